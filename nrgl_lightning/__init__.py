@@ -1,0 +1,21 @@
+"""Fraud and anomaly detection on graphs whose training labels are partly wrong."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nrgl_lightning.errors import InputError as InputError
+
+__version__ = "0.1.0"
+
+# Resolved on first use, so that `nrgl --help` does not wait for torch.
+_HOMES = {
+    "InputError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The graph type, one reader per format, and the data set catalogue."""

@@ -1,0 +1,84 @@
+"""The one graph type that every reader returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.errors import InputError, nearest
+
+UNLABELLED, NORMAL, ANOMALY = -1, 0, 1
+NO_SPLIT, TRAIN, VAL, TEST = -1, 0, 1, 2
+SPLIT_NAMES = ("train", "val", "test")
+DEFAULT_RELATION = "edges"
+
+Kind = Literal["number", "boolean", "date", "category"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A feature. Booleans are 0 or 1, dates are days since 1970, and categories index `categories`."""
+
+    name: str
+    kind: Kind = "number"
+    categories: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Nodes, their features and labels, and their edges by relation. Valid by construction."""
+
+    origin: str  # what to call this graph in messages: a file, or a data set's name
+    ids: np.ndarray  # UTF-8 bytes [N], distinct
+    x: np.ndarray  # float32 or float64 [N, F]; NaN is an empty cell
+    columns: tuple[Column, ...]
+    relations: dict[str, Adjacency]
+    labels: np.ndarray  # int8 [N]: UNLABELLED, NORMAL or ANOMALY
+    split: np.ndarray | None = None  # int8 [N]: NO_SPLIT, TRAIN, VAL or TEST
+    time: np.ndarray | None = None  # float64 [N]; NaN is unknown
+    verified: np.ndarray | None = None  # bool [N]: a person has re-checked the label
+    notes: tuple[str, ...] = ()  # lines for the summary, on how the source was read
+
+    def __post_init__(self) -> None:
+        if self.num_nodes == 0:
+            raise InputError(f"{self.origin}: has no nodes. Check that this is the right file.")
+        for name in ("ids", "labels", "split", "time", "verified"):
+            values = getattr(self, name)
+            if values is not None and values.shape != (self.num_nodes,):
+                raise InputError(
+                    f"{self.origin}: {name} has shape {values.shape} for {self.num_nodes} nodes. "
+                    "Give one value per node."
+                )
+        infinite = np.isinf(self.x)
+        if infinite.any():
+            node, column = np.unravel_index(infinite.argmax(), infinite.shape)
+            raise InputError(
+                f"{self.origin}: column {self.columns[column].name!r} of node {self.ids[node].decode()!r} "
+                "is infinite. Replace it with a number, or leave it empty."
+            )
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.x)
+
+    def subgraph(self, nodes: np.ndarray) -> "Graph":
+        """The graph on `nodes` alone, renumbered in the order given."""
+        per_node = {
+            name: values[nodes]
+            for name in ("ids", "x", "labels", "split", "time", "verified")
+            if (values := getattr(self, name)) is not None
+        }
+        relations = {name: edges.subgraph(nodes) for name, edges in self.relations.items()}
+        return replace(self, relations=relations, **per_node)
+
+    def with_relations(self, names: Sequence[str]) -> "Graph":
+        """The graph with just these relations, in this order."""
+        for name in names:
+            if name not in self.relations:
+                raise InputError(
+                    f"{self.origin}: has no relation {name!r} (nearest: {nearest(name, self.relations)}). "
+                    "Check the name, and that its edges are supplied."
+                )
+        return replace(self, relations={name: self.relations[name] for name in names})
