@@ -1,0 +1,58 @@
+"""What a user can say about their tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nrgl_lightning.errors import InputError
+
+MAX_LINKS = 1000
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """How to read node and edge tables. Names match in any letter case, and a given one must exist.
+
+    Args:
+        id_column: The node table's column of ids. Default: `id`.
+        label_column: The column of labels: 0 or 1, true or false, empty or -1 if unknown. Default: `label`.
+        split_column: The column that holds train, val or test. Default: `split`, if there is one.
+        time_column: The column of dates or numbers that orders nodes. Default: `time`, if there is one.
+        verified_column: The column that marks re-checked labels. Default: `verified`, if there is one.
+        source_column: The edge table's column of ids at one end. Default: `source`.
+        target_column: The edge table's column of ids at the other end. Default: `target`.
+        relation_column: The edge table's column of edge types. Default: `relation`, if there is one.
+        drop_columns: Columns of the node table that are not to be features.
+        category_columns: Columns to read as categories whatever they look like, such as postcodes.
+        anomaly_label: The label that marks an anomaly, such as `fraud`. The other label is normal.
+        link_by: Columns that each give a relation, between rows that share a value. They are not features.
+        max_links: The most links that a row gets from one `link_by` column.
+        drop_unknown_edges: Drop and count the edges that name an unknown id, instead of stopping.
+        decimal: The decimal mark, `point` or `comma`, for columns whose values leave it open, such as 1,234.
+        date_format: A strptime format such as `%d/%m/%Y`, for dates that are ambiguous or unusual.
+    """
+
+    id_column: str | None = None
+    label_column: str | None = None
+    split_column: str | None = None
+    time_column: str | None = None
+    verified_column: str | None = None
+    source_column: str | None = None
+    target_column: str | None = None
+    relation_column: str | None = None
+    drop_columns: Sequence[str] = ()
+    category_columns: Sequence[str] = ()
+    anomaly_label: str | None = None
+    link_by: Sequence[str] = ()
+    max_links: int = 20
+    drop_unknown_edges: bool = False
+    decimal: str | None = None
+    date_format: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("drop_columns", "category_columns", "link_by"):
+            if isinstance(value := getattr(self, name), str):
+                raise InputError(f"--data.{name} is the text {value!r}. Give a list, such as [{value!r}].")
+        if not 2 <= self.max_links <= MAX_LINKS:
+            raise InputError(f"--data.max_links is {self.max_links}. Choose from 2 to {MAX_LINKS}.")
+        if self.decimal not in (None, "point", "comma"):
+            raise InputError(f"--data.decimal is {self.decimal!r}. Choose point or comma.")
