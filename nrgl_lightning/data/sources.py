@@ -1,0 +1,80 @@
+"""From whatever the user names as a source to a graph."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from nrgl_lightning.data.catalogue import DATASETS, local_files
+from nrgl_lightning.data.graph import Column, Graph
+from nrgl_lightning.data.mat import read_mat
+from nrgl_lightning.data.npz import read_npz
+from nrgl_lightning.data.pyg import from_pyg, read_pt, read_pt_zip
+from nrgl_lightning.data.tables import TableOptions, is_table, read_tables
+from nrgl_lightning.errors import InputError
+
+READERS = {".mat": read_mat, ".npz": read_npz, ".pt": read_pt, ".pt.zip": read_pt_zip}
+
+
+def fetch(source: Any, root: str | Path | None = None) -> None:
+    """Download a named data set's absent files. Any other source needs nothing."""
+    if _is_named(source):
+        local_files(source, root)
+
+
+def load_graph(
+    source: Any,
+    *,
+    root: str | Path | None = None,
+    edges: Any = None,
+    options: TableOptions | None = None,
+    expected: Sequence[Column] | None = None,
+) -> Graph:
+    """Read a graph.
+
+    Args:
+        source: A data set's name, a file, a folder of tables, a data frame, a PyG graph or a `Graph`.
+        root: Where named data sets are kept. By default `$NRGL_DATA`, else the user's cache folder.
+        edges: The edge table, if `source` is a node table.
+        options: How tables are read.
+        expected: The columns that a trained model needs from a table.
+    """
+    if isinstance(source, str | Path) and not _is_named(source):
+        source = _existing(source)
+    if not _is_named(source) and is_table(source):
+        edges = Path(edges).expanduser() if isinstance(edges, str | Path) else edges
+        return read_tables(source, edges, options or TableOptions(), expected)
+    origin = str(source) if isinstance(source, str | Path) else f"the {type(source).__name__} source"
+    if edges is not None:
+        raise InputError(f"{origin}: is not a node table, so it takes no edge table. Leave `edges` out.")
+    if _is_named(source):
+        return replace(DATASETS[source].read(*local_files(source, root)), origin=source)
+    if isinstance(source, Path):
+        return _read_file(source)
+    return source if isinstance(source, Graph) else from_pyg(source, origin)
+
+
+def _is_named(source: Any) -> bool:
+    return isinstance(source, str) and source in DATASETS
+
+
+def _existing(source: str | Path) -> Path:
+    try:
+        path = Path(source).expanduser()
+        path.stat()
+    except (OSError, RuntimeError) as error:
+        raise InputError(
+            f"{source}: is not a data set's name, and cannot be opened ({getattr(error, 'strerror', error)}). "
+            f"Check the path, or choose from {', '.join(DATASETS)}."
+        ) from error
+    return path
+
+
+def _read_file(path: Path) -> Graph:
+    for ending, read in READERS.items():
+        if path.name.lower().endswith(ending):
+            return read(path)
+    raise InputError(
+        f"{path}: its name does not end in a known format. "
+        f"Give a CSV or Parquet table, or a file that ends in {', '.join(READERS)}."
+    )
