@@ -63,7 +63,9 @@ DOWNLOADS = {
     "tolokers.npz": Download(
         f"{_YANDEX}/tolokers.npz", "dacf3ac94cec53d03cd2adb5255c08b33dee1656c33ca8164a464bd9450a1667"
     ),
-    "questions.npz": Download(f"{_YANDEX}/questions.npz"),  # no hash is known
+    "questions.npz": Download(
+        f"{_YANDEX}/questions.npz", "757ebd772bab1475c4dd951ca9e364400c6db161656cff9d21780ee874cf3074"
+    ),
     "reddit.pt.zip": Download(
         "https://github.com/pygod-team/data/raw/main/reddit.pt.zip",
         "276432d36219349b7ad98e974649f73c94e124e11f5282f53b1ec41086c1e18a",
@@ -113,12 +115,20 @@ def _download(download: Download, path: Path) -> None:
                     shutil.copyfileobj(member, file)
                 _verify(draft, download.unzipped_sha256)
         except (RequestException, BadZipFile, ZlibError, KeyError, InputError) as error:
-            status = getattr(getattr(error, "response", None), "status_code", None)
-            cause = type(error).__name__ if isinstance(error, RequestException) else error
             raise InputError(
-                f"{download.url}: the download failed ({f'HTTP {status}' if status else cause}). Try again, "
+                f"{download.url}: the download failed ({_cause(error)}). Try again, "
                 f"or fetch it by hand{', unzip it' if download.zipped else ''} and put the file at {path}."
             ) from error
+
+
+def _cause(error: Exception) -> str:
+    from requests import RequestException
+
+    if not isinstance(error, RequestException):
+        return str(error)
+    if error.response is None:
+        return f"{type(error).__name__} on the connection"
+    return f"HTTP {error.response.status_code}"
 
 
 def _verify(path: Path, sha256: str | None) -> None:

@@ -38,7 +38,7 @@ def demo_graph(num_nodes: int = 4000, seed: int = 0, num_features: int = 12, deg
     Features beyond the named ones are noise.
     """
     rng = np.random.default_rng(seed)
-    roles = np.searchsorted(np.cumsum(ROLE_SHARES) * num_nodes, rng.permutation(num_nodes), side="right")
+    roles = np.searchsorted(np.cumsum(ROLE_SHARES) * num_nodes, 1 + rng.permutation(num_nodes))
     is_fraud = roles == FRAUDSTER
     active = rng.permutation(num_nodes).astype(np.int32)[int(ISOLATED_SHARE * num_nodes) :]
     num_edges = num_nodes * degree // 2

@@ -95,7 +95,9 @@ def _array(origin: str, name: str, value: Any) -> np.ndarray:
     import torch
 
     try:
-        tensor = torch.as_tensor(value).to_dense()
+        tensor = torch.as_tensor(value)
+        if tensor.layout != torch.strided:  # an EdgeIndex's to_dense() would be the N × N matrix
+            tensor = tensor.to_dense()
         return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(

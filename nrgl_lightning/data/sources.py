@@ -1,5 +1,6 @@
 """From whatever the user names as a source to a graph."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -59,15 +60,15 @@ def _is_named(source: Any) -> bool:
 
 
 def _existing(source: str | Path) -> Path:
+    name = os.path.expanduser(source)  # noqa: PTH111 (a Path would read "" as the current folder)
     try:
-        path = Path(source).expanduser()
-        path.stat()
-    except (OSError, RuntimeError) as error:
+        os.stat(name)  # noqa: PTH116
+    except OSError as error:
         raise InputError(
-            f"{source}: is not a data set's name, and cannot be opened ({getattr(error, 'strerror', error)}). "
+            f"{source}: is not a data set's name, and cannot be opened as a file ({error.strerror}). "
             f"Check the path, or choose from {', '.join(DATASETS)}."
         ) from error
-    return path
+    return Path(name)
 
 
 def _read_file(path: Path) -> Graph:
