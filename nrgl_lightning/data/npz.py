@@ -1,5 +1,6 @@
 """NumPy archives in the layout of Tolokers and Questions."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,15 @@ MASKS = tuple(f"{name}_masks" for name in SPLIT_NAMES)
 def read_npz(path: Path) -> Graph:
     """Read `node_features`, `edges`, and if present `node_labels` and the first split in `*_masks`."""
     origin = str(path)
-    with reading(path, "a NumPy .npz archive"), NpzFile(path, allow_pickle=False) as archive:
+    with (
+        reading(path, "a NumPy .npz archive"),
+        path.open("rb") as file,
+        NpzFile(file, allow_pickle=False) as archive,
+    ):
         x, edges = (np.asarray(require(origin, archive, name)) for name in ("node_features", "edges"))
         labels = archive.get("node_labels")
         masks = [np.atleast_2d(archive[name])[0] if name in archive else None for name in MASKS]
     if edges.shape[1:] != (2,):
         raise InputError(f"{origin}: 'edges' has shape {edges.shape}. Give one row of two nodes per edge.")
-    return array_graph(origin, x, {DEFAULT_RELATION: edges.T}, labels, masks)
+    graph = array_graph(origin, x, {DEFAULT_RELATION: edges.T}, labels, masks)
+    return replace(graph, prefers_split=False)

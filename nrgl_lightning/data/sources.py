@@ -12,15 +12,30 @@ from nrgl_lightning.data.mat import read_mat
 from nrgl_lightning.data.npz import read_npz
 from nrgl_lightning.data.pyg import from_pyg, read_pt, read_pt_zip
 from nrgl_lightning.data.tables import TableOptions, is_table, read_tables
+from nrgl_lightning.data.tables.sources import table_in
 from nrgl_lightning.errors import InputError
 
 READERS = {".mat": read_mat, ".npz": read_npz, ".pt": read_pt, ".pt.zip": read_pt_zip}
 
 
-def fetch(source: Any, root: str | Path | None = None) -> None:
-    """Download a named data set's absent files. Any other source needs nothing."""
+def source_files(source: Any, root: str | Path | None = None, edges: Any = None) -> list[Path]:
+    """The files that `load_graph` may read, after any download. None at all if any part is held in memory."""
     if _is_named(source):
-        local_files(source, root)
+        return local_files(source, root)
+    given = [source] if edges is None else [source, edges]
+    if not all(isinstance(part, str | Path) for part in given):
+        return []
+    paths = [_existing(part) for part in given]
+    if paths[0].is_dir():
+        paths[:1] = filter(None, [table_in(paths[0], "nodes"), table_in(paths[0], "edges")])
+    return paths
+
+
+def absolute(source: Any) -> str | None:
+    """A source as text that means the same from any folder, or None for data in memory."""
+    if _is_named(source):
+        return source
+    return str(Path(source).expanduser().absolute()) if isinstance(source, str | Path) else None
 
 
 def load_graph(
@@ -42,7 +57,7 @@ def load_graph(
     """
     if isinstance(source, str | Path) and not _is_named(source):
         source = _existing(source)
-    if not _is_named(source) and is_table(source):
+    if is_table(source) or (isinstance(source, Path) and source.is_dir()):
         edges = Path(edges).expanduser() if isinstance(edges, str | Path) else edges
         return read_tables(source, edges, options or TableOptions(), expected)
     origin = str(source) if isinstance(source, str | Path) else f"the {type(source).__name__} source"
