@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from nrgl_lightning.data.tables.limits import MAX_LINKS
 from nrgl_lightning.errors import InputError
-
-MAX_LINKS = 1000
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,50 @@
+"""Telling what kind of values a column holds, and reading it as a kind."""
+
+import numpy as np
+
+from nrgl_lightning.data.graph import Kind
+from nrgl_lightning.data.tables.dates import SECONDS_A_DAY, looks_like_dates, parse_dates
+from nrgl_lightning.data.tables.numbers import looks_numeric, parse_numbers
+from nrgl_lightning.data.tables.options import TableOptions
+from nrgl_lightning.data.tables.table import Cells
+from nrgl_lightning.data.tables.words import looks_boolean, parse_booleans
+
+_INTEGERS = [
+    sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
+]
+_DATES = ["date", "timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", "timestamp with time zone"]
+_DURATIONS = ["interval", "time"]
+_STORED: dict[str, Kind] = {"boolean": "boolean", "enum": "category"}
+_STORED.update(dict.fromkeys([*_INTEGERS, *_DURATIONS, "float", "double", "decimal"], "number"))
+_STORED.update(dict.fromkeys(_DATES, "date"))
+
+
+def infer_kind(cells: Cells, options: TableOptions) -> Kind:
+    """The kind that the source stores, or for text the kind that it is meant as."""
+    if cells.type in _STORED:
+        return _STORED[cells.type]
+    if looks_like_dates(cells, options.date_format):
+        return "date"
+    if looks_boolean(cells):
+        return "boolean"
+    return "number" if looks_numeric(cells) else "category"
+
+
+def read_values(cells: Cells, kind: Kind, options: TableOptions, remedy: str) -> np.ndarray:
+    """Read numbers, booleans or dates as float64. `remedy` ends the message about a bad cell."""
+    if _STORED.get(cells.type) == kind:
+        values = _stored(cells, kind)
+    elif kind == "date":
+        values = parse_dates(cells, options.date_format, remedy)
+    elif kind == "boolean" or looks_boolean(cells):  # one export's 0 and 1 are another's false and true
+        values = parse_booleans(cells, remedy)
+    else:
+        values = parse_numbers(cells, options.decimal, remedy)
+    cells.refuse(np.isinf(values), "is infinite. Replace it with a number, or leave it empty.")
+    return values
+
+
+def _stored(cells: Cells, kind: Kind) -> np.ndarray:
+    if kind == "date":
+        return cells.floats(f"epoch({cells.sql})") / SECONDS_A_DAY
+    return cells.floats(f"epoch({cells.sql})" if cells.type in _DURATIONS else cells.sql)

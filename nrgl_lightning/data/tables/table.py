@@ -1,0 +1,165 @@
+"""A table held in DuckDB. Columns are named by position there, so a user's text never becomes SQL."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nrgl_lightning.data.tables.limits import MAX_CELL_LENGTH, MAX_COLUMNS
+from nrgl_lightning.data.tables.spelling import EMPTY, PADDING, fold_name, quote
+from nrgl_lightning.errors import InputError, nearest
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+SAMPLE_SIZE = 1000
+_EMPTY_LIST = ", ".join(f"'{word}'" for word in sorted(EMPTY))
+
+
+@dataclass
+class Table:
+    """The rows that hold anything, in file order, with text trimmed and empty text as NULL."""
+
+    database: "DuckDBPyConnection"
+    sql: str  # its name in the database
+    origin: str  # its name in messages
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"  # where a user finds a row
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+    columns: list["Cells"] = field(default_factory=list)
+
+    def load(self, rows: "DuckDBPyRelation", names: Sequence[str]) -> None:
+        """Copy `rows` into the database, as the columns called `names`."""
+        types = [kind.id for kind in rows.types]
+        cells = [f"{_cleaned(f'#{i + 1}', kind)} AS c{i}" for i, kind in enumerate(types)]
+        anything = ", ".join(f"c{i} IS NOT NULL" for i in range(len(types)))
+        rows.project(", ".join(cells)).filter(f"list_bool_or([{anything}])").create(self.sql)
+        self.columns = [Cells(self, f"c{i}", name.strip(PADDING), types[i]) for i, name in enumerate(names)]
+
+    @cached_property
+    def num_rows(self) -> int:
+        return self.database.execute(f"SELECT count(*) FROM {self.sql}").fetchall()[0][0]
+
+    @cached_property
+    def by_name(self) -> dict[str, list["Cells"]]:
+        """The columns under each folded name."""
+        groups = defaultdict(list)
+        for cells in self.columns:
+            groups[fold_name(cells.name)].append(cells)
+        return dict(groups)
+
+    def find(self, name: str) -> "Cells | None":
+        """The column of this name, in any letter case."""
+        found = self.by_name.get(fold_name(name), [])
+        if len(found) > 1:
+            raise InputError(
+                f"{self.origin}: {len(found)} columns are called {quote(name)}. Rename all but one."
+            )
+        return found[0] if found else None
+
+    def require(self, name: str, remedy: str) -> "Cells":
+        """The column of this name, or an error that ends in `remedy`."""
+        if found := self.find(name):
+            return found
+        spellings = {key: group[0].name[:70] for key, group in self.by_name.items() if key}
+        holding = [spelling for key, spelling in spellings.items() if fold_name(name) in key]
+        raise InputError(
+            f"{self.origin}: has no column {quote(name)} "
+            f"(nearest: {nearest(name, holding or spellings.values())}). {remedy}"
+        )
+
+    def require_role(self, role: str, given: str | None) -> "Cells":
+        """The column that `--data.<role>_column` names, by default the one called `role`."""
+        return self.require(given or role, f"Name the {role} column with --data.{role}_column.")
+
+
+@dataclass(eq=False)
+class Cells:
+    """One column of a table."""
+
+    table: Table
+    sql: str
+    name: str
+    type: str  # DuckDB's name for the type that the source stores
+
+    @property
+    def text(self) -> str:
+        """SQL for the cells as text. Floats lose a final .0: pandas makes floats of integers with gaps."""
+        text = f"{self.sql}::VARCHAR"
+        return rf"regexp_replace({text}, '\.0$', '')" if self.type in ("float", "double") else text
+
+    @property
+    def filled(self) -> str:
+        """SQL for whether a cell holds a value, and not some spelling of NA."""
+        return f"coalesce(lower({self.text}) NOT IN ({_EMPTY_LIST}), false)"
+
+    @cached_property
+    def sample(self) -> dict[str, int]:
+        """The commonest values with their counts. Row order has no effect on it."""
+        query = (
+            f"SELECT left({self.text}, 100) AS word, count(*) AS n FROM {self.table.sql} WHERE {self.filled} "
+            f"GROUP BY word ORDER BY n DESC, hash(word) LIMIT {SAMPLE_SIZE}"
+        )
+        return dict(self.table.database.execute(query).fetchall())
+
+    def fetch(self, expression: str, **parameters: object) -> np.ndarray:
+        """Evaluate SQL on every row."""
+        query = f"SELECT {expression} AS value FROM {self.table.sql}"
+        return np.asarray(self.table.database.execute(query, parameters).fetchnumpy()["value"])
+
+    def floats(self, expression: str, **parameters: object) -> np.ndarray:
+        """Evaluate SQL on every row as float64, with NaN for NULL."""
+        return self.fetch(f"coalesce(({expression})::DOUBLE, 'nan'::DOUBLE)", **parameters)
+
+    def count_distinct(self) -> tuple[int, int]:
+        """How many different values there are, and in how many cells."""
+        query = f"SELECT count(DISTINCT {self.sql}), count(*) FROM {self.table.sql} WHERE {self.filled}"
+        return self.table.database.execute(query).fetchall()[0]
+
+    def encode(self) -> tuple[list[str], np.ndarray]:
+        """The different texts in sorted order, "" for empty, and each row's index among them."""
+        too_long = self.fetch(f"coalesce(length({self.text}), 0) > {MAX_CELL_LENGTH}")
+        self.refuse(too_long, f"is over {MAX_CELL_LENGTH:,} characters long. Shorten it, or drop the column.")
+        database, table, word = self.table.database, self.table.sql, f"coalesce({self.text}, '')"
+        database.execute(
+            f"CREATE OR REPLACE TABLE words AS SELECT DISTINCT {word} AS word FROM {table} ORDER BY 1"
+        )
+        words = database.execute("FROM words").fetchnumpy()["word"].tolist()
+        query = f"SELECT words.rowid AS code FROM {table} JOIN words ON word = {word} ORDER BY {table}.rowid"
+        return words, np.asarray(database.execute(query).fetchnumpy()["code"])
+
+    def refuse(self, wrong: np.ndarray, problem: str) -> None:
+        """Stop at the first row where `wrong` is true, if any. `problem` follows the cell's value."""
+        if wrong.any():
+            raise self.error(int(wrong.argmax()), problem)
+
+    def error(self, row: int, problem: str) -> InputError:
+        """An error about one cell. `problem` follows the cell's value."""
+        query = f"SELECT {self.text} FROM {self.table.sql} WHERE rowid = {row}"
+        value = self.table.database.execute(query).fetchall()[0][0]
+        return InputError(
+            f"{self.table.origin}, {self.table.place(row)}, column {quote(self.name)}: "
+            f"{'an empty cell' if value is None else quote(value)} {problem}"
+        )
+
+
+def check_width(origin: str, width: int) -> None:
+    """Refuse a table with too many columns, before its rows are read."""
+    if width > MAX_COLUMNS:
+        raise InputError(f"{origin}: has {width:,} columns, over the limit of {MAX_COLUMNS:,}. Export fewer.")
+
+
+def _cleaned(cell: str, kind: str) -> str:
+    if kind in ("float", "double"):
+        return f"CASE WHEN NOT isnan({cell}) THEN {cell} END"
+    if kind not in ("varchar", "enum"):
+        return cell
+    padding = "[" + "".join(rf"\x{{{ord(character):x}}}" for character in PADDING) + "]+"
+    text = f"{cell}::VARCHAR"
+    trimmed = f"regexp_replace({text}, '^{padding}|{padding}$', '', 'g')"
+    # The test spares most cells the far slower regular expression.
+    bare = f"ascii({text}) BETWEEN 33 AND 126 AND ascii(({text})[-1]) BETWEEN 33 AND 126"
+    return f"CASE WHEN {bare} THEN {text} ELSE nullif({trimmed}, '') END"

@@ -1,0 +1,39 @@
+"""Columns of words: booleans, categories, and any other fixed vocabulary."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from nrgl_lightning.data.tables.readings import mostly
+from nrgl_lightning.data.tables.spelling import ALWAYS_EMPTY, BOOLEANS, EMPTY, fold
+from nrgl_lightning.data.tables.table import Cells
+
+
+def translate(cells: Cells, meanings: Mapping[str, float], empty: float, problem: str) -> np.ndarray:
+    """Look each cell up in `meanings`, and refuse any that is neither there nor empty."""
+    words, codes = cells.encode()
+    vocabulary = dict.fromkeys(EMPTY, empty) | dict(meanings)
+    values = np.array([vocabulary.get(fold(word), np.inf) for word in words])[codes]
+    cells.refuse(np.isinf(values), problem)
+    return values
+
+
+def looks_boolean(cells: Cells) -> bool:
+    """Whether a column of text is meant as booleans. Yes, no and maybe are categories, and so are F and M."""
+    words = set(map(fold, cells.sample))
+    pairs = ({"yes", "no"}, {"y", "n"}, {"t", "f"})
+    return any(words <= pair for pair in pairs) or mostly(cells, lambda word: fold(word) in ("true", "false"))
+
+
+def parse_booleans(cells: Cells, remedy: str) -> np.ndarray:
+    """Read as 0, 1 or NaN."""
+    return translate(cells, BOOLEANS, np.nan, f"is not true or false, yes or no, 1 or 0. {remedy}")
+
+
+def parse_categories(cells: Cells) -> tuple[tuple[str, ...], np.ndarray]:
+    """The sorted categories in their standard spelling, and each row's index among them or NaN."""
+    words, codes = cells.encode()
+    folded = list(map(fold, words))
+    categories = tuple(sorted(set(folded) - ALWAYS_EMPTY))
+    index = {category: float(i) for i, category in enumerate(categories)}
+    return categories, np.array([index.get(word, np.nan) for word in folded])[codes]

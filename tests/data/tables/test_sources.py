@@ -1,0 +1,124 @@
+import gzip
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from nrgl_lightning.data.graph import Column
+from nrgl_lightning.data.tables import TableOptions, is_table, read_tables
+from nrgl_lightning.errors import InputError
+
+NODES = pd.DataFrame(
+    {
+        "id": [10, 2, 3],
+        "label": [1, 0, np.nan],
+        "amount": [0.1 + 0.2, np.nan, 3e7],
+        "active": [True, False, True],
+        "opened": pd.to_datetime(["1970-01-02 12:00", None, "1970-01-11 00:00"]),
+        "plan": ["b", "a", None],
+    }
+)
+EDGES = pd.DataFrame({"source": [10.0], "target": [3.0]})
+
+
+def check(graph):
+    assert graph.ids.tolist() == [b"10", b"2", b"3"]
+    assert graph.labels.tolist() == [1, 0, -1]
+    assert graph.columns == (
+        Column("amount"),
+        Column("active", "boolean"),
+        Column("opened", "date"),
+        Column("plan", "category", ("a", "b")),
+    )
+    nan = np.nan
+    np.testing.assert_array_equal(graph.x, [[0.1 + 0.2, 1, 1.5, 1], [nan, 0, nan, 0], [3e7, 1, 10, nan]])
+    assert graph.relations["edges"].indices.tolist() == [2, 0]
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pa.table, lambda frame: frame.set_index(frame.columns[0])])
+def test_frames(convert):
+    assert is_table(convert(NODES))
+    check(read_tables(convert(NODES), convert(EDGES), TableOptions()))
+
+
+@pytest.mark.parametrize("name", ["nodes.csv", "Nodes.TSV", "nodes.csv.GZ", "nodes.parquet"])
+def test_folders_whose_names_look_like_patterns(tmp_path, name):
+    folder = tmp_path / "day=1" / "it's [a]*?"
+    decoy = tmp_path / "day=1" / "it's ab"
+    for place, nodes in ((folder, NODES), (decoy, NODES[:1])):
+        place.mkdir(parents=True)
+        if name.endswith("parquet"):
+            nodes.to_parquet(place / name)
+        else:
+            nodes.to_csv(place / name, sep="\t" if "TSV" in name else ",")
+    EDGES.to_parquet(folder / "edges.parquet")
+    assert is_table(folder / name)
+    check(read_tables(folder, None, TableOptions()))
+
+
+@pytest.mark.parametrize("source", ["yelp", Path("graph.npz"), Path("a.pt.gz"), np.zeros(3), None])
+def test_what_is_not_a_table(source):
+    assert not is_table(source)
+
+
+@pytest.mark.parametrize(
+    ("files", "source", "message"),
+    [
+        ({}, "", "holds no table called nodes"),
+        ({}, "nodes.csv", "No such file"),
+        ({}, "nodes.parquet", "No such file"),
+        ({"nodes.csv": b"", "nodes.tsv": b""}, "", "holds both nodes.csv and nodes.tsv"),
+        ({"nodes.parquet": b"id\na\n"}, "", "cannot be read as a table"),
+        ({"nodes.csv.gz": gzip.compress(b"id\na\n")[:-5]}, "", "not a whole gzip file"),
+        ({"nodes.xlsx": b""}, "nodes.xlsx", "is not a table"),
+    ],
+)
+def test_unreadable_sources(tmp_path, files, source, message):
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_tables(tmp_path / source, None, TableOptions())
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [([1, np.inf], "row 2, column 'v': 'inf' is infinite"), ([[1, 2], [3, 4]], "holds several values")],
+)
+def test_unusable_typed_columns(values, message):
+    with pytest.raises(InputError, match=message):
+        read_tables(pd.DataFrame({"id": ["a", "b"], "v": values}), None, TableOptions())
+
+
+def test_stored_types():
+    frame = pd.DataFrame(
+        {
+            "id": ["a"],
+            "zone": pd.Categorical(["12"]),
+            "seen": pd.to_datetime(["1970-01-02 06:00+06:00"]),
+            "wait": pd.to_timedelta(["90s"]),
+        }
+    )
+    graph = read_tables(frame, None, TableOptions())
+    assert [column.kind for column in graph.columns] == ["category", "date", "number"]
+    assert graph.x.tolist() == [[0, 1, 90]]
+
+
+def test_files_need_neither_pandas_nor_arrow(tmp_path):
+    script = """
+import sys
+from pathlib import Path
+sys.modules.update(pandas=None, pyarrow=None)
+import numpy as np
+from nrgl_lightning.data.output import write_table
+from nrgl_lightning.data.tables import TableOptions, read_tables
+assert "duckdb" not in sys.modules
+for name in ("a.csv", "a.parquet"):
+    path = Path(sys.argv[1], name)
+    write_table(path, {"id": np.array([b"a", b"b"]), "day": np.array([b"1970-01-03", b"2 Jan 1970"])})
+    assert read_tables(path, None, TableOptions()).x.tolist() == [[2], [1]]
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
