@@ -17,6 +17,7 @@ def test_rows_are_edges_and_the_first_split_is_used(tmp_path):
     graph = read(tmp_path, ARRAYS | masks)
     assert neighbours(graph.relations["edges"]) == [[1, 2], [0], [0]]
     assert (graph.split.tolist(), graph.labels.tolist()) == ([1, -1, 0], [-1, -1, -1])
+    assert not graph.prefers_split
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 
 from nrgl_lightning.data.catalogue import DATASETS, DOWNLOADS
 from nrgl_lightning.data.demo import demo_graph
-from nrgl_lightning.data.sources import fetch, load_graph
+from nrgl_lightning.data.sources import absolute, load_graph, source_files
 from tests.formats import default_graph, merged, refusal, write_dataset
 
 
@@ -22,7 +22,7 @@ def no_downloads(monkeypatch):
 @pytest.mark.parametrize("name", DATASETS)
 def test_each_named_set_reads_back_what_was_written(tmp_path, name):
     write_dataset(name, tmp_path)
-    fetch(name, tmp_path)
+    assert set(source_files(name, tmp_path)) == set(tmp_path.iterdir())
     graph = load_graph(name, root=str(tmp_path))
     written = demo_graph() if name == "demo" else default_graph(name)
     if name == "amazon":
@@ -60,7 +60,6 @@ def test_a_file_in_the_wrong_format(tmp_path, file):
 
 @pytest.mark.parametrize("source", ["yelpp", "absent.mat", "absent.csv", "", "~nobody-by-this-name/a.mat"])
 def test_an_unknown_source_gets_the_known_names(source):
-    fetch(source, None)
     assert "demo, yelp, amazon, elliptic" in refusal(load_graph, source)
 
 
@@ -68,6 +67,7 @@ def test_a_name_comes_before_a_folder_of_that_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "demo").mkdir()
     assert load_graph("demo").num_nodes == 4000
+    assert [absolute(source) for source in ("demo", "./demo", None)] == ["demo", str(tmp_path / "demo"), None]
 
 
 def test_objects():
@@ -82,7 +82,8 @@ def test_tables_as_frames_files_or_a_folder(tmp_path):
     edges = pd.DataFrame({"source": ["a"], "target": ["b"]})
     nodes.to_csv(tmp_path / "nodes.csv", index=False)
     edges.to_csv(tmp_path / "edges.csv", index=False)
-    fetch(nodes, None)
+    assert source_files(tmp_path) == [tmp_path / "nodes.csv", tmp_path / "edges.csv"]
+    assert source_files(tmp_path / "nodes.csv", edges=edges) == []
     for graph in (
         load_graph(nodes, edges=edges),
         load_graph(str(tmp_path / "nodes.csv"), edges=str(tmp_path / "edges.csv")),
