@@ -1,12 +1,15 @@
 """One relation's edges, as CSR arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from nrgl_lightning.errors import InputError
+
+CHUNK_EDGES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -64,3 +67,18 @@ class Adjacency:
     def subgraph(self, nodes: np.ndarray) -> "Adjacency":
         """The edges among `nodes`, which are renumbered in the order given."""
         return self._from_matrix(self.matrix()[nodes][:, nodes])
+
+    def chunks(self) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """Runs of whole rows with about CHUNK_EDGES edges, each as (rows, int32 indptr from 0, indices)."""
+        cuts = np.searchsorted(self.indptr, np.arange(0, len(self.indices), CHUNK_EDGES))
+        for first, last in pairwise(np.unique([0, *cuts, len(self.indptr) - 1]).tolist()):
+            indptr = self.indptr[first : last + 1]
+            yield slice(first, last), (indptr - indptr[0]).astype(np.int32), self.indices[indptr[0] : indptr[-1]]
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        """Each node's sum of its neighbours' rows of `values` [N, k], in the type of `values`."""
+        total = np.empty_like(values)
+        for rows, indptr, indices in self.chunks():
+            ones = np.ones(len(indices), values.dtype)
+            total[rows] = csr_array((ones, indices, indptr), shape=(len(indptr) - 1, len(values))) @ values
+        return total

@@ -13,6 +13,7 @@ UNLABELLED, NORMAL, ANOMALY = -1, 0, 1
 NO_SPLIT, TRAIN, VAL, TEST = -1, 0, 1, 2
 SPLIT_NAMES = ("train", "val", "test")
 DEFAULT_RELATION = "edges"
+PER_NODE = ("ids", "x", "labels", "split", "time", "verified")
 
 Kind = Literal["number", "boolean", "date", "category"]
 
@@ -26,7 +27,7 @@ class Column:
     categories: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Graph:
     """Nodes, their features and labels, and their edges by relation. Valid by construction."""
 
@@ -39,7 +40,8 @@ class Graph:
     split: np.ndarray | None = None  # int8 [N]: NO_SPLIT, TRAIN, VAL or TEST
     time: np.ndarray | None = None  # float64 [N]; NaN is unknown
     verified: np.ndarray | None = None  # bool [N]: a person has re-checked the label
-    notes: tuple[str, ...] = ()  # lines for the summary, on how the source was read
+    notes: Sequence[str] = ()  # lines for the summary, on how the source was read
+    prefers_split: bool = True  # whether `split` applies unless another kind is asked for
 
     def __post_init__(self) -> None:
         if self.num_nodes == 0:
@@ -63,11 +65,16 @@ class Graph:
     def num_nodes(self) -> int:
         return len(self.x)
 
+    @property
+    def degree(self) -> np.ndarray:
+        """Each node's number of edges, over all relations."""
+        return sum((edges.degree for edges in self.relations.values()), np.zeros(self.num_nodes, np.int64))
+
     def subgraph(self, nodes: np.ndarray) -> "Graph":
         """The graph on `nodes` alone, renumbered in the order given."""
         per_node = {
             name: values[nodes]
-            for name in ("ids", "x", "labels", "split", "time", "verified")
+            for name in PER_NODE
             if (values := getattr(self, name)) is not None
         }
         relations = {name: edges.subgraph(nodes) for name, edges in self.relations.items()}
@@ -82,3 +89,8 @@ class Graph:
                     "Check the name, and that its edges are supplied."
                 )
         return replace(self, relations={name: self.relations[name] for name in names})
+
+    def merged(self) -> "Graph":
+        """The graph with one relation, which has the edges of all."""
+        union = Adjacency.union(self.relations.values(), self.num_nodes)
+        return replace(self, relations={DEFAULT_RELATION: union})

@@ -1,0 +1,1 @@
+"""Methods that the benchmark compares, one to a file."""

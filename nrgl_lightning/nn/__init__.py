@@ -1,0 +1,1 @@
+"""Feature encoders, edge discriminators, filters and losses, in plain torch."""

@@ -1,0 +1,1 @@
+"""The seed sampler, the neighbour sampler, and the loader that joins them."""
