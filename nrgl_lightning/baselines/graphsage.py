@@ -1,0 +1,44 @@
+"""GraphSAGE (Hamilton, Ying and Leskovec, NeurIPS 2017), with the mean of all neighbours."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from nrgl_lightning.baselines.sparse import Sparse, adjacency, row_normalised
+from nrgl_lightning.baselines.training import Network, NetworkMethod
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.labels.parts import Part
+
+
+@dataclass(kw_only=True)
+class GraphSAGE(NetworkMethod):
+    """Two layers that map a node and its neighbours' mean separately, and a linear head.
+
+    Args:
+        hidden: The width of both layers.
+    """
+
+    hidden: int = 32
+
+    def network(self, features: int, train: Part) -> "GraphSAGENetwork":
+        return GraphSAGENetwork(features, self.hidden)
+
+
+class GraphSAGENetwork(Network[tuple[Sparse, Tensor]]):
+    """Each layer is ReLU([H, D^-1 A H] W + b)."""
+
+    def __init__(self, features: int, hidden: int) -> None:
+        super().__init__()
+        self.first, self.second = nn.Linear(2 * features, hidden), nn.Linear(2 * hidden, hidden)
+        self.head = nn.Linear(hidden, 2)
+
+    def prepare(self, graph: Graph, x: Tensor) -> tuple[Sparse, Tensor]:
+        mean = Sparse(row_normalised(adjacency(graph)))
+        return mean, torch.cat([x, mean.times(x)], 1)
+
+    def forward(self, inputs: tuple[Sparse, Tensor], nodes: Tensor) -> Tensor:
+        mean, joined = inputs
+        h = self.first(joined).relu_()
+        joined = torch.cat([h.index_select(0, nodes), mean.times(h).index_select(0, nodes)], 1)
+        return self.head(self.second(joined).relu_())
