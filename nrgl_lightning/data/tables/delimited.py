@@ -3,6 +3,7 @@
 import csv
 import glob
 import gzip
+import io
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -25,9 +26,10 @@ _has_content = re.compile(f"[^{PADDING}{SEPARATORS}]").search
 
 @dataclass(frozen=True)
 class Header:
-    line: int
+    line: int  # its last, if a name holds a line break
     separator: str
     names: list[str]
+    has_title: bool
 
 
 def load_delimited(table: Table, path: Path, keys: Sequence[str], scratch: Path) -> None:
@@ -38,7 +40,7 @@ def load_delimited(table: Table, path: Path, keys: Sequence[str], scratch: Path)
     check_width(str(path), len(header.names))
     table.separator = header.separator
     table.place = lambda row: f"line {next(islice(_rows(path, header), row, None))[0]}"
-    if header.line > 1:
+    if header.has_title:
         table.notes.append(f"{path.name}: the header is line {header.line}; what is above it was skipped.")
 
     # DuckDB's strict mode catches rows of the wrong width, but rejects blank lines and mixed line ends.
@@ -54,6 +56,7 @@ def load_delimited(table: Table, path: Path, keys: Sequence[str], scratch: Path)
             delimiter=header.separator,
             quotechar='"',
             escapechar='"',
+            na_values="\x01",  # with the default, a row may have extra cells if they are empty
             max_line_size=MAX_ROW_BYTES,
         )
         table.load(rows, header.names)
@@ -77,12 +80,12 @@ def _open(path: Path) -> Iterator[TextIO]:
 
 
 def _find_header(path: Path, keys: Sequence[str]) -> Header:
-    """Of the first lines, split in each way, take the one with most of `keys`, then with most names."""
+    """Of the first rows, split in each way, take the one with most of `keys`, then with most names."""
     with _open(path) as file:
-        lines = file.read(MAX_ROW_BYTES).split("\n")[:HEADER_LINES]
+        lines = list(islice(io.StringIO(file.read(MAX_ROW_BYTES)), HEADER_LINES))
     candidates = [
-        Header(number, separator, _split(line, separator))
-        for number, line in enumerate(lines, 1)
+        _row_at(lines, start, separator)
+        for start, line in enumerate(lines)
         if _has_content(line)
         for separator in SEPARATORS
     ]
@@ -96,14 +99,20 @@ def _find_header(path: Path, keys: Sequence[str]) -> Header:
         names = [fold_name(name.strip(PADDING)) for name in header.names]
         return len(wanted.intersection(names)), sum(map(bool, names[1:]))  # pandas leaves the first unnamed
 
-    return max(candidates, key=merit)
+    header = max(candidates, key=merit)
+    below = [row.names for row in candidates if row.separator == header.separator and row.line > header.line]
+    if len(below) > 1 and all(cells[len(header.names) :] == [""] for cells in below):
+        header.names.append("")  # some programs end each row with a separator, but not the header
+    return header
 
 
-def _split(line: str, separator: str) -> list[str]:
+def _row_at(lines: list[str], start: int, separator: str) -> Header:
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        names = next(reader)
     except csv.Error:  # a cell too long to be a name
-        return [line]
+        names = [lines[start]]
+    return Header(start + reader.line_num, separator, names, any(map(_has_content, lines[:start])))
 
 
 def _rows(path: Path, header: Header, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -120,8 +129,8 @@ def _rows(path: Path, header: Header, strict: bool = False) -> Iterator[tuple[in
                 line = header.line + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"{path}, line {line}: a quotation mark is not closed, or the row is over {MAX_ROW_BYTES:,} bytes "
-            f"({error}). Double any quotation mark within a quoted cell, and shorten long cells."
+            f"{path}, line {line}: a quotation mark is not closed or not doubled, or the row is over "
+            f"{MAX_ROW_BYTES:,} bytes ({error}). Correct the quotation marks, or shorten the row."
         ) from error
     finally:
         csv.field_size_limit(usual_limit)

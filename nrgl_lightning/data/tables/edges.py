@@ -72,6 +72,6 @@ def _relation_masks(cells: Cells) -> dict[str, np.ndarray]:
         np.isin(folded, list(ALWAYS_EMPTY))[codes], "names no relation. Fill it in, or remove the row."
     )
     spellings: dict[str, str] = {}
-    for i in np.argsort(-np.bincount(codes), kind="stable"):
+    for i in np.lexsort((folded != np.array(words, str), -np.bincount(codes))):  # the plainest wins a tie
         spellings.setdefault(folded[i], unicodedata.normalize("NFC", words[i]))
     return {name: (folded == key)[codes] for key, name in spellings.items()}

@@ -62,12 +62,14 @@ def _possible_marks(cells: Cells) -> list[str]:
 
 def _usual_mark(cells: Cells) -> str | None:
     """The mark that other columns show. Failing that, 1.234 is as it seems, unless among semicolons."""
-    possible = [_possible_marks(other) for other in cells.table.columns if other.type == "varchar"]
-    shown = {names[0] for names in possible if len(names) == 1}
-    if len(shown) == 1:
-        return shown.pop()
+    table = cells.table
+    if table.decimal_marks is None:
+        possible = [_possible_marks(other) for other in table.columns if other.type == "varchar"]
+        table.decimal_marks = {names[0] for names in possible if len(names) == 1}
+    if len(table.decimal_marks) == 1:
+        return next(iter(table.decimal_marks))
     has_comma = any("," in word for word in cells.sample)
-    return None if has_comma or cells.table.separator == ";" else "point"
+    return None if has_comma or table.separator == ";" else "point"
 
 
 def _unit(cells: Cells) -> str:

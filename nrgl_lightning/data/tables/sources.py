@@ -90,4 +90,6 @@ def workspace() -> Iterator[Workspace]:
         duckdb.connect(config={"temp_directory": scratch, "autoinstall_known_extensions": False}) as database,
     ):
         database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        # This pass takes minutes on a table with thousands of columns.
+        database.execute("SET disabled_optimizers = 'common_subexpressions'")
         yield Workspace(database, Path(scratch))

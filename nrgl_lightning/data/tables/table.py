@@ -28,11 +28,13 @@ class Table:
     origin: str  # its name in messages
     place: Callable[[int], str] = lambda row: f"row {row + 1}"  # where a user finds a row
     separator: str | None = None
+    decimal_marks: set[str] | None = None  # those that its columns show, once a column has needed to know
     notes: list[str] = field(default_factory=list)
     columns: list["Cells"] = field(default_factory=list)
 
     def load(self, rows: "DuckDBPyRelation", names: Sequence[str]) -> None:
         """Copy `rows` into the database, as the columns called `names`."""
+        self.database.execute("SET VARIABLE padding = ?", [PADDING])
         types = [kind.id for kind in rows.types]
         cells = [f"{_cleaned(f'#{i + 1}', kind)} AS c{i}" for i, kind in enumerate(types)]
         anything = ", ".join(f"c{i} IS NOT NULL" for i in range(len(types)))
@@ -157,9 +159,7 @@ def _cleaned(cell: str, kind: str) -> str:
         return f"CASE WHEN NOT isnan({cell}) THEN {cell} END"
     if kind not in ("varchar", "enum"):
         return cell
-    padding = "[" + "".join(rf"\x{{{ord(character):x}}}" for character in PADDING) + "]+"
     text = f"{cell}::VARCHAR"
-    trimmed = f"regexp_replace({text}, '^{padding}|{padding}$', '', 'g')"
-    # The test spares most cells the far slower regular expression.
+    # The test spares most cells the slow trimming of Unicode.
     bare = f"ascii({text}) BETWEEN 33 AND 126 AND ascii(({text})[-1]) BETWEEN 33 AND 126"
-    return f"CASE WHEN {bare} THEN {text} ELSE nullif({trimmed}, '') END"
+    return f"CASE WHEN {bare} THEN {text} ELSE nullif(trim({text}, getvariable('padding')), '') END"
