@@ -4,12 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold as ConfidenceThreshold
+    from nrgl_lightning.callbacks.thresholds import PercentileThreshold as PercentileThreshold
+    from nrgl_lightning.datamodule import GraphDataModule as GraphDataModule
     from nrgl_lightning.errors import InputError as InputError
+    from nrgl_lightning.module import NRGL as NRGL
 
 __version__ = "0.1.0"
 
 # Resolved on first use, so that `nrgl --help` does not wait for torch.
 _HOMES = {
+    "NRGL": "module",
+    "GraphDataModule": "datamodule",
+    "PercentileThreshold": "callbacks.thresholds",
+    "ConfidenceThreshold": "callbacks.thresholds",
     "InputError": "errors",
 }
 __all__ = list(_HOMES)

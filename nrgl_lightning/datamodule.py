@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import numpy as np
 import torch
@@ -24,7 +24,8 @@ from nrgl_lightning.errors import require
 from nrgl_lightning.labels.corruption import NoiseKind, corrupt
 from nrgl_lightning.labels.parts import Part
 from nrgl_lightning.labels.splits import SplitKind, assign
-from nrgl_lightning.sampling.loaders import Once, TrainLoader, sampling_device
+from nrgl_lightning.nn.component import plain
+from nrgl_lightning.sampling.loaders import Learner, Once, TrainLoader, sampling_device
 from nrgl_lightning.sampling.neighbours import NeighbourSampler
 from nrgl_lightning.seeding import stream
 
@@ -38,7 +39,6 @@ class GraphDataModule(LightningDataModule):
         edges: The edge table, if the source is a node table.
         root: Where named data sets are kept. Default: $NRGL_DATA, else the user's cache folder.
         relations: The relations to use. Default: all.
-        merge_relations: Treat all those relations as one, as the paper does.
         split: Default: `given` if there is a split column or PyG masks, else `random` (stratified).
         fractions: The shares of labelled nodes for training, validation and test.
         noise_rate: The share of training and validation labels to flip, for experiments.
@@ -75,7 +75,6 @@ class GraphDataModule(LightningDataModule):
         *,
         root: str | None = None,
         relations: Sequence[str] | None = None,
-        merge_relations: bool = False,
         split: SplitKind | None = None,
         fractions: Sequence[float] = (0.4, 0.2, 0.4),
         noise_rate: float = 0.0,
@@ -104,19 +103,25 @@ class GraphDataModule(LightningDataModule):
         decimal: str | None = None,
         date_format: str | None = None,
     ) -> None:
-        self._arguments = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
+        self._arguments = {
+            name: value for name, value in locals().items() if name not in ("self", "__class__")
+        }
         super().__init__()
         shares = len(fractions) == 3 and min(fractions) >= 0 and math.isclose(sum(fractions), 1, abs_tol=1e-6)
         require(shares, "data.fractions", fractions, "three shares that sum to 1, such as [0.4, 0.2, 0.4]")
         require(0 <= noise_rate < 0.5, "data.noise_rate", noise_rate, "a rate from 0 to below 0.5")
-        require(noise_kind in get_args(NoiseKind), "data.noise_kind", noise_kind, "uniform, missed or instance")
+        require(
+            noise_kind in get_args(NoiseKind), "data.noise_kind", noise_kind, "uniform, missed or instance"
+        )
         require(split in (None, *get_args(SplitKind)), "data.split", split, "random, temporal or given")
         require(batch_size >= 2, "data.batch_size", batch_size, "2 or more")
         require(min(fan_out, default=0) >= 1, "data.fan_out", fan_out, "positive counts, such as [10, 5]")
         require(max_val_nodes >= 2, "data.max_val_nodes", max_val_nodes, "2 or more")
         self.source, self.edges, self.root, self.cache = source, edges, root, cache
-        self.relations, self.merge_relations = relations, merge_relations
-        self.options = TableOptions(**{field.name: self._arguments[field.name] for field in fields(TableOptions)})
+        self.relations = relations
+        self.options = TableOptions(
+            **{field.name: self._arguments[field.name] for field in fields(TableOptions)}
+        )
         self.split, self.fractions, self.max_val_nodes = split, fractions, max_val_nodes
         self.noise_rate, self.noise_kind, self.clean_validation = noise_rate, noise_kind, clean_validation
         self.batch_size, self.fan_out, self.verbose = batch_size, fan_out, verbose
@@ -129,7 +134,7 @@ class GraphDataModule(LightningDataModule):
         for name in ("edges", "root", "cache"):
             settings[name] = absolute(Path(path)) if isinstance(path := settings[name], str | Path) else None
         del settings["verbose"]
-        return {name: value if isinstance(value, str) else np.array(value).tolist() for name, value in settings.items()}
+        return plain(settings)
 
     @cached_property
     def graph(self) -> Graph:
@@ -138,25 +143,48 @@ class GraphDataModule(LightningDataModule):
 
     @property
     def split_kind(self) -> SplitKind:
-        return self.split or ("given" if self.graph.split is not None and self.graph.prefers_split else "random")
+        return self.split or (
+            "given" if self.graph.split is not None and self.graph.prefers_split else "random"
+        )
 
     @cached_property
     def parts(self) -> dict[str, Part]:
         """The `train`, `val` and `test` nodes, with their labels as given."""
         parts = {}
-        for name, nodes in self._nodes.items():
-            verified = np.zeros(len(nodes), bool) if self.graph.verified is None else self.graph.verified[nodes.numpy()]
+        for name, nodes in self.nodes.items():
+            verified = (
+                np.zeros(len(nodes), bool)
+                if self.graph.verified is None
+                else self.graph.verified[nodes.numpy()]
+            )
             part = Part(self.graph, nodes, self.original_labels(name), torch.from_numpy(verified))
-            if self.noise_rate and len(part) and (name == "train" or (name == "val" and not self.clean_validation)):
+            if (
+                self.noise_rate
+                and len(part)
+                and (name == "train" or (name == "val" and not self.clean_validation))
+            ):
                 part = corrupt(part, self.noise_rate, self.noise_kind, self.seed, name)
             if self.split_kind == "temporal" and len(part) and name != "test":
                 part = part.until_its_last_node()
             parts[name] = part
         return parts
 
+    @property
+    def given_labels(self) -> Tensor:
+        """For every node of the whole graph: its given label if it trains or validates, else UNLABELLED."""
+        labels = torch.full((self.graph.num_nodes,), UNLABELLED)
+        for name in ("train", "val"):
+            labels[self.nodes[name]] = self.parts[name].labels
+        return labels
+
+    @property
+    def oracle_labels(self) -> Tensor:
+        """Every node's label as in the source, test nodes included. For studies that are marked as oracles."""
+        return torch.from_numpy(self._source_graph.labels)
+
     def original_labels(self, name: str) -> Tensor:
         """A part's labels before any noise was injected. For diagnostics only."""
-        return torch.from_numpy(self._source_graph.labels)[self._nodes[name]].long()
+        return self.oracle_labels[self.nodes[name]].long()
 
     @cached_property
     def graph_fingerprint(self) -> str:
@@ -167,7 +195,7 @@ class GraphDataModule(LightningDataModule):
         """Hashes of the graph, of which nodes train and validate, and of those nodes' labels."""
         return {
             "graph": self.graph_fingerprint,
-            "split": digest(self._nodes["train"].numpy(), self._nodes["val"].numpy()),
+            "split": digest(self.nodes["train"].numpy(), self.nodes["val"].numpy()),
             "labels": digest(self.parts["train"].labels.numpy(), self.parts["val"].labels.numpy()),
         }
 
@@ -177,15 +205,20 @@ class GraphDataModule(LightningDataModule):
         for name, part in self.parts.items():
             line = f"  {name:<5} {len(part):>9,} nodes  {float(part.labels.sum()) / max(len(part), 1):6.1%}"
             if flips := int((part.labels != self.original_labels(name)).sum()):
-                line += f"  {flips:,} labels flipped on purpose ({self.noise_kind} noise, rate {self.noise_rate})"
+                line += (
+                    f"  {flips:,} labels flipped on purpose ({self.noise_kind} noise, rate {self.noise_rate})"
+                )
             lines.append(line)
+        return lines + self.warnings
+
+    @cached_property
+    def warnings(self) -> list[str]:
         train = self.parts["train"]
-        if telltale := telltale_columns(train.graph, train.nodes.numpy(), train.labels.numpy()):
-            lines.append(
-                f"Warning: each of {telltale} alone predicts the label almost perfectly. "
-                "If it is not known at scoring time, remove it with --data.drop_columns."
-            )
-        return lines
+        return [
+            f"Warning: {name!r} alone predicts the label almost perfectly. If it is not known at scoring time, "
+            "leave it out (for a table, with --data.drop_columns)."
+            for name in telltale_columns(train.graph, train.nodes.numpy(), train.labels.numpy())
+        ]
 
     def prepare_data(self) -> None:
         """Download and cache the source, once per machine."""
@@ -207,10 +240,11 @@ class GraphDataModule(LightningDataModule):
         assert self.trainer is not None
         train, rank, ranks = self.parts["train"], self.trainer.global_rank, self.trainer.world_size
         require(self.batch_size >= ranks, "data.batch_size", self.batch_size, f"at least the {ranks} devices")
-        size = sum(edges.indptr.nbytes + edges.indices.nbytes for edges in train.graph.relations.values())
+        learner = cast(Learner, self.trainer.lightning_module)
+        graph, _ = learner.inputs(train.graph)
+        size = sum(edges.indptr.nbytes + edges.indices.nbytes for edges in graph.relations.values())
         device = sampling_device(self.trainer.strategy.root_device, size)
-        sampler = NeighbourSampler(train.graph, self.fan_out, device)
-        learner: Any = self.trainer.lightning_module
+        sampler = NeighbourSampler(graph, self.fan_out, device)
         return TrainLoader(learner, sampler, train.nodes.to(device), self.batch_size, self.seed, rank, ranks)
 
     def val_dataloader(self) -> Once[Part]:
@@ -236,16 +270,18 @@ class GraphDataModule(LightningDataModule):
         expected = trained.columns if trained else None
         read = partial(self._read, expected)
         if self.cache and (files := source_files(self.source, self.root, self.edges)):
-            settings = (self.source, self.options, self.relations, self.merge_relations, expected)
+            settings = (self.source, self.options, self.relations, expected)
             return cached(Path(self.cache).expanduser(), files, settings, read)
         return read()
 
     def _read(self, expected: Any) -> Graph:
-        graph = load_graph(self.source, root=self.root, edges=self.edges, options=self.options, expected=expected)
-        graph = graph if self.relations is None else graph.with_relations(self.relations)
-        return graph.merged() if self.merge_relations else graph
+        graph = load_graph(
+            self.source, root=self.root, edges=self.edges, options=self.options, expected=expected
+        )
+        return graph if self.relations is None else graph.with_relations(self.relations)
 
     @cached_property
-    def _nodes(self) -> dict[str, Tensor]:
+    def nodes(self) -> dict[str, Tensor]:
+        """Each part's nodes, numbered in the whole graph."""
         split = assign(self._source_graph, self.split_kind, self.fractions, stream(self.seed, "split"))
         return {name: (split == index).nonzero()[:, 0] for index, name in enumerate(SPLIT_NAMES)}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from torch import Tensor
 
 from nrgl_lightning.datamodule import GraphDataModule
+from nrgl_lightning.detector import Detector
 
 
 @dataclass
@@ -18,6 +19,8 @@ class Outcome:
     suspicion: Tensor | None = None  # how likely each training, then validation, label is to be wrong
     suggested: Tensor | None = None  # bool, likewise: the labels that it would change
     figures: dict[str, float] = field(default_factory=dict)  # anything else to record
+    epochs: list[dict[str, float]] = field(default_factory=list)  # figures by epoch
+    model: Detector | None = None  # an NRGL model, whose edge weights the benchmark can study
 
 
 class Method(ABC):

@@ -58,6 +58,10 @@ class Adjacency:
     def num_edges(self) -> int:
         return len(self.indices) // 2
 
+    def of(self, node: int) -> np.ndarray:
+        """One node's neighbours."""
+        return self.indices[self.indptr[node] : self.indptr[node + 1]]
+
     def matrix(self) -> csr_array:
         """The boolean N × N sparse matrix."""
         size = len(self.indptr) - 1
@@ -73,12 +77,27 @@ class Adjacency:
         cuts = np.searchsorted(self.indptr, np.arange(0, len(self.indices), CHUNK_EDGES))
         for first, last in pairwise(np.unique([0, *cuts, len(self.indptr) - 1]).tolist()):
             indptr = self.indptr[first : last + 1]
-            yield slice(first, last), (indptr - indptr[0]).astype(np.int32), self.indices[indptr[0] : indptr[-1]]
+            yield (
+                slice(first, last),
+                (indptr - indptr[0]).astype(np.int32),
+                self.indices[indptr[0] : indptr[-1]],
+            )
 
-    def sum(self, values: np.ndarray) -> np.ndarray:
-        """Each node's sum of its neighbours' rows of `values` [N, k], in the type of `values`."""
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Each node's mean of its neighbours' float64 `values` [N, k], over those that are not NaN, else NaN."""
+        known = ~np.isnan(values)
+        gaps = ~known.all(0)
+        count = np.repeat(self.degree[:, None].astype(np.float64), values.shape[1], axis=1)
+        if gaps.any():
+            count[:, gaps] = self._sum(known[:, gaps].astype(np.float64))
+            values = np.where(known, values, 0)
+        with np.errstate(invalid="ignore"):
+            return np.divide(self._sum(values), count, out=count)
+
+    def _sum(self, values: np.ndarray) -> np.ndarray:
+        values = np.ascontiguousarray(values)
         total = np.empty_like(values)
         for rows, indptr, indices in self.chunks():
-            ones = np.ones(len(indices), values.dtype)
-            total[rows] = csr_array((ones, indices, indptr), shape=(len(indptr) - 1, len(values))) @ values
+            matrix = csr_array((np.ones(len(indices)), indices, indptr), shape=(len(indptr) - 1, len(values)))
+            total[rows] = matrix @ values
         return total

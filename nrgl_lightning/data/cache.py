@@ -32,7 +32,9 @@ def cached(root: Path, files: Sequence[Path], settings: object, read: Callable[[
     except InputError:
         raise
     except (OSError, ValueError, EOFError) as error:
-        raise InputError(f"{folder}: cannot be used as a cache ({error}). Delete it, or change --data.cache.") from error
+        raise InputError(
+            f"{folder}: cannot be used as a cache ({error}). Delete it, or change --data.cache."
+        ) from error
 
 
 def _key(*parts: object) -> str:

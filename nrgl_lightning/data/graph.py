@@ -72,11 +72,7 @@ class Graph:
 
     def subgraph(self, nodes: np.ndarray) -> "Graph":
         """The graph on `nodes` alone, renumbered in the order given."""
-        per_node = {
-            name: values[nodes]
-            for name in PER_NODE
-            if (values := getattr(self, name)) is not None
-        }
+        per_node = {name: values[nodes] for name in PER_NODE if (values := getattr(self, name)) is not None}
         relations = {name: edges.subgraph(nodes) for name, edges in self.relations.items()}
         return replace(self, relations=relations, **per_node)
 

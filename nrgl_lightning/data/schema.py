@@ -55,7 +55,9 @@ def _common(column: Column, codes: np.ndarray) -> Column:
         return column
     counts = np.bincount(codes[~np.isnan(codes)].astype(int))
     top = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
-    return replace(column, categories=tuple(column.categories[i] for i in top if counts[i] >= MIN_CATEGORY_ROWS))
+    return replace(
+        column, categories=tuple(column.categories[i] for i in top if counts[i] >= MIN_CATEGORY_ROWS)
+    )
 
 
 def _recode(values: np.ndarray, found: Column, wanted: Column, origin: str) -> np.ndarray:

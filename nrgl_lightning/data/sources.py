@@ -25,10 +25,10 @@ def source_files(source: Any, root: str | Path | None = None, edges: Any = None)
     given = [source] if edges is None else [source, edges]
     if not all(isinstance(part, str | Path) for part in given):
         return []
-    paths = [_existing(part) for part in given]
+    paths = [_existing(source), *(Path(part).expanduser() for part in given[1:])]
     if paths[0].is_dir():
         paths[:1] = filter(None, [table_in(paths[0], "nodes"), table_in(paths[0], "edges")])
-    return paths
+    return paths if all(path.exists() for path in paths) else []  # else the reader will name the cause
 
 
 def absolute(source: Any) -> str | None:

@@ -25,7 +25,9 @@ class Division:
         return cls(torch.full_like(labels, CLEAN), labels, torch.ones(len(labels), device=labels.device))
 
 
-def divide(logits: Tensor, labels: Tensor, verified: Tensor, percentile: float, confidence: float) -> Division:
+def divide(
+    logits: Tensor, labels: Tensor, verified: Tensor, percentile: float, confidence: float
+) -> Division:
     """Divide the given `labels` [n] by the two views' `logits` [n, 2]. Verified labels are always clean.
 
     - Clean: the mutual loss −log P_ho(y) − log P_he(y) is at most its `percentile` quantile, or its mean.

@@ -8,6 +8,7 @@ from typing import Generic, Protocol, TypeVar
 import torch
 from torch import Tensor
 
+from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.sampling.neighbours import NeighbourSampler, Tree
 from nrgl_lightning.sampling.seeds import draw
 from nrgl_lightning.seeding import derive_seed, stream
@@ -32,6 +33,8 @@ class Learner(Protocol):
 
     @property
     def hops(self) -> int: ...
+
+    def inputs(self, graph: Graph) -> tuple[Graph, Tensor]: ...
 
     def seed_probability(self) -> Tensor: ...
 

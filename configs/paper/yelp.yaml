@@ -1,0 +1,7 @@
+data:
+  source: yelp
+  relations: [net_rur]
+  merge_relations: true
+  clean_validation: true
+trainer:
+  max_epochs: 50

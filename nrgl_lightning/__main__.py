@@ -1,0 +1,3 @@
+from nrgl_lightning.cli import main
+
+main()

@@ -1,0 +1,64 @@
+"""NRGL's two recipes, as benchmark methods."""
+
+import numpy as np
+import torch
+
+from nrgl_lightning.baselines.method import Method, Outcome
+from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold
+from nrgl_lightning.datamodule import GraphDataModule
+from nrgl_lightning.module import NRGL
+from nrgl_lightning.nn.paper import PaperNetwork
+from nrgl_lightning.recipes import PAPER_EPOCHS, paper_model, paper_thresholds
+from nrgl_lightning.review.audit import audit
+from nrgl_lightning.run import EpochLog
+from nrgl_lightning.training import MAX_EPOCHS, make_trainer
+
+
+class Recipe(Method):
+    """NRGL: the default recipe, or any other that its arguments make."""
+
+    def __init__(
+        self,
+        model: NRGL | None = None,
+        percentile: PercentileThreshold | None = None,
+        confidence: ConfidenceThreshold | None = None,
+        max_epochs: int = MAX_EPOCHS,
+    ) -> None:
+        self.model, self.max_epochs = model or NRGL(), max_epochs
+        self.callbacks = [callback for callback in (percentile, confidence) if callback]
+
+    def fit(self, data: GraphDataModule) -> Outcome:
+        model, log, val = self.model, EpochLog(), data.parts["val"]
+        quiet = {"logger": False, "enable_progress_bar": False}
+        make_trainer(callbacks=[*self.callbacks, log], max_epochs=self.max_epochs, **quiet).fit(
+            model, datamodule=data
+        )
+        labels = audit(model, data, ordered=False)
+        return Outcome(
+            val_scores=model.probability(model.logits(val.graph, val.nodes)),
+            scores=model.probability(model.logits(data.graph)),
+            threshold=model.threshold,
+            suspicion=torch.from_numpy(labels["suspicion"]),
+            suggested=torch.from_numpy(np.not_equal(labels["suggested_label"], labels["given_label"])),
+            figures={"best_epoch": model.selection.epoch, "epochs": len(log.epochs), **model.estimates},
+            epochs=log.epochs,
+            model=model,
+        )
+
+
+class PaperRecipe(Recipe):
+    """NRGL as published, with the switches of the paper's ablations and its study of α."""
+
+    def __init__(
+        self,
+        alpha: float = 0.1,
+        structure_augmentation: bool = True,
+        label_division: bool = True,
+        max_epochs: int = PAPER_EPOCHS,
+    ) -> None:
+        model = paper_model(
+            network=PaperNetwork(alpha=alpha),
+            structure_augmentation=structure_augmentation,
+            label_division=label_division,
+        )
+        super().__init__(model, *paper_thresholds(), max_epochs)

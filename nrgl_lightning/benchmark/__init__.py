@@ -1,0 +1,1 @@
+"""The grid runner, its tables and figures, and the studies."""

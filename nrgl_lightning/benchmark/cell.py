@@ -1,0 +1,90 @@
+"""One method, on one data set, with one kind and rate of noise and one seed."""
+
+import math
+import resource
+import sys
+import time
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import torch
+from jsonargparse import ArgumentError, ArgumentParser
+from lightning import seed_everything
+
+from nrgl_lightning import __version__
+from nrgl_lightning.baselines.method import Method
+from nrgl_lightning.benchmark.measures import measure
+from nrgl_lightning.data.fingerprint import digest
+from nrgl_lightning.datamodule import GraphDataModule
+from nrgl_lightning.errors import InputError
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Everything that fixes a result, beside the data itself."""
+
+    method: str
+    dataset: str
+    noise_kind: str
+    noise_rate: float
+    seed: int
+    method_settings: Any  # a class path, or a dict of class_path and init_args
+    data_settings: dict[str, Any]
+
+    def make_data(self, cache: str) -> GraphDataModule:
+        noise = {"noise_kind": self.noise_kind, "noise_rate": self.noise_rate}
+        try:
+            return GraphDataModule(
+                **{"cache": cache, **self.data_settings}, **noise, seed=self.seed, verbose=False
+            )
+        except TypeError as error:
+            raise InputError(
+                f"Data set {self.dataset!r}: {error}. Give it only the options of --data."
+            ) from error
+
+    def make_method(self) -> Method:
+        parser = ArgumentParser(exit_on_error=False)
+        parser.add_argument("--method", type=Method)
+        try:
+            return parser.instantiate(parser.parse_object({"method": self.method_settings})).method
+        except ArgumentError as error:
+            raise InputError(
+                f"Method {self.method!r}: {error}. Name a Method subclass and its arguments."
+            ) from error
+
+
+def data_hash(data: GraphDataModule) -> str:
+    """A hash of the graph and all its labels, whatever the seed and the noise."""
+    return f"{data.graph_fingerprint}-{digest(data.oracle_labels.numpy())}"
+
+
+def run_cell(cell: Cell, cache: str, threads: int) -> dict[str, Any]:
+    """Fit and measure. Peak memory is the process's, so give each cell a process of its own."""
+    torch.set_num_threads(threads)
+    seed_everything(cell.seed, verbose=False)
+    data, method = cell.make_data(cache), cell.make_method()
+    for stage in ("fit", "test"):
+        data.setup(stage)
+    wall, cpu = time.perf_counter(), time.process_time()
+    outcome = method.fit(data)
+    cost = {
+        "seconds": time.perf_counter() - wall,
+        "cpu_seconds": time.process_time() - cpu,
+        "peak_mb": peak_megabytes(),
+    }
+    figures = {**outcome.figures, **measure(outcome, data), **cost}
+    return {
+        **asdict(cell),
+        "data_hash": data_hash(data),
+        "version": __version__,
+        "figures": _numbers(figures),
+        "epochs": [_numbers(epoch) for epoch in outcome.epochs],
+    }
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def _numbers(figures: dict[str, float]) -> dict[str, float]:
+    return {name: float(value) for name, value in figures.items() if math.isfinite(value)}

@@ -1,0 +1,1 @@
+"""The two thresholds and label division."""

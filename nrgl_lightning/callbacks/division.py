@@ -1,0 +1,77 @@
+"""Label division, once an epoch."""
+
+from dataclasses import asdict
+from typing import Any, Protocol, TypeVar, cast
+
+from lightning import Callback, LightningModule, Trainer
+from torch import Tensor
+
+from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, Threshold
+from nrgl_lightning.datamodule import GraphDataModule
+from nrgl_lightning.labels.division import SET_NAMES, Division, divide
+
+T = TypeVar("T", bound=Threshold)
+
+
+class Divider(Protocol):
+    """What label division needs from the module."""
+
+    division: Division
+    label_division: bool
+
+    @property
+    def datamodule(self) -> GraphDataModule: ...
+
+    def held_out_logits(self) -> Tensor: ...
+
+    def record(self, figures: dict[str, float]) -> None: ...
+
+
+class LabelDivision(Callback):
+    """Turns the two views' predictions into the targets and weights of the next epoch."""
+
+    def __init__(self) -> None:
+        self.division: Division | None = None
+
+    @property
+    def state_key(self) -> str:
+        return "label_division"
+
+    def state_dict(self) -> dict[str, Any]:
+        return asdict(self.division) if self.division else {}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.division = Division(**{name: values.cpu() for name, values in state_dict.items()})
+
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self.division and (trainer.ckpt_path or trainer.current_epoch):
+            cast(Divider, pl_module).division = self.division
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        module = cast(Divider, pl_module)
+        train = module.datamodule.parts["train"]
+        if module.label_division:
+            levels = (_value(trainer, kind) for kind in (PercentileThreshold, ConfidenceThreshold))
+            self.division = module.division = divide(
+                module.held_out_logits(), train.labels, train.verified, *levels
+            )
+        module.record(_figures(module.division, module.datamodule))
+
+
+def _value(trainer: Trainer, kind: type[T]) -> float:
+    callbacks: list[Callback] = getattr(trainer, "callbacks", [])
+    return next(callback for callback in callbacks if isinstance(callback, kind)).after_epoch(
+        trainer.current_epoch
+    )
+
+
+def _figures(division: Division, data: GraphDataModule) -> dict[str, float]:
+    """Each set's size and, under injected noise, the share of its targets that are right."""
+    figures = {}
+    for index, name in enumerate(SET_NAMES):
+        members = division.sets == index
+        figures[f"size/{name}"] = float(members.sum())
+        if data.noise_rate:
+            right = division.targets == data.original_labels("train")
+            figures[f"accuracy/{name}"] = float(right[members].double().mean())
+    return figures

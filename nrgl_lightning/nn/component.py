@@ -1,0 +1,64 @@
+"""Parts of a model that a checkpoint can name and rebuild."""
+
+import inspect
+import json
+from importlib import import_module
+from typing import Any, Self
+
+from torch import nn
+
+from nrgl_lightning.errors import InputError
+
+
+def plain(value: Any) -> Any:
+    """`value` as lists, dicts, numbers and text, which is all that a checkpoint may hold beside tensors."""
+    return json.loads(json.dumps(value, default=lambda array: array.tolist()))
+
+
+class Component(nn.Module):
+    """A module whose constructor takes plain values and makes no layers. Those come later, in `build`."""
+
+    arguments: dict[str, Any]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        component = super().__new__(cls)
+        bound = inspect.signature(cls.__init__).bind_partial(component, *args, **kwargs)
+        bound.apply_defaults()
+        named = {name: value for name, value in bound.arguments.items() if _is_named(bound.signature, name)}
+        component.__dict__["arguments"] = {**bound.kwargs, **dict(list(named.items())[1:])}
+        return component
+
+    def describe(self) -> dict[str, Any]:
+        """The class and its arguments, as a config file would give them."""
+        return {
+            "class_path": f"{type(self).__module__}.{type(self).__qualname__}",
+            "init_args": plain(self.arguments),
+        }
+
+    @classmethod
+    def find(cls, class_path: str) -> type[Self]:
+        """The subclass of this class at `class_path`. A checkpoint can make nothing else."""
+        module, _, name = class_path.rpartition(".")
+        try:
+            found = getattr(import_module(module), name)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise InputError(
+                f"The checkpoint needs the class {class_path} ({error}). Install its module, or run from its folder."
+            ) from error
+        if not (isinstance(found, type) and issubclass(found, cls)):
+            raise InputError(
+                f"The checkpoint names {class_path}, which is no {cls.__name__}. Train it again."
+            )
+        return found
+
+    @classmethod
+    def rebuild(cls, description: dict[str, Any]) -> Self:
+        """The inverse of `describe`."""
+        return cls.find(description["class_path"])(**description["init_args"])
+
+
+def _is_named(signature: inspect.Signature, name: str) -> bool:
+    return signature.parameters[name].kind not in (
+        inspect.Parameter.VAR_POSITIONAL,
+        inspect.Parameter.VAR_KEYWORD,
+    )

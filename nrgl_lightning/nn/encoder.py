@@ -1,0 +1,79 @@
+"""The base class of feature encoders, and the paper's encoder."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.numeric import numeric_columns
+from nrgl_lightning.nn.component import Component
+
+Statistics = dict[str, Tensor]
+
+
+class Encoder(Component):
+    """Turns a graph's columns into vectors.
+
+    `measure` runs once, on the training graph. Its result is stored in the checkpoint, and is all that
+    `build` gets, both then and after loading.
+    """
+
+    width: int  # of `forward`'s result
+    light_width: int  # of `light`'s result
+
+    def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
+        """Whatever must be fitted, from the graph and its training `nodes` with their given `labels`."""
+        raise NotImplementedError
+
+    def build(self, statistics: Statistics, width: int) -> None:
+        """Make the layers, and set `width` and `light_width`. The `width` given is the network's wish."""
+        raise NotImplementedError
+
+    def prepare(self, graph: Graph) -> Tensor:
+        """One row per node, computed once per graph. It must not depend on learned weights."""
+        raise NotImplementedError
+
+    def light(self, x: Tensor) -> Tensor:
+        """Cheap float features from prepared rows. This runs on every sampled neighbour."""
+        return x
+
+    def forward(self, x: Tensor) -> Tensor:
+        """The full encoding of prepared rows. This runs on the seeds alone."""
+        return self.light(x)
+
+
+class StandardEncoder(Encoder):
+    """Standard scores, and an indicator for each column that has empty cells."""
+
+    def __init__(self, clip: float = 10.0) -> None:
+        """
+        Args:
+            clip: The most standard deviations that a value may lie from its column's mean.
+        """
+        super().__init__()
+        self.clip = clip
+
+    def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
+        rows = []
+        for values in numeric_columns(graph):
+            known = values[~np.isnan(values)]
+            unit = np.abs(known).max(initial=0) or 1.0  # squares of huge values would overflow
+            mean, spread = ((known / unit).mean(), (known / unit).std()) if len(known) else (0, 0)
+            rows.append((mean * unit, spread * unit or 1.0, len(known) < len(values)))
+        mean, spread, gaps = torch.tensor(np.array(rows, np.float64).reshape(-1, 3)).T
+        return {"mean": mean, "spread": spread, "gaps": gaps.bool()}
+
+    def build(self, statistics: Statistics, width: int) -> None:
+        self.mean, self.spread, self.gaps = (statistics[name].tolist() for name in ("mean", "spread", "gaps"))
+        self.width = self.light_width = max(len(self.mean) + sum(self.gaps), 1)
+
+    def prepare(self, graph: Graph) -> Tensor:
+        x = np.ones((graph.num_nodes, self.width), np.float32)
+        indicator = iter(range(len(self.mean), self.width))
+        for index, values in enumerate(numeric_columns(graph)):
+            x[:, index] = np.nan_to_num(
+                ((values - self.mean[index]) / self.spread[index]).clip(-self.clip, self.clip)
+            )
+            if self.gaps[index]:
+                x[:, next(indicator)] = np.isnan(values)
+        return torch.from_numpy(x)

@@ -1,0 +1,24 @@
+"""The paper's recipe, from Python. `configs/paper/` holds the same settings."""
+
+from typing import Any
+
+from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold
+from nrgl_lightning.module import NRGL
+from nrgl_lightning.nn.encoder import StandardEncoder
+from nrgl_lightning.nn.paper import PaperNetwork
+
+PAPER_EPOCHS = 50
+
+
+def paper_model(**changes: Any) -> NRGL:
+    """NRGL as published, with any `changes` to its arguments."""
+    published: dict[str, Any] = {
+        "network": PaperNetwork(),
+        "encoder": StandardEncoder(),
+    }
+    return NRGL(**{**published, **changes})
+
+
+def paper_thresholds() -> tuple[PercentileThreshold, ConfidenceThreshold]:
+    """Both fall from 1 to 0.5 over the paper's epochs."""
+    return PercentileThreshold(PAPER_EPOCHS, 0.5), ConfidenceThreshold(PAPER_EPOCHS, 0.5)

@@ -1,0 +1,1 @@
+"""Looking into a trained model: suspect labels, explanations and edge weights."""

@@ -1,0 +1,101 @@
+"""Exact scoring: every neighbour, layer by layer, in chunks that the ranks share out."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, distributed
+
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.nn.block import RowWise
+
+CHUNK_NODES = 2048
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """The processes that score together. Each must make the same calls."""
+
+    rank: int = 0
+    count: int = 1
+
+    def total(self, part: Tensor) -> Tensor:
+        """The sum over the ranks, in place."""
+        if self.count > 1:
+            distributed.all_reduce(part)
+        return part
+
+
+class ExactBlock:
+    """A whole graph, as a `Block` without gradients.
+
+    Node tensors have a row for every node. Edge tensors hold only this rank's chunks of edges. Sums run in
+    float64, so that neither the order of the rows nor a hub's size disturbs a score.
+    """
+
+    def __init__(
+        self, graph: Graph, features: Tensor, seeds: Tensor, device: torch.device, ranks: Ranks
+    ) -> None:
+        self.graph, self.features, self.device, self.ranks = graph, features, device, ranks
+        self.seed_nodes = seeds.to(device)
+        self.num_edges = sum(len(indices) for *_, indices in self._chunks())
+
+    def map_seeds(self, function: RowWise) -> Tensor:
+        return self._map(function, self.seed_nodes.to(self.features.device))
+
+    def map_nodes(self, function: RowWise, hops: int) -> Tensor:
+        return self._map(function, torch.arange(len(self.features), device=self.features.device))
+
+    def seeds(self, h: Tensor) -> Tensor:
+        return h.index_select(0, self.seed_nodes)
+
+    def dot(self, left: Tensor, right: Tensor, gain: Tensor, hops: int) -> Tensor:
+        result = left.new_zeros(self.num_edges)
+        for relation, rows, edges, matrix in self._matrices(result, left.dtype):
+            scaled = left[rows] * gain[relation]
+            result[edges] = torch.sparse.sampled_addmm(matrix, scaled, right.T, beta=0).values()
+        return result
+
+    def sum(self, weight: Tensor, h: Tensor, hops: int) -> Tensor:
+        result = h.new_zeros(len(h), len(self.graph.relations), h.shape[1])
+        precise = h.double()
+        for relation, rows, _, matrix in self._matrices(weight, torch.float64):
+            result[rows, relation] = (matrix @ precise).to(h.dtype)
+        return self.ranks.total(result)
+
+    def degree(self, weight: Tensor, hops: int) -> Tensor:
+        return self.sum(weight, weight.new_ones(self.graph.num_nodes, 1), hops)[..., 0]
+
+    def _map(self, function: RowWise, nodes: Tensor) -> Tensor:
+        sample = function(self.features[:1].to(self.device))
+        result = sample.new_zeros(len(nodes), *sample.shape[1:])
+        for start in range(self.ranks.rank * CHUNK_NODES, len(nodes), self.ranks.count * CHUNK_NODES):
+            rows = slice(start, start + CHUNK_NODES)
+            result[rows] = function(self.features.index_select(0, nodes[rows]).to(self.device))
+        return self.ranks.total(result)
+
+    def _chunks(self) -> Iterator[tuple[int, slice, Tensor, Tensor]]:
+        """This rank's share of the rows of each relation."""
+        turn = 0
+        for relation, edges in enumerate(self.graph.relations.values()):
+            for rows, indptr, indices in edges.chunks():
+                if turn % self.ranks.count == self.ranks.rank:
+                    yield relation, rows, torch.from_numpy(indptr), torch.from_numpy(indices)
+                turn += 1
+
+    def _matrices(self, values: Tensor, dtype: torch.dtype) -> Iterator[tuple[int, slice, slice, Tensor]]:
+        """Each chunk's relation, rows, place in an edge tensor, and sparse matrix of `values`."""
+        start = 0
+        for relation, rows, indptr, indices in self._chunks():
+            edges = slice(start, start := start + len(indices))
+            shape = (len(indptr) - 1, self.graph.num_nodes)
+            with warnings.catch_warnings(action="ignore"):  # torch announces that CSR is in beta
+                matrix = torch.sparse_csr_tensor(
+                    indptr.to(self.device),
+                    indices.to(self.device),
+                    values[edges].to(dtype),
+                    shape,
+                    check_invariants=False,
+                )
+            yield relation, rows, edges, matrix

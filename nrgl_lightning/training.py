@@ -1,0 +1,73 @@
+"""Making a Trainer that suits NRGL, with few words when it cannot be made."""
+
+import logging
+import sys
+import warnings
+from typing import Any
+
+import torch
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import ProgressBar, TQDMProgressBar
+from lightning.pytorch.callbacks.progress.tqdm_progress import Tqdm
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+
+from nrgl_lightning.checkpoint import AtomicCheckpointIO
+from nrgl_lightning.errors import InputError
+
+MAX_EPOCHS = 200
+DEFAULTS: dict[str, Any] = {
+    "devices": 1,
+    "max_epochs": MAX_EPOCHS,
+    "num_sanity_val_steps": 0,
+    "enable_model_summary": False,
+}
+
+
+class EpochBar(TQDMProgressBar):
+    """A bar for training only. Exact scoring is a single step, with no progress to show."""
+
+    def get_metrics(self, trainer: Trainer, pl_module: LightningModule) -> dict[str, Any]:
+        return {
+            name: value for name, value in super().get_metrics(trainer, pl_module).items() if name != "v_num"
+        }
+
+    def init_validation_tqdm(self) -> Tqdm:
+        return Tqdm(disable=True)
+
+    init_test_tqdm = init_predict_tqdm = init_sanity_tqdm = init_validation_tqdm
+
+
+def as_list(value: Any) -> list[Any]:
+    """The Trainer takes none, one or a list of callbacks and of plugins."""
+    return [] if value is None else list(value) if isinstance(value, list) else [value]
+
+
+def make_trainer(**options: Any) -> Trainer:
+    """A Trainer with atomic checkpoints, and without Lightning's hints, which do not apply to these loaders."""
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    warnings.filterwarnings(
+        "ignore", message=".*(logging interval|LeafSpec|in eval mode|infer the batch indices)"
+    )
+    if options.get("accelerator", "auto") == "auto" and not torch.cuda.is_available():
+        options["accelerator"] = "cpu"  # Apple's GPUs have neither float64 nor CSR products
+    _require_gpus(options.get("accelerator", "auto"), options.get("devices", 1))
+    plugins = [AtomicCheckpointIO(), *as_list(options.pop("plugins", None))]
+    callbacks = as_list(options.pop("callbacks", None))
+    if options.get("enable_progress_bar") is not False and not any(
+        isinstance(c, ProgressBar) for c in callbacks
+    ):
+        callbacks.append(EpochBar(refresh_rate=1 if sys.stdout.isatty() else 1000))
+    try:
+        return Trainer(plugins=plugins, callbacks=callbacks, **{**DEFAULTS, **options})
+    except (MisconfigurationException, ValueError, TypeError) as error:
+        raise InputError(f"The --trainer options do not work: {error}") from error
+
+
+def _require_gpus(accelerator: object, devices: object) -> None:
+    found = torch.cuda.device_count()
+    if accelerator in ("auto", "gpu", "cuda") and str(devices).isdigit() and int(str(devices)) > found:
+        fewer = f"--trainer.devices {found}, or " if found else ""
+        raise InputError(
+            f"{devices} GPUs were asked for, and there are {found}. Use {fewer}--trainer.accelerator cpu."
+        )
