@@ -21,13 +21,9 @@ def read_checkpoint(path: Any) -> dict[str, Any]:
                 raise BadZipFile
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise InputError(
-            f"{path}: cannot be read ({error.strerror}). Give a run's best.ckpt or last.ckpt."
-        ) from error
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Give a run's best.ckpt or last.ckpt.") from error
     except Exception as error:  # a damaged file fails in many ways
-        raise InputError(
-            f"{path}: is damaged, or is not a checkpoint. Copy it again, or train again."
-        ) from error
+        raise InputError(f"{path}: is damaged, or is not a checkpoint. Copy it again, or train again.") from error
     check_version(checkpoint, str(path))
     return checkpoint
 
@@ -37,9 +33,7 @@ def check_version(checkpoint: object, origin: str) -> None:
     if not isinstance(version, int):
         raise InputError(f"{origin}: was not written by nrgl. Give a run's best.ckpt or last.ckpt.")
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"{origin}: has format {version}, and this nrgl reads up to {FORMAT_VERSION}. Upgrade nrgl."
-        )
+        raise InputError(f"{origin}: has format {version}, and this nrgl reads up to {FORMAT_VERSION}. Upgrade nrgl.")
 
 
 def write_tensors(content: object, path: Path) -> None:
@@ -57,7 +51,5 @@ class AtomicCheckpointIO(TorchCheckpointIO):
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         write_tensors(checkpoint, Path(path))
 
-    def load_checkpoint(
-        self, path: Any, map_location: Any = None, weights_only: bool | None = None
-    ) -> dict[str, Any]:
+    def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: bool | None = None) -> dict[str, Any]:
         return read_checkpoint(path)

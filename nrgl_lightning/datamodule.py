@@ -43,7 +43,7 @@ class GraphDataModule(LightningDataModule):
         fractions: The shares of labelled nodes for training, validation and test.
         noise_rate: The share of training and validation labels to flip, for experiments.
         noise_kind: Flip any label (`uniform`), only anomalies (`missed`), or by the features (`instance`).
-        clean_validation: Flip no validation labels, as in the paper.
+        clean_validation: Trust the validation labels and flip none of them, as in the paper.
         batch_size: Seed nodes per batch, over all devices.
         fan_out: Neighbours sampled per node and relation, hop by hop.
         max_val_nodes: Validate on a sample of at most this many nodes.
@@ -103,25 +103,19 @@ class GraphDataModule(LightningDataModule):
         decimal: str | None = None,
         date_format: str | None = None,
     ) -> None:
-        self._arguments = {
-            name: value for name, value in locals().items() if name not in ("self", "__class__")
-        }
+        self._arguments = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
         super().__init__()
         shares = len(fractions) == 3 and min(fractions) >= 0 and math.isclose(sum(fractions), 1, abs_tol=1e-6)
         require(shares, "data.fractions", fractions, "three shares that sum to 1, such as [0.4, 0.2, 0.4]")
         require(0 <= noise_rate < 0.5, "data.noise_rate", noise_rate, "a rate from 0 to below 0.5")
-        require(
-            noise_kind in get_args(NoiseKind), "data.noise_kind", noise_kind, "uniform, missed or instance"
-        )
+        require(noise_kind in get_args(NoiseKind), "data.noise_kind", noise_kind, "uniform, missed or instance")
         require(split in (None, *get_args(SplitKind)), "data.split", split, "random, temporal or given")
         require(batch_size >= 2, "data.batch_size", batch_size, "2 or more")
         require(min(fan_out, default=0) >= 1, "data.fan_out", fan_out, "positive counts, such as [10, 5]")
         require(max_val_nodes >= 2, "data.max_val_nodes", max_val_nodes, "2 or more")
         self.source, self.edges, self.root, self.cache = source, edges, root, cache
         self.relations = relations
-        self.options = TableOptions(
-            **{field.name: self._arguments[field.name] for field in fields(TableOptions)}
-        )
+        self.options = TableOptions(**{field.name: self._arguments[field.name] for field in fields(TableOptions)})
         self.split, self.fractions, self.max_val_nodes = split, fractions, max_val_nodes
         self.noise_rate, self.noise_kind, self.clean_validation = noise_rate, noise_kind, clean_validation
         self.batch_size, self.fan_out, self.verbose = batch_size, fan_out, verbose
@@ -143,26 +137,18 @@ class GraphDataModule(LightningDataModule):
 
     @property
     def split_kind(self) -> SplitKind:
-        return self.split or (
-            "given" if self.graph.split is not None and self.graph.prefers_split else "random"
-        )
+        return self.split or ("given" if self.graph.split is not None and self.graph.prefers_split else "random")
 
     @cached_property
     def parts(self) -> dict[str, Part]:
         """The `train`, `val` and `test` nodes, with their labels as given."""
         parts = {}
         for name, nodes in self.nodes.items():
-            verified = (
-                np.zeros(len(nodes), bool)
-                if self.graph.verified is None
-                else self.graph.verified[nodes.numpy()]
-            )
-            part = Part(self.graph, nodes, self.original_labels(name), torch.from_numpy(verified))
-            if (
-                self.noise_rate
-                and len(part)
-                and (name == "train" or (name == "val" and not self.clean_validation))
-            ):
+            verified = torch.full((len(nodes),), name == "val" and self.clean_validation)
+            if self.graph.verified is not None:
+                verified |= torch.from_numpy(self.graph.verified)[nodes]
+            part = Part(self.graph, nodes, self.original_labels(name), verified)
+            if self.noise_rate and len(part) and name != "test":
                 part = corrupt(part, self.noise_rate, self.noise_kind, self.seed, name)
             if self.split_kind == "temporal" and len(part) and name != "test":
                 part = part.until_its_last_node()
@@ -205,9 +191,7 @@ class GraphDataModule(LightningDataModule):
         for name, part in self.parts.items():
             line = f"  {name:<5} {len(part):>9,} nodes  {float(part.labels.sum()) / max(len(part), 1):6.1%}"
             if flips := int((part.labels != self.original_labels(name)).sum()):
-                line += (
-                    f"  {flips:,} labels flipped on purpose ({self.noise_kind} noise, rate {self.noise_rate})"
-                )
+                line += f"  {flips:,} labels flipped on purpose ({self.noise_kind} noise, rate {self.noise_rate})"
             lines.append(line)
         return lines + self.warnings
 
@@ -247,12 +231,16 @@ class GraphDataModule(LightningDataModule):
         sampler = NeighbourSampler(graph, self.fan_out, device)
         return TrainLoader(learner, sampler, train.nodes.to(device), self.batch_size, self.seed, rank, ranks)
 
-    def val_dataloader(self) -> Once[Part]:
+    @cached_property
+    def val_sample(self) -> Part:
         val = self.parts["val"]
         rows = torch.randperm(len(val), generator=stream(self.seed, "val"))[: self.max_val_nodes]
         sample = val.take(rows.sort().values)
         sample.require_both_classes("val")
-        return Once(sample)
+        return sample
+
+    def val_dataloader(self) -> Once[Part]:
+        return Once(self.val_sample)
 
     def test_dataloader(self) -> Once[Part]:
         return Once(self.parts["test"])
@@ -275,9 +263,7 @@ class GraphDataModule(LightningDataModule):
         return read()
 
     def _read(self, expected: Any) -> Graph:
-        graph = load_graph(
-            self.source, root=self.root, edges=self.edges, options=self.options, expected=expected
-        )
+        graph = load_graph(self.source, root=self.root, edges=self.edges, options=self.options, expected=expected)
         return graph if self.relations is None else graph.with_relations(self.relations)
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -17,21 +17,13 @@ from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.labels.calibration import Calibration
 from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.labels.selection import Selection
+from nrgl_lightning.labels.splits import stratified_split
 from nrgl_lightning.metrics import detection_metrics, macro_f1
 from nrgl_lightning.nn.encoder import Encoder, Statistics
 from nrgl_lightning.nn.network import Network
 from nrgl_lightning.scoring import ExactBlock, Ranks
-
-
-@dataclass(frozen=True)
-class Selection:
-    """The epoch whose weights score, and what was estimated with them."""
-
-    epoch: int = -1
-    merit: float = -torch.inf
-    threshold: float = 0.5
-    prevalence: float = 0.0
-    calibration: Calibration = field(default_factory=Calibration)
+from nrgl_lightning.seeding import stream
 
 
 class Detector(LightningModule):
@@ -41,12 +33,24 @@ class Detector(LightningModule):
     average: Network  # its moving average, which is validated
     selected: Network
 
-    def __init__(self, network: Network, encoder: Encoder, calibrated: bool, threshold: float | None) -> None:
+    def __init__(
+        self,
+        network: Network,
+        encoder: Encoder,
+        learned_edges: bool,
+        noise_correction: bool,
+        threshold: float | None,
+    ) -> None:
         super().__init__()
         self.blueprint = (network, encoder)  # unbuilt, and in a tuple so as not to be submodules
-        self.calibrated, self.fixed_threshold = calibrated, threshold
+        self.learned_edges, self.noise_correction, self.fixed_threshold = (
+            learned_edges,
+            noise_correction,
+            threshold,
+        )
         self.schema: Schema | None = None
         self.statistics: Statistics = {}
+        self.prior = 0.0
         self.selection = Selection()
         self.data_settings: dict[str, Any] = {}
         self.fingerprint: dict[str, str] = {}
@@ -60,11 +64,8 @@ class Detector(LightningModule):
     @property
     def estimates(self) -> dict[str, float]:
         """The two flip rates of the training labels, and the true share of anomalies."""
-        return {
-            "estimated/normal_as_anomaly": self.selection.calibration.normal_as_anomaly,
-            "estimated/anomaly_as_normal": self.selection.calibration.anomaly_as_normal,
-            "estimated/prevalence": self.selection.prevalence,
-        }
+        estimates = {**asdict(self.selection.calibration.rates), "prevalence": self.selection.prevalence}
+        return {f"estimated/{name}": value for name, value in estimates.items()}
 
     def data(self, source: Any = None, edges: Any = None, **settings: Any) -> GraphDataModule:
         """A DataModule with the settings of training, for the training data or for another `source`."""
@@ -72,9 +73,7 @@ class Detector(LightningModule):
         named = {} if source is None else {"source": source, "edges": edges}
         settings = {**self.data_settings, "verbose": False, **named, **settings}
         if settings["source"] is None:
-            raise InputError(
-                "The model was trained on data in memory. Give that data, or other data, as the source."
-            )
+            raise InputError("The model was trained on data in memory. Give that data, or other data, as the source.")
         data = GraphDataModule(**settings)
         data.schema = self.schema
         return data
@@ -91,18 +90,30 @@ class Detector(LightningModule):
         """The selected network's logits, before calibration, for `nodes` or for all."""
         self.require_trained()
         nodes = torch.arange(graph.num_nodes) if nodes is None else nodes
-        return self.selected.decide(self.exact(self.selected, graph, nodes, ranks).mean(2))
+        return self.selected.decide(self.exact(self.selected, self.block(graph, nodes, ranks)).mean(2))
 
-    def probability(self, logits: Tensor) -> Tensor:
-        return (self.selection.calibration if self.calibrated else Calibration()).anomaly(logits)
+    def probability(self, logits: Tensor, selection: Selection | None = None) -> Tensor:
+        """Scores from logits, calibrated if the model allows for noise."""
+        calibration = (selection or self.selection).calibration
+        return (calibration if self.noise_correction else Calibration()).anomaly(logits)
 
-    def exact(self, network: Network, graph: Graph, nodes: Tensor, ranks: Ranks | None = None) -> Tensor:
+    def folds(self, data: GraphDataModule) -> Tensor:
+        """Which member holds out each training label: bool [n, members]. A lone member holds out none."""
+        members = self.network.members
+        fold = stratified_split(data.parts["train"].labels, [1 / members] * members, stream(data.seed, "folds"))
+        return (fold[:, None] == torch.arange(members)) & (members > 1)
+
+    def held_out(self, logits: Tensor, data: GraphDataModule) -> Tensor:
+        """Of the training nodes' `logits` [n, 2, members], those [n, 2] of the member that held each out."""
+        return logits[torch.arange(len(logits)), :, self.folds(data).long().argmax(1)]
+
+    def exact(self, network: Network, block: ExactBlock) -> Tensor:
         """`network`'s logits [n, 2, members] from all neighbours, in full precision, on the CPU."""
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
-            logits = network.eval()(self.block(graph, nodes, ranks)).cpu()
+            logits = network.eval()(block).cpu()
         if not logits.isfinite().all():
             raise InputError(
-                f"{graph.origin}: the model's outputs are not finite. Train it with a lower learning rate."
+                f"{block.graph.origin}: the model's outputs are not finite. Train it with a lower learning rate."
             )
         return logits
 
@@ -155,15 +166,32 @@ class Detector(LightningModule):
         metrics["macro_f1_at_half"] = macro_f1(scores >= 0.5, part.labels)
         self.record({f"{stage}/{name}": value for name, value in metrics.items()})
 
-    def record(self, figures: Mapping[str, float], prog_bar: bool = False) -> None:
+    def record(self, figures: Mapping[str, float]) -> None:
         """Log one value per epoch for each figure. All ranks hold the same values, so none are exchanged."""
-        self.log_dict(figures, prog_bar, on_epoch=True, batch_size=1, sync_dist=True, rank_zero_only=True)
+        for name, value in figures.items():
+            shown = name in ("val/auroc", "loss/label")
+            self.log(name, value, shown, on_epoch=True, batch_size=1, sync_dist=True, rank_zero_only=True)
 
-    def build(self, schema: Schema, statistics: Statistics) -> None:
+    def meet(self, data: GraphDataModule) -> None:
+        """Get ready to train on `data`: fit the encoder if this is the first, and forget a best epoch on other data."""
+        train = data.parts["train"]
+        if self.schema is None:
+            schema = Schema.of(train.graph)
+            statistics = self.blueprint[1].measure(schema.conform(train.graph), train.nodes, train.labels)
+            self.build(schema, statistics, float(train.labels.double().mean().logit()))
+        if self.fingerprint != data.fingerprint:
+            self.selection, self.fingerprint, self.data_settings = (
+                Selection(),
+                data.fingerprint,
+                data.settings(),
+            )
+
+    def build(self, schema: Schema, statistics: Statistics, prior: float) -> None:
         """Make the layers. Their sizes follow from the data, so this waits for a graph or a checkpoint."""
-        self.schema, self.statistics = schema, statistics
+        self.schema, self.statistics, self.prior = schema, statistics, prior
         network, encoder = deepcopy(self.blueprint)
-        network.build(encoder, statistics, len(schema.relations))
+        network.learned_edges = self.learned_edges
+        network.build(encoder, statistics, len(schema.relations), prior)
         self.network = network.to(self.device)
         self.average, self.selected = (deepcopy(network).requires_grad_(False) for _ in range(2))
         self._inputs.clear()
@@ -178,24 +206,21 @@ class Detector(LightningModule):
         return {
             "schema": self.schema and asdict(self.schema),
             "statistics": self.statistics,
+            "prior": self.prior,
             "selection": asdict(self.selection),
             "data": self.data_settings,
             "fingerprint": self.fingerprint,
         }
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
-        selection = state["selection"]
-        self.selection = Selection(**{**selection, "calibration": Calibration(**selection["calibration"])})
+        self.selection = Selection.from_dict(state["selection"])
         self.data_settings, self.fingerprint = state["data"], state["fingerprint"]
 
-    def load_state_dict(
-        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
-    ) -> Any:
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> Any:
         """Build the layers that the state describes, and fill them. Absent copies start from `selected`."""
         extra = state_dict["_extra_state"]
-        self.build(
-            Schema.from_dict(extra["schema"]), {name: t.cpu() for name, t in extra["statistics"].items()}
-        )
+        statistics = {name: values.cpu() for name, values in extra["statistics"].items()}
+        self.build(Schema.from_dict(extra["schema"]), statistics, extra["prior"])
         copies = {
             name.replace("selected", copy, 1): weight
             for name, weight in state_dict.items()
@@ -208,9 +233,7 @@ class Detector(LightningModule):
         checkpoint["nrgl_format"] = FORMAT_VERSION
         if "optimizer_states" not in checkpoint:  # training cannot resume from it, so it needs only one copy
             weights = checkpoint["state_dict"].items()
-            checkpoint["state_dict"] = {
-                k: v for k, v in weights if not k.startswith(("network.", "average."))
-            }
+            checkpoint["state_dict"] = {k: v for k, v in weights if not k.startswith(("network.", "average."))}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         check_version(checkpoint, "The checkpoint")
@@ -219,6 +242,13 @@ class Detector(LightningModule):
                 raise InputError(
                     f"The checkpoint was trained with {name} = {stored}, not {self.hparams[name]}. "
                     "Load it with its own settings, as load_from_checkpoint does."
+                )
+        if self._trainer and self.trainer.state.fn == "fit":
+            if "optimizer_states" not in checkpoint:
+                raise InputError("This checkpoint holds only the model. Resume from the run's last.ckpt.")
+            if checkpoint["state_dict"]["_extra_state"]["fingerprint"] != self.fingerprint:
+                raise InputError(
+                    "The data, split or labels are not the checkpoint's. Restore them, or start a new run."
                 )
 
     @classmethod

@@ -21,9 +21,7 @@ def atomic(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         cause = error.strerror or error
-        raise InputError(
-            f"{path}: cannot be written ({cause}). Free some space or choose another place."
-        ) from error
+        raise InputError(f"{path}: cannot be written ({cause}). Free some space or choose another place.") from error
 
 
 def write_text(path: Path, text: str) -> None:

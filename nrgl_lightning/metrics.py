@@ -9,11 +9,15 @@ def detection_metrics(scores: Tensor, labels: Tensor, threshold: float) -> dict[
     """Metrics of `scores` in [0, 1] against 0/1 `labels`. A score at or above `threshold` is flagged."""
     scores = scores.double()
     return {
-        "auroc": float(binary_auroc(scores, labels)),
+        "auroc": auroc(scores, labels),
         "average_precision": float(binary_average_precision(scores, labels)),
         "macro_f1": macro_f1(scores >= threshold, labels),
         "recall_at_k": recall_at_k(scores, labels),
     }
+
+
+def auroc(scores: Tensor, labels: Tensor) -> float:
+    return float(binary_auroc(scores.double(), labels))
 
 
 def macro_f1(flagged: Tensor, labels: Tensor) -> float:

@@ -1,6 +1,8 @@
-"""NRGL's training: a contrastive step and a label step in turn, and a choice of the best epoch."""
+"""NRGL's training: a contrastive step and a label step in turn, and a verdict on each epoch."""
 
-from typing import Any, Literal
+import math
+from dataclasses import dataclass
+from typing import cast
 
 import torch
 from lightning import Callback
@@ -9,88 +11,98 @@ from torch.optim import AdamW, Optimizer
 
 from nrgl_lightning.callbacks.division import LabelDivision
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold
-from nrgl_lightning.data.schema import Schema
-from nrgl_lightning.detector import Detector, Selection
+from nrgl_lightning.detector import Detector
 from nrgl_lightning.errors import InputError, require
-from nrgl_lightning.labels.calibration import Calibration, calibrate
-from nrgl_lightning.labels.division import Division
+from nrgl_lightning.labels.division import CONFIDENT, Division
+from nrgl_lightning.labels.noise import FlipRates
 from nrgl_lightning.labels.parts import Part
-from nrgl_lightning.metrics import best_threshold, detection_metrics
+from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.component import plain
-from nrgl_lightning.nn.encoder import Encoder, StandardEncoder
+from nrgl_lightning.nn.encoder import Encoder
+from nrgl_lightning.nn.gated import GatedNetwork
 from nrgl_lightning.nn.losses import contrastive_loss, label_loss
 from nrgl_lightning.nn.network import Network
-from nrgl_lightning.nn.paper import PaperNetwork
 from nrgl_lightning.sampling.block import SampledBlock
 from nrgl_lightning.sampling.loaders import Batch, sampling_device
 from nrgl_lightning.sampling.seeds import seed_probability
+from nrgl_lightning.survey import Survey, take_survey
+
+MIN_PATIENCE_EPOCHS = 3
+
+
+@dataclass
+class Lesson:
+    """What the label loss needs for each training node, and what the network recalls of every node."""
+
+    targets: Tensor  # [n]
+    weights: Tensor  # [n, members]
+    flips: Tensor  # [n, 2]
+    memory: Tensor  # [N, width]
 
 
 class NRGL(Detector):
-    """Anomaly detection on a graph with noisy labels."""
+    """Anomaly detection on a graph with noisy labels. The defaults are the default recipe.
+
+    Args:
+        network: The two views. Default: GatedNetwork. The paper's is PaperNetwork.
+        encoder: How columns become vectors. Default: BinnedEncoder. The paper's is StandardEncoder.
+        learning_rate: Of the label step.
+        contrastive_rate: The learning rate of the contrastive step. 0 leaves the step out.
+        contrastive_share: The share of each batch's seeds that are contrasted.
+        temperature: Of the contrastive loss.
+        weight_decay: Of AdamW.
+        averaging: The decay per batch of the moving average of the weights, which scores. 0 turns it off.
+        sampler_strength: How far seeds favour the rare class and high degrees. The paper has 1.
+        structure_augmentation: Learn edge weights. Without, each is 1, and there is no contrastive step.
+        label_division: Divide the labels each epoch. Without, all count as clean.
+        noise_correction: Allow for the estimated noise in the loss, division, selection, scores and threshold.
+        patience: Stop after this many batches, and at least three epochs, without a better epoch.
+        threshold: Flag scores from this value up, instead of from the one chosen in training.
+    """
 
     def __init__(
         self,
         network: Network | None = None,
         encoder: Encoder | None = None,
         *,
-        learning_rate: float = 0.01,
-        contrastive_rate: float = 0.01,
-        weight_decay: float = 0.0,
+        learning_rate: float = 0.005,
+        contrastive_rate: float = 0.0003,
+        contrastive_share: float = 0.25,
         temperature: float = 0.5,
-        averaging: float = 0.0,
+        weight_decay: float = 0.01,
+        averaging: float = 0.9,
+        sampler_strength: float = 0.5,
         structure_augmentation: bool = True,
         label_division: bool = True,
-        noise_correction: bool = False,
-        patience: int | None = None,
+        noise_correction: bool = True,
+        patience: int | None = 70,
         threshold: float | None = None,
     ) -> None:
-        network, encoder = network or PaperNetwork(), encoder or StandardEncoder()
-        super().__init__(network, encoder, noise_correction, threshold)
+        network, encoder = network or GatedNetwork(), encoder or BinnedEncoder()
+        super().__init__(network, encoder, structure_augmentation, noise_correction, threshold)
+        for name, value in (("learning_rate", learning_rate), ("temperature", temperature)):
+            require(value > 0, f"model.{name}", value, "more than 0")
+        for name, value in (("contrastive_rate", contrastive_rate), ("weight_decay", weight_decay)):
+            require(value >= 0, f"model.{name}", value, "0 or more")
+        require(0 < contrastive_share <= 1, "model.contrastive_share", contrastive_share, "more than 0, up to 1")
+        require(0 <= averaging < 1, "model.averaging", averaging, "0 to below 1")
         require(threshold is None or 0 <= threshold <= 1, "model.threshold", threshold, "a score from 0 to 1")
         self.save_hyperparameters(ignore=["network", "encoder"], logger=False)
-        self.hparams.update(
-            plain({**self.hparams, "network": network.describe(), "encoder": encoder.describe()})
-        )
+        self.hparams.update(plain({**self.hparams, "network": network.describe(), "encoder": encoder.describe()}))
         self.automatic_optimization = False
         self.learning_rate, self.weight_decay, self.averaging = learning_rate, weight_decay, averaging
         self.contrastive_rate = contrastive_rate if structure_augmentation else 0.0
-        self.temperature, self.label_division, self.patience = temperature, label_division, patience
-        self.structure_augmentation = structure_augmentation
+        self.contrastive_share, self.temperature = contrastive_share, temperature
+        self.sampler_strength, self.label_division, self.patience = sampler_strength, label_division, patience
         self._losses: list[Tensor] = []
-        self._held_out: tuple[int, Tensor] | None = None
-
-    def build(self, schema: Schema, statistics: Any) -> None:
-        super().build(schema, statistics)
-        for network in (self.network, self.average, self.selected):
-            network.learned_edges = self.structure_augmentation
+        self._survey: Survey | None = None
+        self._current: Lesson | None = None
 
     def setup(self, stage: str) -> None:
-        if stage != "fit":
-            return
-        data, train = self.datamodule, self.datamodule.parts["train"]
-        if self.schema is None:
-            schema = Schema.of(train.graph)
-            self.build(
-                schema, self.blueprint[1].measure(schema.conform(train.graph), train.nodes, train.labels)
-            )
-        if self.fingerprint != data.fingerprint:
-            self.selection, self.fingerprint, self.data_settings = (
-                Selection(),
-                data.fingerprint,
-                data.settings(),
-            )
-        self.division = Division.all_clean(train.labels)
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        super().on_load_checkpoint(checkpoint)
-        if self._trainer and self.trainer.state.fn == "fit":
-            if "optimizer_states" not in checkpoint:
-                raise InputError("This checkpoint holds only the model. Resume from the run's last.ckpt.")
-            if checkpoint["state_dict"]["_extra_state"]["fingerprint"] != self.fingerprint:
-                raise InputError(
-                    "The data, split or labels are not the checkpoint's. Restore them, or start a new run."
-                )
+        if stage == "fit":
+            self.meet(self.datamodule)
+            self.division = Division.all_clean(self.datamodule.parts["train"].labels)
+            self._losses, self._survey, self._current = [], None, None
 
     def configure_callbacks(self) -> list[Callback]:
         """The built-in callbacks, except those of which the Trainer already has a subclass."""
@@ -102,9 +114,50 @@ class NRGL(Detector):
         groups = [(self.network.parameters(), self.learning_rate)]
         if self.contrastive_rate:
             groups.append((self.network.contrastive_parameters(), self.contrastive_rate))
-        return [
-            AdamW(list(weights), rate, weight_decay=self.weight_decay, fused=True) for weights, rate in groups
-        ]
+        return [AdamW(list(weights), rate, weight_decay=self.weight_decay, fused=True) for weights, rate in groups]
+
+    def training_step(self, batch: Batch, batch_idx: int) -> None:
+        torch.manual_seed(batch.seed)
+        lesson = self._lesson()
+        block, rows = (
+            SampledBlock(batch.tree, self._features, lesson.memory, self.device),
+            batch.rows.to(self.device),
+        )
+        label_optimizer, *others = cast(
+            list[Optimizer], self.optimizers() if self.contrastive_rate else [self.optimizers()]
+        )
+
+        contrastive = torch.zeros((), device=self.device)
+        for optimizer in others:
+            low, high = (view[: math.ceil(self.contrastive_share * len(rows))] for view in self.network.embed(block))
+            contrastive = self._step(optimizer, contrastive_loss(low, high, self.temperature))
+
+        logits, edge_loss = self.network.learn(block)
+        label = label_loss(logits, lesson.targets[rows], lesson.weights[rows], lesson.flips[rows])
+        self._step(label_optimizer, label + edge_loss)
+
+        self._losses.append(torch.stack([contrastive, label.detach()]))
+        with torch.no_grad():
+            share = max(1 - self.averaging, 1 / self._batches_done)
+            torch._foreach_lerp_(list(self.average.parameters()), list(self.network.parameters()), share)
+
+    def _step(self, optimizer: Optimizer, loss: Tensor) -> Tensor:
+        self.network.zero_grad()
+        if self.trainer.world_size > 1:  # DDP waits for every parameter's gradient, in every backward pass
+            loss = loss + 0 * sum(weight.flatten()[:1].sum() for weight in self.network.parameters())
+        self.manual_backward(loss)
+        optimizer.step()
+        return loss.detach()
+
+    @property
+    def _batches_done(self) -> int:
+        return self.global_step // len(self.trainer.optimizers)
+
+    def on_train_start(self) -> None:
+        features = self.inputs(self.datamodule.parts["train"].graph)[1]
+        self._features = features.to(sampling_device(self.device, features.nbytes))
+        self.network.train()
+        self._stop_if_converged(self.current_epoch - 1)  # a run that had converged resumes to no more epochs
 
     @property
     def hops(self) -> int:
@@ -113,81 +166,60 @@ class NRGL(Detector):
     def seed_probability(self) -> Tensor:
         train = self.datamodule.parts["train"]
         degree = torch.from_numpy(self.inputs(train.graph)[0].degree)[train.nodes]
-        return seed_probability(degree, self.division.targets, self.division.trust)
+        return seed_probability(degree, self.division.classes, self.division.trust, self.sampler_strength)
 
-    def on_train_start(self) -> None:
-        features = self.inputs(self.datamodule.parts["train"].graph)[1]
-        self._features = features.to(sampling_device(self.device, features.nbytes))
-        self.network.train()
+    def _lesson(self) -> Lesson:
+        """What this epoch teaches, from the latest division and survey."""
+        if self._current is None:
+            data, weights = self.datamodule, self.division.trust
+            train = data.parts["train"]
+            memory, rates = torch.zeros(train.graph.num_nodes, self.network.memory_width), None
+            if self.global_step:
+                memory, rates = self.survey().memory, self.survey().rates
+            if self.noise_correction:  # undo the sampler's bias, which the loss would mistake for noise
+                weights = (1 / (len(train) * self.seed_probability())).float()
+            flips = (rates or FlipRates()).per_node(train.verified | (self.division.sets == CONFIDENT))
+            weights = weights[:, None] * ~self.folds(data)
+            tensors = (self.division.targets, weights, flips)
+            self._current = Lesson(*(t.to(self.device) for t in tensors), memory.to(self._features.device))
+        return self._current
 
-    def training_step(self, batch: Batch, batch_idx: int) -> None:
-        torch.manual_seed(batch.seed)
-        if batch_idx == 0 or not self._losses:
-            self._targets, self._trust = (
-                self.division.targets.to(self.device),
-                self.division.trust.to(self.device),
-            )
-        block, rows = SampledBlock(batch.tree, self._features, self.device), batch.rows.to(self.device)
-        contrastive = torch.zeros((), device=self.device)
-        if self.contrastive_rate:
-            contrastive = self._step(1, contrastive_loss(*self.network.embed(block), self.temperature))
-        label = self._step(0, label_loss(self.network(block)[..., 0], self._targets[rows], self._trust[rows]))
-        self._losses.append(torch.stack([contrastive, label]))
-        with torch.no_grad():
-            torch._foreach_lerp_(
-                list(self.average.parameters()), list(self.network.parameters()), 1 - self.averaging
-            )
+    def survey(self) -> Survey:
+        """The exact pass that validation, selection and label division share."""
+        if self._survey is None or self._survey.step != self.global_step:
+            self._mean_losses()
+            self._survey = take_survey(self)
+        return self._survey
 
-    def _step(self, index: int, loss: Tensor) -> Tensor:
-        optimizer = self.trainer.strategy._lightning_optimizers[index]
-        self.network.zero_grad()
-        if self.trainer.world_size > 1:  # DDP waits for a gradient of every parameter, in every backward pass
-            loss = loss + 0 * sum(weight.flatten()[:1].sum() for weight in self.network.parameters())
-        self.manual_backward(loss)
-        optimizer.step()
-        return loss.detach()
-
-    def _check_losses(self) -> Tensor:
-        losses = self.ranks.total(torch.stack(self._losses).mean(0)) / self.ranks.count
-        if not losses.isfinite().all():
+    def _mean_losses(self) -> Tensor:
+        losses = torch.stack(self._losses or [torch.zeros(2, device=self.device)]).mean(0)
+        if not self.ranks.total(losses).isfinite().all():
             raise InputError(
                 f"The loss is not finite in epoch {self.current_epoch}, so training stopped. Checkpoints of earlier "
                 "epochs are kept. Lower --model.learning_rate, or use --trainer.precision 32-true."
             )
-        return losses
-
-    def held_out_logits(self) -> Tensor:
-        if self._held_out is None or self._held_out[0] != self.global_step:
-            train = self.datamodule.parts["train"]
-            self._held_out = (
-                self.global_step,
-                self.exact(self.average, train.graph, train.nodes, self.ranks).mean(2),
-            )
-        return self._held_out[1]
+        return losses / self.ranks.count
 
     def validation_step(self, part: Part) -> None:
         if self.trainer.state.fn != "fit":
             self.evaluate(part, "val")
         elif not self.trainer.sanity_checking:
-            self._check_losses()
-            self._select(part)
+            self.record(self.survey().figures)
+            self._keep_if_best()
 
-    def _select(self, part: Part) -> None:
-        views = self.exact(self.average, part.graph, part.nodes, self.ranks).mean(2)
-        logits = self.average.decide(views)
-        calibration = calibrate(logits, part.labels)
-        scores = Calibration().anomaly(logits)
-        threshold = best_threshold(scores, part.labels)
-        metrics = detection_metrics(scores, part.labels, threshold)
-        self.record({f"val/{name}": value for name, value in metrics.items()})
-        if metrics["auroc"] > self.selection.merit:
-            prevalence = float(calibration.anomaly(logits).mean())
-            self.selection = Selection(
-                self.current_epoch, metrics["auroc"], threshold, prevalence, calibration
-            )
+    def _keep_if_best(self) -> None:
+        if (verdict := self.survey().selection).merit > self.selection.merit:
+            self.selection = verdict
             self.selected.load_state_dict(self.average.state_dict())
 
     def on_train_epoch_end(self) -> None:
-        contrastive, label = self._check_losses().tolist()
+        self._keep_if_best()
+        contrastive, label = self._mean_losses().tolist()
         self.record({"loss/contrastive": contrastive, "loss/label": label})
-        self._losses.clear()
+        self._losses, self._current = [], None
+        self._stop_if_converged(self.current_epoch)
+
+    def _stop_if_converged(self, epoch: int) -> None:
+        stale = epoch - self.selection.epoch
+        if self.patience is not None and stale >= MIN_PATIENCE_EPOCHS:
+            self.trainer.should_stop |= stale * self.trainer.num_training_batches >= self.patience

@@ -15,6 +15,14 @@ def paper_model(**changes: Any) -> NRGL:
     published: dict[str, Any] = {
         "network": PaperNetwork(),
         "encoder": StandardEncoder(),
+        "learning_rate": 0.01,
+        "contrastive_rate": 0.01,
+        "contrastive_share": 1.0,
+        "weight_decay": 0.0,
+        "averaging": 0.0,
+        "sampler_strength": 1.0,
+        "noise_correction": False,
+        "patience": None,
     }
     return NRGL(**{**published, **changes})
 

@@ -24,9 +24,7 @@ def choose_folder(out: str | None, resume: str | None) -> Path:
     if out is None:
         return resumed or Path("runs", f"{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]).absolute()
     folder = Path(out).expanduser().absolute()
-    if not (resumed and folder.resolve() == resumed.resolve()) and any(
-        (folder / n).exists() for n in RUN_FILES
-    ):
+    if not (resumed and folder.resolve() == resumed.resolve()) and any((folder / n).exists() for n in RUN_FILES):
         raise InputError(
             f"{out}: already holds a run. Choose another --out, or resume with --ckpt_path {out}/last.ckpt."
         )
@@ -57,14 +55,10 @@ class RunFolder(EpochLog):
         self.folder, self.config = folder, config
         self._written: int | None = None
 
-    def on_save_checkpoint(
-        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
-    ) -> None:
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         """Resuming needs the schedules and limits of training too."""
         options = yaml.safe_load(self.config)
-        options["trainer"] = {
-            name: options["trainer"][name] for name in RESUMED if name in options["trainer"]
-        }
+        options["trainer"] = {name: options["trainer"][name] for name in RESUMED if name in options["trainer"]}
         checkpoint["options"] = {name: options[name] for name in ("percentile", "confidence", "trainer")}
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -88,6 +82,4 @@ class RunFolder(EpochLog):
 
 def as_json(figures: dict[str, float]) -> str:
     """Strict JSON, where a figure that is not a number is null."""
-    return json.dumps(
-        {name: value if math.isfinite(value) else None for name, value in figures.items()}, indent=2
-    )
+    return json.dumps({name: value if math.isfinite(value) else None for name, value in figures.items()}, indent=2)

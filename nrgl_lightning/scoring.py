@@ -1,16 +1,18 @@
 """Exact scoring: every neighbour, layer by layer, in chunks that the ranks share out."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor, distributed
 
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.nn.block import RowWise
 
-CHUNK_NODES = 2048
+CHUNK_NODES = 1024
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,23 @@ class ExactBlock:
     float64, so that neither the order of the rows nor a hub's size disturbs a score.
     """
 
-    def __init__(
-        self, graph: Graph, features: Tensor, seeds: Tensor, device: torch.device, ranks: Ranks
-    ) -> None:
+    def __init__(self, graph: Graph, features: Tensor, seeds: Tensor, device: torch.device, ranks: Ranks) -> None:
         self.graph, self.features, self.device, self.ranks = graph, features, device, ranks
         self.seed_nodes = seeds.to(device)
         self.num_edges = sum(len(indices) for *_, indices in self._chunks())
+        self.memory = torch.zeros(graph.num_nodes, 0)
 
-    def map_seeds(self, function: RowWise) -> Tensor:
-        return self._map(function, self.seed_nodes.to(self.features.device))
+    @cached_property
+    def seed_degree(self) -> Tensor:
+        degrees = np.array([edges.degree for edges in self.graph.relations.values()], np.float32)
+        return self.seeds(torch.from_numpy(degrees.reshape(-1, self.graph.num_nodes).T).to(self.device))
+
+    def map_seeds(self, function: Callable[..., Tensor], *extras: Tensor) -> Tensor:
+        return self._map(function, self.seed_nodes.to(self.features.device), *extras)
+
+    def recall(self, function: RowWise) -> Tensor:
+        self.memory = self.map_nodes(function, 0)
+        return self.memory
 
     def map_nodes(self, function: RowWise, hops: int) -> Tensor:
         return self._map(function, torch.arange(len(self.features), device=self.features.device))
@@ -67,12 +77,16 @@ class ExactBlock:
     def degree(self, weight: Tensor, hops: int) -> Tensor:
         return self.sum(weight, weight.new_ones(self.graph.num_nodes, 1), hops)[..., 0]
 
-    def _map(self, function: RowWise, nodes: Tensor) -> Tensor:
-        sample = function(self.features[:1].to(self.device))
+    def _map(self, function: Callable[..., Tensor], nodes: Tensor, *extras: Tensor) -> Tensor:
+        def apply(rows: slice) -> Tensor:
+            x = self.features.index_select(0, nodes[rows]).to(self.device)
+            return function(x, *(extra[rows] for extra in extras))
+
+        sample = apply(slice(1))
         result = sample.new_zeros(len(nodes), *sample.shape[1:])
         for start in range(self.ranks.rank * CHUNK_NODES, len(nodes), self.ranks.count * CHUNK_NODES):
             rows = slice(start, start + CHUNK_NODES)
-            result[rows] = function(self.features.index_select(0, nodes[rows]).to(self.device))
+            result[rows] = apply(rows)
         return self.ranks.total(result)
 
     def _chunks(self) -> Iterator[tuple[int, slice, Tensor, Tensor]]:

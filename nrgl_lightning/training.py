@@ -12,7 +12,7 @@ from lightning.pytorch.callbacks.progress.tqdm_progress import Tqdm
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from nrgl_lightning.checkpoint import AtomicCheckpointIO
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.errors import InputError, require
 
 MAX_EPOCHS = 200
 DEFAULTS: dict[str, Any] = {
@@ -27,9 +27,7 @@ class EpochBar(TQDMProgressBar):
     """A bar for training only. Exact scoring is a single step, with no progress to show."""
 
     def get_metrics(self, trainer: Trainer, pl_module: LightningModule) -> dict[str, Any]:
-        return {
-            name: value for name, value in super().get_metrics(trainer, pl_module).items() if name != "v_num"
-        }
+        return {name: value for name, value in super().get_metrics(trainer, pl_module).items() if name != "v_num"}
 
     def init_validation_tqdm(self) -> Tqdm:
         return Tqdm(disable=True)
@@ -46,17 +44,18 @@ def make_trainer(**options: Any) -> Trainer:
     """A Trainer with atomic checkpoints, and without Lightning's hints, which do not apply to these loaders."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    warnings.filterwarnings(
-        "ignore", message=".*(logging interval|LeafSpec|in eval mode|infer the batch indices)"
-    )
+    warnings.filterwarnings("ignore", message=".*(logging interval|LeafSpec|in eval mode|infer the batch indices)")
     if options.get("accelerator", "auto") == "auto" and not torch.cuda.is_available():
         options["accelerator"] = "cpu"  # Apple's GPUs have neither float64 nor CSR products
+    for name, unused in (("gradient_clip_val", None), ("accumulate_grad_batches", 1)):
+        value = options.get(name, unused)
+        require(value == unused, f"trainer.{name}", value, "none: Lightning offers it only for one optimiser")
+    for name in ("max_epochs", "max_steps", "limit_train_batches"):
+        require(options.get(name) != 0, f"trainer.{name}", 0, "more than 0")
     _require_gpus(options.get("accelerator", "auto"), options.get("devices", 1))
     plugins = [AtomicCheckpointIO(), *as_list(options.pop("plugins", None))]
     callbacks = as_list(options.pop("callbacks", None))
-    if options.get("enable_progress_bar") is not False and not any(
-        isinstance(c, ProgressBar) for c in callbacks
-    ):
+    if options.get("enable_progress_bar") is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
         callbacks.append(EpochBar(refresh_rate=1 if sys.stdout.isatty() else 1000))
     try:
         return Trainer(plugins=plugins, callbacks=callbacks, **{**DEFAULTS, **options})
@@ -68,6 +67,4 @@ def _require_gpus(accelerator: object, devices: object) -> None:
     found = torch.cuda.device_count()
     if accelerator in ("auto", "gpu", "cuda") and str(devices).isdigit() and int(str(devices)) > found:
         fewer = f"--trainer.devices {found}, or " if found else ""
-        raise InputError(
-            f"{devices} GPUs were asked for, and there are {found}. Use {fewer}--trainer.accelerator cpu."
-        )
+        raise InputError(f"{devices} GPUs were asked for, and there are {found}. Use {fewer}--trainer.accelerator cpu.")

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from nrgl_lightning.sampling.neighbours import NeighbourSampler
 from nrgl_lightning.scoring import ExactBlock, Ranks
 from nrgl_lightning.training import make_trainer
 
+ROOT = Path(__file__).parents[1]
 CPU = torch.device("cpu")
 ALL = [10**6]
 both_recipes = pytest.mark.parametrize("recipe", [NRGL, paper_model], ids=["default", "paper"])
@@ -28,9 +30,7 @@ def random_graph(num_nodes=12, num_edges=20, relations=1, features=3, seed=0):
     """Random features, labels and edges. The last node is isolated."""
     rng = np.random.default_rng(seed)
     edges = {
-        f"r{index}": Adjacency.from_edges(
-            *rng.integers(num_nodes - 1, size=(2, num_edges)), num_nodes, "test"
-        )
+        f"r{index}": Adjacency.from_edges(*rng.integers(num_nodes - 1, size=(2, num_edges)), num_nodes, "test")
         for index in range(relations)
     }
     columns = tuple(Column(f"x{index}") for index in range(features))
@@ -47,14 +47,12 @@ def dense(edges):
 
 
 def exact_block(graph, features, seeds=None):
-    return ExactBlock(
-        graph, features, torch.arange(graph.num_nodes) if seeds is None else seeds, CPU, Ranks()
-    )
+    return ExactBlock(graph, features, torch.arange(graph.num_nodes) if seeds is None else seeds, CPU, Ranks())
 
 
-def sampled_block(graph, features, seeds, hops, fan_out=ALL, seed=0):
+def sampled_block(graph, features, seeds, hops, fan_out=ALL, seed=0, memory=None):
     tree = NeighbourSampler(graph, fan_out, CPU).sample(seeds, hops, torch.Generator().manual_seed(seed))
-    return SampledBlock(tree, features, CPU)
+    return SampledBlock(tree, features, features[:, :0] if memory is None else memory, CPU)
 
 
 def quiet_data(source, **settings):
@@ -63,9 +61,7 @@ def quiet_data(source, **settings):
 
 def quiet_trainer(epochs=2, **options):
     quiet = {"logger": False, "enable_progress_bar": False, "accelerator": "cpu"}
-    quiet["enable_checkpointing"] = any(
-        hasattr(callback, "epochs") for callback in options.get("callbacks", [])
-    )
+    quiet["enable_checkpointing"] = any(hasattr(callback, "epochs") for callback in options.get("callbacks", []))
     return make_trainer(**{**quiet, "max_epochs": epochs, **options})
 
 

@@ -19,9 +19,7 @@ def flips(data, name):
 def test_noise_hits_training_and_validation_at_its_rate_and_never_test(kind, of_normal, of_anomalies):
     data = quiet_data(random_graph(30_000), noise_rate=0.3, noise_kind=kind)
     for name in ("train", "val"):
-        rates = [
-            float(flips(data, name)[data.original_labels(name) == label].double().mean()) for label in (0, 1)
-        ]
+        rates = [float(flips(data, name)[data.original_labels(name) == label].double().mean()) for label in (0, 1)]
         assert rates == pytest.approx([of_normal, of_anomalies], abs=0.03)
     assert not flips(data, "test").any()
 
@@ -111,9 +109,7 @@ def test_cache_is_mapped_reused_and_dropped_when_the_source_changes(tmp_path, mo
         assert quiet_data(path, cache=str(cache)).fingerprint == direct.fingerprint
     assert quiet_data(path, cache=str(cache), relations=[]).graph.relations == {}
     write_npz(path, small_demo(seed=1))
-    assert (
-        quiet_data(path, cache=str(cache)).fingerprint == quiet_data(path).fingerprint != direct.fingerprint
-    )
+    assert quiet_data(path, cache=str(cache)).fingerprint == quiet_data(path).fingerprint != direct.fingerprint
     assert len(list(cache.iterdir())) == 2
 
 

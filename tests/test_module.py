@@ -80,7 +80,7 @@ def test_the_injected_rate_and_ids_change_nothing(recipe):
 
 @both_recipes
 def test_under_a_temporal_split_training_sees_no_later_node(recipe):
-    time = np.random.default_rng(0).permutation(600).astype(float)
+    time = np.random.default_rng(1).permutation(600).astype(float)
     graph = replace(small_demo(), time=time)
     later, x = np.flatnonzero(time >= 240), graph.x.copy()
     x[later] = x[later] * 50 + 9

@@ -15,9 +15,7 @@ def test_operations_equal_dense_products_at_any_chunk_size(monkeypatch, chunk):
     block, masks = exact_block(graph, left), [dense(edges) for edges in graph.relations.values()]
     products = [(left * gain[index]) @ right.T * mask for index, mask in enumerate(masks)]
     weight = block.dot(left, right, gain, 0)
-    torch.testing.assert_close(
-        weight, torch.cat([p[mask > 0] for p, mask in zip(products, masks, strict=True)])
-    )
+    torch.testing.assert_close(weight, torch.cat([p[mask > 0] for p, mask in zip(products, masks, strict=True)]))
     torch.testing.assert_close(block.sum(weight, right, 0), torch.stack([p @ right for p in products], 1))
     torch.testing.assert_close(block.degree(weight, 0), torch.stack([p.sum(1) for p in products], 1))
 

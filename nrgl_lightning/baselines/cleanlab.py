@@ -23,9 +23,7 @@ class Cleanlab(TunedTrees):
         folds = stratified_split(given, [1 / FOLDS] * FOLDS, stream(data.seed, "folds")).numpy()
         rows, labels, anomaly = np.concatenate(self.rows), given.numpy(), np.zeros(len(given))
         for held in (folds == fold for fold in range(FOLDS)):
-            booster = xgboost.train(
-                self.settings, xgboost.QuantileDMatrix(rows[~held], labels[~held]), self.trees
-            )
+            booster = xgboost.train(self.settings, xgboost.QuantileDMatrix(rows[~held], labels[~held]), self.trees)
             anomaly[held] = self.predict(booster, rows[held]).numpy()
         probabilities = np.stack([1 - anomaly, anomaly], 1)
         return replace(

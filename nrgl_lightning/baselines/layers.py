@@ -30,9 +30,7 @@ def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
 
 def bernstein(order: int) -> Tensor:
     """Row k holds C(order, k) S^k (I − S)^(order − k) as coefficients of Â^0, Â^1, …, for S = (I − Â) / 2."""
-    rows = [
-        (-1) ** k * comb(order, k) * polyfromroots([1] * k + [-1] * (order - k)) for k in range(order + 1)
-    ]
+    rows = [(-1) ** k * comb(order, k) * polyfromroots([1] * k + [-1] * (order - k)) for k in range(order + 1)]
     return torch.from_numpy(np.array(rows) / 2**order).float()
 
 

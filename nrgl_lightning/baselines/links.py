@@ -54,9 +54,7 @@ class Scene:
         all_pairs = ((z.T @ z).square().sum() - z.square().sum(1).square().sum()) / 2
         non_edges = len(z) * (len(z) - 1) / 2 - len(linked)
         drawn = min(negatives * len(z) / 2, non_edges)
-        error = (linked - 1).square().sum() + (all_pairs - linked.square().sum()) * (
-            drawn / max(non_edges, 1)
-        )
+        error = (linked - 1).square().sum() + (all_pairs - linked.square().sum()) * (drawn / max(non_edges, 1))
         return len(z) * error / (len(linked) + drawn)
 
 

@@ -30,9 +30,7 @@ class Recipe(Method):
     def fit(self, data: GraphDataModule) -> Outcome:
         model, log, val = self.model, EpochLog(), data.parts["val"]
         quiet = {"logger": False, "enable_progress_bar": False}
-        make_trainer(callbacks=[*self.callbacks, log], max_epochs=self.max_epochs, **quiet).fit(
-            model, datamodule=data
-        )
+        make_trainer(callbacks=[*self.callbacks, log], max_epochs=self.max_epochs, **quiet).fit(model, datamodule=data)
         labels = audit(model, data, ordered=False)
         return Outcome(
             val_scores=model.probability(model.logits(val.graph, val.nodes)),

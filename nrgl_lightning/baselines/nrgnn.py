@@ -114,9 +114,7 @@ class NRGNNNetwork(Network[Inputs]):
         settings, mined = self.settings, self.mined(inputs)
         z, links = self.miner.links(inputs)
         logits = self(inputs, z, links)
-        pseudo = F.cross_entropy(logits[mined.nodes], mined.targets, reduction="sum") / max(
-            len(mined.nodes), 1
-        )
+        pseudo = F.cross_entropy(logits[mined.nodes], mined.targets, reduction="sum") / max(len(mined.nodes), 1)
         yield (
             F.cross_entropy(logits[train.nodes], train.labels)
             + F.cross_entropy(self.miner(inputs.scene, links)[train.nodes], train.labels)

@@ -85,9 +85,7 @@ def _multiply(matrix: csr_array, x: Tensor) -> Tensor:
     """On CPU, `embedding_bag` is several times faster at this than torch's own CSR product."""
     indptr, indices, values = _tensors(matrix)
     x = x.detach().contiguous()
-    return F.embedding_bag(
-        indices, x, indptr, mode="sum", per_sample_weights=values, include_last_offset=True
-    )
+    return F.embedding_bag(indices, x, indptr, mode="sum", per_sample_weights=values, include_last_offset=True)
 
 
 def _dots(links: csr_array, left: Tensor, right: Tensor) -> Tensor:

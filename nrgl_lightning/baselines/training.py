@@ -78,11 +78,7 @@ class NetworkMethod(Method):
         train_inputs = network.prepare(train.graph, x)
 
         def inputs(graph: Graph) -> Any:
-            return (
-                train_inputs
-                if graph is train.graph
-                else network.prepare(graph, standardised(graph, train.graph))
-            )
+            return train_inputs if graph is train.graph else network.prepare(graph, standardised(graph, train.graph))
 
         val_inputs = inputs(val.graph)
         best, epochs = self._train(network, train_inputs, train, val_inputs, val)

@@ -23,9 +23,7 @@ def extra(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ImportError as error:
-        raise InputError(
-            f"This method needs {name}. In nrgl's folder, run: pip install '.[benchmark]'"
-        ) from error
+        raise InputError(f"This method needs {name}. In nrgl's folder, run: pip install '.[benchmark]'") from error
 
 
 class TunedTrees(Method):

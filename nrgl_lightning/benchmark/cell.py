@@ -34,13 +34,9 @@ class Cell:
     def make_data(self, cache: str) -> GraphDataModule:
         noise = {"noise_kind": self.noise_kind, "noise_rate": self.noise_rate}
         try:
-            return GraphDataModule(
-                **{"cache": cache, **self.data_settings}, **noise, seed=self.seed, verbose=False
-            )
+            return GraphDataModule(**{"cache": cache, **self.data_settings}, **noise, seed=self.seed, verbose=False)
         except TypeError as error:
-            raise InputError(
-                f"Data set {self.dataset!r}: {error}. Give it only the options of --data."
-            ) from error
+            raise InputError(f"Data set {self.dataset!r}: {error}. Give it only the options of --data.") from error
 
     def make_method(self) -> Method:
         parser = ArgumentParser(exit_on_error=False)
@@ -48,9 +44,7 @@ class Cell:
         try:
             return parser.instantiate(parser.parse_object({"method": self.method_settings})).method
         except ArgumentError as error:
-            raise InputError(
-                f"Method {self.method!r}: {error}. Name a Method subclass and its arguments."
-            ) from error
+            raise InputError(f"Method {self.method!r}: {error}. Name a Method subclass and its arguments.") from error
 
 
 def data_hash(data: GraphDataModule) -> str:

@@ -38,16 +38,12 @@ class Grid:
     noise: dict[str, list[float]] = field(default_factory=lambda: {"uniform": [0.0]})
     seeds: list[int] = field(default_factory=lambda: [0, 1, 2])
     only: list[str] = field(default_factory=list)
-    metrics: list[str] = field(
-        default_factory=lambda: ["test/auroc", "test/average_precision", "test/macro_f1"]
-    )
+    metrics: list[str] = field(default_factory=lambda: ["test/auroc", "test/average_precision", "test/macro_f1"])
     workers: int = 1
 
     def __post_init__(self) -> None:
         for name in ("methods", "datasets", "noise", "seeds", "metrics"):
-            require(
-                bool(getattr(self, name)), name, getattr(self, name), "at least one, as in configs/benchmark"
-            )
+            require(bool(getattr(self, name)), name, getattr(self, name), "at least one, as in configs/benchmark")
         require(self.workers >= 1, "workers", self.workers, "1 or more")
         for name in self.only:
             known = [*self.methods, *self.datasets]
@@ -91,9 +87,7 @@ def _path(out: Path, cell: Cell, data: str) -> Path:
 
 def _run(missing: Sequence[tuple[Cell, Path]], cache: str, workers: int) -> None:
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["nrgl_lightning.benchmark.cell", "nrgl_lightning.baselines.nrgl", "torch._dynamo"]
-    )
+    context.set_forkserver_preload(["nrgl_lightning.benchmark.cell", "nrgl_lightning.baselines.nrgl", "torch._dynamo"])
     threads = max((os.cpu_count() or 1) // workers, 1)
     pool = ProcessPoolExecutor(workers, context, max_tasks_per_child=1)
     try:

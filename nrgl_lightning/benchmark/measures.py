@@ -14,42 +14,32 @@ from nrgl_lightning.review.homophily import edge_study
 def measure(outcome: Outcome, data: GraphDataModule) -> dict[str, float]:
     val, test, clean_val = data.parts["val"], data.parts["test"], data.original_labels("val")
     scores = outcome.scores[test.nodes]
-    threshold = (
-        best_threshold(outcome.val_scores, val.labels) if outcome.threshold is None else outcome.threshold
-    )
+    threshold = best_threshold(outcome.val_scores, val.labels) if outcome.threshold is None else outcome.threshold
     given = torch.cat([data.parts["train"].labels, val.labels])
     true = torch.cat([data.original_labels("train"), clean_val])
     figures = {
         **{f"val/{k}": v for k, v in detection_metrics(outcome.val_scores, clean_val, threshold).items()},
         **{f"test/{k}": v for k, v in detection_metrics(scores, test.labels, threshold).items()},
         "test/macro_f1_at_half": macro_f1(scores >= 0.5, test.labels),
-        "test/macro_f1_oracle": macro_f1(
-            scores >= best_threshold(outcome.val_scores, clean_val), test.labels
-        ),
+        "test/macro_f1_oracle": macro_f1(scores >= best_threshold(outcome.val_scores, clean_val), test.labels),
         "test/calibration_error": calibration_error(scores, test.labels),
         "true/normal_as_anomaly": _share(given[true == NORMAL] == ANOMALY),
         "true/anomaly_as_normal": _share(given[true == ANOMALY] == NORMAL),
         "true/prevalence": _share(true),
     }
     if outcome.suspicion is not None and outcome.suggested is not None:
-        figures |= _audit(
-            outcome.suspicion, outcome.suggested, given, given != true, data.noise_kind == "missed"
-        )
+        figures |= _audit(outcome.suspicion, outcome.suggested, given, given != true, data.noise_kind == "missed")
     if outcome.model is not None:
         figures |= edge_study(outcome.model, data.graph, data.oracle_labels)
     return figures
 
 
-def _audit(
-    suspicion: Tensor, suggested: Tensor, given: Tensor, wrong: Tensor, missed: bool
-) -> dict[str, float]:
+def _audit(suspicion: Tensor, suggested: Tensor, given: Tensor, wrong: Tensor, missed: bool) -> dict[str, float]:
     """If only anomalies were flipped, only normal labels are ranked, which is kinder to a method that errs."""
     figures = {"audit/anomalies_changed": _share(suggested[(given == ANOMALY) & ~wrong])}
     if wrong.any():
         ranked = given == NORMAL if missed else torch.ones_like(wrong)
-        figures["audit/average_precision"] = float(
-            binary_average_precision(suspicion[ranked], wrong[ranked].long())
-        )
+        figures["audit/average_precision"] = float(binary_average_precision(suspicion[ranked], wrong[ranked].long()))
         figures["audit/precision"], figures["audit/recall"] = (
             _share(wrong[suggested]),
             _share(suggested[wrong]),

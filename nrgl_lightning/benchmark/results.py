@@ -77,9 +77,7 @@ def _plot(records: Sequence[Record], metric: str) -> Figure:
                 for noise, seeds in group(runs, noise_name).items()
             }
             spread = [np.std(seeds, ddof=len(seeds) > 1) for seeds in values.values()]
-            axes.errorbar(
-                list(values), list(map(np.mean, values.values())), spread, fmt="o:", capsize=3, label=method
-            )
+            axes.errorbar(list(values), list(map(np.mean, values.values())), spread, fmt="o:", capsize=3, label=method)
         axes.set_title(dataset, parse_math=False)
         axes.set_ylabel(metric)
         axes.tick_params("x", labelrotation=30)

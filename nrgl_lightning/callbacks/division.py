@@ -4,11 +4,11 @@ from dataclasses import asdict
 from typing import Any, Protocol, TypeVar, cast
 
 from lightning import Callback, LightningModule, Trainer
-from torch import Tensor
 
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, Threshold
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.labels.division import SET_NAMES, Division, divide
+from nrgl_lightning.survey import Survey
 
 T = TypeVar("T", bound=Threshold)
 
@@ -22,7 +22,7 @@ class Divider(Protocol):
     @property
     def datamodule(self) -> GraphDataModule: ...
 
-    def held_out_logits(self) -> Tensor: ...
+    def survey(self) -> Survey: ...
 
     def record(self, figures: dict[str, float]) -> None: ...
 
@@ -51,18 +51,16 @@ class LabelDivision(Callback):
         module = cast(Divider, pl_module)
         train = module.datamodule.parts["train"]
         if module.label_division:
-            levels = (_value(trainer, kind) for kind in (PercentileThreshold, ConfidenceThreshold))
-            self.division = module.division = divide(
-                module.held_out_logits(), train.labels, train.verified, *levels
-            )
+            percentile, confidence = (_value(trainer, kind) for kind in (PercentileThreshold, ConfidenceThreshold))
+            survey = module.survey()
+            self.division = divide(survey.train, train.labels, train.verified, percentile, confidence, survey.rates)
+            module.division = self.division
         module.record(_figures(module.division, module.datamodule))
 
 
 def _value(trainer: Trainer, kind: type[T]) -> float:
     callbacks: list[Callback] = getattr(trainer, "callbacks", [])
-    return next(callback for callback in callbacks if isinstance(callback, kind)).after_epoch(
-        trainer.current_epoch
-    )
+    return next(callback for callback in callbacks if isinstance(callback, kind)).after_epoch(trainer.current_epoch)
 
 
 def _figures(division: Division, data: GraphDataModule) -> dict[str, float]:
@@ -72,6 +70,6 @@ def _figures(division: Division, data: GraphDataModule) -> dict[str, float]:
         members = division.sets == index
         figures[f"size/{name}"] = float(members.sum())
         if data.noise_rate:
-            right = division.targets == data.original_labels("train")
+            right = division.classes == data.original_labels("train")
             figures[f"accuracy/{name}"] = float(right[members].double().mean())
     return figures

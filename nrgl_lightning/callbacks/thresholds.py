@@ -12,7 +12,7 @@ class Threshold(Callback):
 
     name: ClassVar[str]
 
-    def __init__(self, horizon: int = 50, final: float = 0.5) -> None:
+    def __init__(self, horizon: int = 20, final: float = 0.5) -> None:
         """
         Args:
             horizon: The epoch at which the schedule ends. It does not depend on when training stops.
@@ -29,9 +29,7 @@ class Threshold(Callback):
         """The value for the division that follows `epoch`, counted from 0."""
         value = self.schedule(min((epoch + 1) / self.horizon, 1.0))
         if value is None or not 0 <= value <= 1:
-            raise InputError(
-                f"{type(self).__name__}.schedule gave {value}. Make it return a number from 0 to 1."
-            )
+            raise InputError(f"{type(self).__name__}.schedule gave {value}. Make it return a number from 0 to 1.")
         return float(value)
 
     @property
@@ -40,9 +38,7 @@ class Threshold(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         value = self.after_epoch(trainer.current_epoch)
-        pl_module.log(
-            f"threshold/{self.name}", value, sync_dist=True, rank_zero_only=True
-        )  # equal on all ranks
+        pl_module.log(f"threshold/{self.name}", value, sync_dist=True, rank_zero_only=True)  # equal on all ranks
 
 
 class PercentileThreshold(Threshold):
@@ -55,3 +51,6 @@ class ConfidenceThreshold(Threshold):
     """The confidence that the two views must exceed to overrule a label."""
 
     name = "confidence"
+
+    def __init__(self, horizon: int = 20, final: float = 0.9) -> None:
+        super().__init__(horizon, final)

@@ -15,6 +15,4 @@ def run(argv: Sequence[str]) -> None:
     labels = audit(trained.model, data)
     write_table(out, labels)
     changes = (labels["suggested_label"] != labels["given_label"]).sum()
-    print(
-        f"Wrote {len(labels['id']):,} labels to {out}; {changes:,} of them are more likely wrong than right."
-    )
+    print(f"Wrote {len(labels['id']):,} labels to {out}; {changes:,} of them are more likely wrong than right.")

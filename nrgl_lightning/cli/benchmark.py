@@ -10,9 +10,7 @@ from nrgl_lightning.cli.parsing import command_parser
 
 def run(argv: Sequence[str]) -> None:
     parser = command_parser("benchmark")
-    parser.add_argument(
-        "--out", type=str, default="runs/benchmark", help="The results' folder. Reuse it to resume."
-    )
+    parser.add_argument("--out", type=str, default="runs/benchmark", help="The results' folder. Reuse it to resume.")
     parser.add_class_arguments(Grid, instantiate=False)
     options = parser.parse_args(argv).as_dict()
     out = Path(options.pop("out")).expanduser()

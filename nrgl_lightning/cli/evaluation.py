@@ -12,9 +12,7 @@ from nrgl_lightning.run import as_json
 
 
 def evaluate(command: str, argv: Sequence[str]) -> None:
-    trained = Trained.load(
-        model_parser(command, out="A JSON file for the figures, which are printed too."), argv
-    )
+    trained = Trained.load(model_parser(command, out="A JSON file for the figures, which are printed too."), argv)
     data, trainer = _data(trained, command), trained.trainer()
     data.trainer = trainer
     data.setup(command)  # bad input stops here, before any other rank starts

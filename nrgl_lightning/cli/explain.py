@@ -25,10 +25,7 @@ def _text(answer: dict[str, Any]) -> str:
     def line(entry: dict[str, Any], what: str) -> str:
         return f"  {entry['effect']:+6.2f}  {entry['score_without']:.3f}  {what}"
 
-    columns = [
-        line(c, f"{c['column']} = {'(empty)' if c['value'] is None else c['value']}")
-        for c in answer["columns"]
-    ]
+    columns = [line(c, f"{c['column']} = {'(empty)' if c['value'] is None else c['value']}") for c in answer["columns"]]
     neighbours = [
         line(n, f"{n['id']} by {n['relation']}, homophily {n['homophily']:.2f}") for n in answer["neighbours"]
     ]

@@ -28,9 +28,7 @@ def run(argv: Sequence[str]) -> None:
     config = parse(parser, argv)
     if config.data.source is None and config.ckpt_path is None:
         config = parse(parser, [*DEMO, *argv])
-    require(
-        config.data.source is not None, "data.source", None, "the data that the checkpoint was trained on"
-    )
+    require(config.data.source is not None, "data.source", None, "the data that the checkpoint was trained on")
     require(0 <= config.seed_everything < 2**32, "seed_everything", config.seed_everything, "0 to 4294967295")
     resume, out = config.pop("ckpt_path"), config.pop("out")
     inherited = os.environ.get(FOLDER_VARIABLE) if int(os.environ.get("LOCAL_RANK", 0)) else None
@@ -63,9 +61,7 @@ def _report(model: NRGL, data: GraphDataModule, keeper: RunFolder) -> None:
 
         write_report(model, data, keeper.epochs, keeper.folder / "report.html")
     except Exception as error:  # whatever went wrong, the run itself is complete
-        print(
-            f"The report could not be made ({error!r}). The model and its metrics are saved.", file=sys.stderr
-        )
+        print(f"The report could not be made ({error!r}). The model and its metrics are saved.", file=sys.stderr)
 
 
 def _trainer(made: Namespace, keeper: RunFolder) -> Trainer:

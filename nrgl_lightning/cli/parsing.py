@@ -43,14 +43,10 @@ def model_parser(command: str, out: str | None = None) -> Parser:
     parser.add_argument("--ckpt_path", type=str | None, help="A run's best.ckpt, or its last.ckpt to resume.")
     if out:
         parser.add_argument("--out", type=str | None, help=out)
-    parser.add_argument(
-        "--seed_everything", type=int, default=0, help="Fixes the split, the noise and the training."
-    )
+    parser.add_argument("--seed_everything", type=int, default=0, help="Fixes the split, the noise and the training.")
     parser.add_class_arguments(GraphDataModule, "data", skip={"source", "edges", "seed"}, instantiate=False)
     parser.add_argument("--data.source", type=str | None, help="A data set's name, a file or a folder.")
-    parser.add_argument(
-        "--data.edges", type=str | None, help="The edge table, if the source is a node table."
-    )
+    parser.add_argument("--data.edges", type=str | None, help="The edge table, if the source is a node table.")
     parser.add_class_arguments(NRGL, "model", instantiate=False)
     for name, kind in (("percentile", PercentileThreshold), ("confidence", ConfidenceThreshold)):
         parser.add_argument(f"--{name}", type=kind, default=lazy_instance(kind), help=kind.__doc__)

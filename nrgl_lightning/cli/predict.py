@@ -23,6 +23,4 @@ def run(argv: Sequence[str]) -> None:
         scores = batches[0].numpy()[order]
         flagged = (scores >= trained.model.threshold).astype(np.int8)
         write_table(out, {"id": data.graph.ids[order], "score": scores, "flagged": flagged})
-        print(
-            f"Wrote {len(scores):,} scores to {out}; {flagged.sum():,} are flagged at {trained.model.threshold:.4g}."
-        )
+        print(f"Wrote {len(scores):,} scores to {out}; {flagged.sum():,} are flagged at {trained.model.threshold:.4g}.")

@@ -40,17 +40,13 @@ class Trained:
         return cls(parser, config, model)
 
     def data(self, **changes: object) -> GraphDataModule:
-        return self.model.data(
-            **{**self.config.data.as_dict(), "seed": self.config.seed_everything, **changes}
-        )
+        return self.model.data(**{**self.config.data.as_dict(), "seed": self.config.seed_everything, **changes})
 
     def table_path(self, default: str, data: GraphDataModule) -> Path:
         """Where a result table goes, checked before any work is done."""
         path = Path(self.config.out or default).expanduser()
         check_table_path(path)
-        if path.exists() and any(
-            path.samefile(file) for file in source_files(data.source, data.root, data.edges)
-        ):
+        if path.exists() and any(path.samefile(file) for file in source_files(data.source, data.root, data.edges)):
             raise InputError(f"{path}: is the input. Choose another --out.")
         return path
 

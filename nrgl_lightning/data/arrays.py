@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, SPLIT_NAMES, UNLABELLED, Column, Graph
+from nrgl_lightning.data.graph import (
+    ANOMALY,
+    NO_SPLIT,
+    NORMAL,
+    SPLIT_NAMES,
+    UNLABELLED,
+    Graph,
+    unnamed_columns,
+)
 from nrgl_lightning.errors import InputError, nearest
 
 
@@ -30,9 +38,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 def require(origin: str, arrays: Mapping[str, Any], name: str) -> Any:
     """The array of that name, which the format cannot do without."""
     if name not in arrays:
-        raise InputError(
-            f"{origin}: has no {name!r} (nearest: {nearest(name, arrays)}). Store it under that name."
-        )
+        raise InputError(f"{origin}: has no {name!r} (nearest: {nearest(name, arrays)}). Store it under that name.")
     return arrays[name]
 
 
@@ -57,7 +63,7 @@ def array_graph(
         origin=origin,
         ids=row_ids(count),
         x=x,
-        columns=tuple(Column(f"x{i}") for i in range(x.shape[1])),
+        columns=unnamed_columns(x.shape[1]),
         relations={name: _adjacency(origin, name, pairs, count) for name, pairs in edges.items()},
         labels=_labels(origin, labels, count),
         split=_split(origin, masks, count),
@@ -75,9 +81,7 @@ def _features(origin: str, x: np.ndarray) -> np.ndarray:
     """As float32, unless that would round a large value, such as a timestamp, or lose a tiny one."""
     _check_numeric(origin, "the features", x)
     if x.ndim != 2 or x.shape[1] == 0:
-        raise InputError(
-            f"{origin}: the features have shape {x.shape}. Give one row per node and at least one column."
-        )
+        raise InputError(f"{origin}: the features have shape {x.shape}. Give one row per node and at least one column.")
     with np.errstate(over="ignore"):
         narrow = np.ascontiguousarray(x, np.float32)
     if np.can_cast(x.dtype, np.float32):
@@ -97,9 +101,7 @@ def _adjacency(origin: str, name: str, pairs: np.ndarray, count: int) -> Adjacen
 def _per_node(origin: str, name: str, values: np.ndarray, count: int) -> np.ndarray:
     _check_numeric(origin, name, values)
     if values.shape not in ((count,), (count, 1), (1, count)):
-        raise InputError(
-            f"{origin}: found shape {values.shape} in {name}, for {count} nodes. Give one value per node."
-        )
+        raise InputError(f"{origin}: found shape {values.shape} in {name}, for {count} nodes. Give one value per node.")
     return values.reshape(count)
 
 

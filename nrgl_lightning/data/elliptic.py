@@ -20,9 +20,7 @@ def read_elliptic(features: Path, edges: Path, classes: Path) -> Graph:
     _check_distinct(features, ids)
     ends = _read_columns(edges, {"txId1": "BIGINT", "txId2": "BIGINT"}, header=True)
     pairs = np.stack([_rows(edges, end, ids) for end in ends])
-    graph = array_graph(
-        str(features), np.stack(x, axis=1), {DEFAULT_RELATION: pairs}, _labels(classes, ids), time=time
-    )
+    graph = array_graph(str(features), np.stack(x, axis=1), {DEFAULT_RELATION: pairs}, _labels(classes, ids), time=time)
     return replace(graph, ids=np.array(ids.astype(bytes).tolist()))
 
 
@@ -59,8 +57,7 @@ def _rows(path: Path, wanted: np.ndarray, ids: np.ndarray) -> np.ndarray:
     absent = wanted[ids[rows] != wanted]
     if absent.size:
         raise InputError(
-            f"{path}: names transaction {absent[0]}, which has no features. "
-            "Check that the features file is complete."
+            f"{path}: names transaction {absent[0]}, which has no features. Check that the features file is complete."
         )
     return rows
 
@@ -72,7 +69,5 @@ def _labels(path: Path, ids: np.ndarray) -> np.ndarray:
         raise InputError(f"{path}: has the class {min(other)!r}. Use 1 (illicit), 2 (licit) or unknown.")
     rows = _rows(path, listed, ids)
     if len(rows) < len(ids):
-        raise InputError(
-            f"{path}: has classes for {len(rows)} of {len(ids)} transactions. Get a complete copy."
-        )
+        raise InputError(f"{path}: has classes for {len(rows)} of {len(ids)} transactions. Get a complete copy.")
     return np.array([CLASSES[name] for name in classes], np.int8)[rows.argsort()]

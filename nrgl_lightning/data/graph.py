@@ -27,6 +27,11 @@ class Column:
     categories: tuple[str, ...] = ()
 
 
+def unnamed_columns(count: int) -> tuple[Column, ...]:
+    """The columns of a plain feature matrix."""
+    return tuple(Column(f"x{index}") for index in range(count))
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
     """Nodes, their features and labels, and their edges by relation. Valid by construction."""
@@ -77,14 +82,15 @@ class Graph:
         return replace(self, relations=relations, **per_node)
 
     def with_relations(self, names: Sequence[str]) -> "Graph":
-        """The graph with just these relations, in this order."""
+        """The graph with just these relations, in this order. Names match in any letter case."""
+        folded = {name.casefold(): edges for name, edges in self.relations.items()}
         for name in names:
-            if name not in self.relations:
+            if name.casefold() not in folded:
                 raise InputError(
                     f"{self.origin}: has no relation {name!r} (nearest: {nearest(name, self.relations)}). "
                     "Check the name, and that its edges are supplied."
                 )
-        return replace(self, relations={name: self.relations[name] for name in names})
+        return replace(self, relations={name: self.relations.get(name, folded[name.casefold()]) for name in names})
 
     def merged(self) -> "Graph":
         """The graph with one relation, which has the edges of all."""

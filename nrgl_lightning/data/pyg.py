@@ -19,8 +19,7 @@ def from_pyg(data: object, origin: str) -> Graph:
     """Convert a `Data`, or a `HeteroData` with one node type, whose edge types become relations."""
     nodes, relations = _stores(data, origin)
     edges = {
-        name: _array(origin, "edge_index", require(origin, store, "edge_index"))
-        for name, store in relations.items()
+        name: _array(origin, "edge_index", require(origin, store, "edge_index")) for name, store in relations.items()
     }
     x = _array(origin, "x", require(origin, nodes, "x"))
     labels, time, verified, *masks = (
@@ -44,9 +43,7 @@ def read_pt_zip(path: Path) -> Graph:
     """Read the one `.pt` file in a zip archive."""
     with reading(path, "a zipped PyG graph"), ZipFile(path) as archive:
         names = [
-            name
-            for name in archive.namelist()
-            if name.lower().endswith(".pt") and not name.startswith("__MACOSX/")
+            name for name in archive.namelist() if name.lower().endswith(".pt") and not name.startswith("__MACOSX/")
         ]
         if len(names) != 1:
             raise InputError(f"{path}: holds {len(names)} .pt files. Zip exactly one.")

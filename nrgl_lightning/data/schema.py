@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nrgl_lightning.data.graph import Column, Graph
+from nrgl_lightning.data.graph import Column, Graph, unnamed_columns
 from nrgl_lightning.errors import InputError, nearest
 
 MAX_CATEGORIES = 32  # per column; rarer values are pooled
@@ -38,6 +38,11 @@ class Schema:
         if graph.columns == self.columns:
             return graph
         position = {column.name: index for index, column in enumerate(graph.columns)}
+        if len(position) > len(self.columns) and graph.columns == unnamed_columns(len(position)):
+            raise InputError(
+                f"{graph.origin}: has {len(position)} unnamed features, so there is no telling which are the "
+                f"{len(self.columns)} that the model was trained on. Supply just those, in order."
+            )
         for column in self.columns:
             if column.name not in position:
                 raise InputError(
@@ -55,9 +60,7 @@ def _common(column: Column, codes: np.ndarray) -> Column:
         return column
     counts = np.bincount(codes[~np.isnan(codes)].astype(int))
     top = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
-    return replace(
-        column, categories=tuple(column.categories[i] for i in top if counts[i] >= MIN_CATEGORY_ROWS)
-    )
+    return replace(column, categories=tuple(column.categories[i] for i in top if counts[i] >= MIN_CATEGORY_ROWS))
 
 
 def _recode(values: np.ndarray, found: Column, wanted: Column, origin: str) -> np.ndarray:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import logsigmoid
+from torch.nn.functional import softplus
+
+from nrgl_lightning.labels.noise import FlipRates
 
 CLEAN, CONFIDENT, REMAINING = 0, 1, 2
 SET_NAMES = ("clean", "confident", "remaining")
@@ -17,16 +19,25 @@ class Division:
     """What each training node teaches in the next epoch."""
 
     sets: Tensor  # [n] CLEAN, CONFIDENT or REMAINING
-    targets: Tensor  # [n] 0 or 1
+    targets: Tensor  # [n] in [0, 1]
     trust: Tensor  # [n] the weight ξ
 
     @classmethod
     def all_clean(cls, labels: Tensor) -> "Division":
-        return cls(torch.full_like(labels, CLEAN), labels, torch.ones(len(labels), device=labels.device))
+        return cls(torch.full_like(labels, CLEAN), labels.float(), torch.ones(len(labels)))
+
+    @property
+    def classes(self) -> Tensor:
+        return (self.targets > 0.5).long()
 
 
 def divide(
-    logits: Tensor, labels: Tensor, verified: Tensor, percentile: float, confidence: float
+    logits: Tensor,
+    labels: Tensor,
+    verified: Tensor,
+    percentile: float,
+    confidence: float,
+    rates: FlipRates | None,
 ) -> Division:
     """Divide the given `labels` [n] by the two views' `logits` [n, 2]. Verified labels are always clean.
 
@@ -34,15 +45,22 @@ def divide(
     - Confident: not clean, both views predict the other class z, and μ = √(P_ho(z) P_he(z)) exceeds
       `confidence`. The target becomes z, with weight μ.
     - Remaining: the rest, which keep their label at half weight.
+
+    That is the paper's rule. Given the flip `rates`, three changes protect the rare class: the quantile and
+    mean are taken within each given class, P(z) also weighs the given label, and a new target is only μ sure.
     """
-    margin = logits.double() * (2 * labels[:, None] - 1)
-    mutual = -logsigmoid(margin).sum(1)
-    clean = verified | (mutual <= torch.maximum(quantile(mutual, percentile), mutual.mean()))
-    mu = logsigmoid(-margin).mean(1).exp().float()
-    confident = ~clean & (margin < 0).all(1) & (mu > confidence)
+    against = logits.double() * (1 - 2 * labels[:, None])
+    mutual, clean = softplus(against).sum(1), verified.clone()
+    groups = labels if rates else torch.zeros_like(labels)
+    for members in (groups == group for group in groups.unique()):
+        losses = mutual[members]
+        clean[members] |= losses <= torch.maximum(quantile(losses, percentile), losses.mean())
+    other = rates.wrong(logits.double().sigmoid(), labels[:, None]) if rates else against.sigmoid()
+    mu = other.prod(1).sqrt().float()
+    confident = ~clean & (other > 0.5).all(1) & (mu > confidence)
     return Division(
         sets=torch.where(clean, CLEAN, torch.where(confident, CONFIDENT, REMAINING)),
-        targets=labels ^ confident,
+        targets=(labels - confident * (mu if rates else 1.0)).abs(),
         trust=torch.where(clean, 1.0, torch.where(confident, mu, REMAINING_TRUST)),
     )
 

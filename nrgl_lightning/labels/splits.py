@@ -17,21 +17,15 @@ def assign(graph: Graph, kind: SplitKind, fractions: Sequence[float], generator:
     """Each node's part: TRAIN, VAL, TEST or NO_SPLIT."""
     labels = torch.from_numpy(graph.labels)
     if (labels == UNLABELLED).all():
-        raise InputError(
-            f"{graph.origin}: has no labels. Add them, or name their column with --data.label_column."
-        )
+        raise InputError(f"{graph.origin}: has no labels. Add them, or name their column with --data.label_column.")
     if kind == "random":
         return stratified_split(labels, fractions, generator)
     if kind == "given":
         if graph.split is None:
-            raise InputError(
-                f"{graph.origin}: gives no split. Add a split column, or use --data.split random."
-            )
+            raise InputError(f"{graph.origin}: gives no split. Add a split column, or use --data.split random.")
         return given_split(labels, torch.from_numpy(graph.split), fractions, generator)
     if graph.time is None:
-        raise InputError(
-            f"{graph.origin}: has no times to split by. Name their column with --data.time_column."
-        )
+        raise InputError(f"{graph.origin}: has no times to split by. Name their column with --data.time_column.")
     time = torch.from_numpy(graph.time)
     if len(undated := (time.isnan() & (labels != UNLABELLED)).nonzero()):
         raise InputError(
@@ -61,9 +55,7 @@ def temporal_split(labels: Tensor, time: Tensor, fractions: Sequence[float]) -> 
     return torch.where(labelled, torch.bucketize(time, times[last]), NO_SPLIT).to(labels.dtype)
 
 
-def given_split(
-    labels: Tensor, given: Tensor, fractions: Sequence[float], generator: torch.Generator
-) -> Tensor:
+def given_split(labels: Tensor, given: Tensor, fractions: Sequence[float], generator: torch.Generator) -> Tensor:
     """Keep the given split. If it has no validation nodes, they are drawn from its training nodes."""
     split = given.masked_fill(labels == UNLABELLED, NO_SPLIT)
     if not (split == VAL).any() and fractions[VAL] > 0:

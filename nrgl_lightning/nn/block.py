@@ -16,11 +16,18 @@ class Block(Protocol):
     and is a prefix likewise.
     """
 
-    def map_seeds(self, function: RowWise) -> Tensor:
-        """Apply `function` to the seeds' prepared features."""
+    @property
+    def seed_degree(self) -> Tensor:
+        """The seeds' numbers of neighbours [seeds, relations]."""
+
+    def map_seeds(self, function: Callable[..., Tensor], *extras: Tensor) -> Tensor:
+        """Apply `function` to the seeds' prepared features, and to the same rows of any `extras`."""
 
     def map_nodes(self, function: RowWise, hops: int) -> Tensor:
         """Apply `function` to the prepared features of the nodes within `hops`."""
+
+    def recall(self, function: RowWise) -> Tensor:
+        """Like `map_nodes`, for a function too costly for a batch: that gets the last exact pass's values."""
 
     def seeds(self, h: Tensor) -> Tensor:
         """The seeds' rows of a node tensor."""

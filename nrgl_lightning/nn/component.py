@@ -46,9 +46,7 @@ class Component(nn.Module):
                 f"The checkpoint needs the class {class_path} ({error}). Install its module, or run from its folder."
             ) from error
         if not (isinstance(found, type) and issubclass(found, cls)):
-            raise InputError(
-                f"The checkpoint names {class_path}, which is no {cls.__name__}. Train it again."
-            )
+            raise InputError(f"The checkpoint names {class_path}, which is no {cls.__name__}. Train it again.")
         return found
 
     @classmethod

@@ -71,9 +71,7 @@ class StandardEncoder(Encoder):
         x = np.ones((graph.num_nodes, self.width), np.float32)
         indicator = iter(range(len(self.mean), self.width))
         for index, values in enumerate(numeric_columns(graph)):
-            x[:, index] = np.nan_to_num(
-                ((values - self.mean[index]) / self.spread[index]).clip(-self.clip, self.clip)
-            )
+            x[:, index] = np.nan_to_num(((values - self.mean[index]) / self.spread[index]).clip(-self.clip, self.clip))
             if self.gaps[index]:
                 x[:, next(indicator)] = np.isnan(values)
         return torch.from_numpy(x)

@@ -17,6 +17,18 @@ def contrastive_loss(low: Tensor, high: Tensor, temperature: float = 0.5) -> Ten
     return functional.cross_entropy(similarity, torch.arange(len(z), device=z.device).roll(len(low)))
 
 
-def label_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    """The mean over nodes and views of ξ × cross-entropy, for `logits` [B, views] and ξ = `weights` [B]."""
-    return (weights[:, None] * functional.softplus(logits.float() * (1 - 2 * targets[:, None]))).mean()
+def label_loss(logits: Tensor, targets: Tensor, weights: Tensor, flips: Tensor) -> Tensor:
+    """Weighted cross-entropy of the labels that the predictions would give, once flipped by noise.
+
+    Args:
+        logits: [B, views, members], for the true class.
+        targets: [B], in [0, 1].
+        weights: [B, members]. The loss is the mean of weight × cross-entropy.
+        flips: [B, 2]: the chance that the target says anomaly for a normal node, and normal for an anomaly.
+            With zeros this is plain cross-entropy.
+    """
+    false_alarm, missed = flips.T[..., None, None]
+    kept, logits, targets = (1 - false_alarm - missed).log(), logits.float(), targets[:, None, None]
+    anomaly = torch.logaddexp(false_alarm.log(), kept + functional.logsigmoid(logits))
+    normal = torch.logaddexp(missed.log(), kept + functional.logsigmoid(-logits))
+    return -(weights[:, None] * (targets * anomaly + (1 - targets) * normal)).mean()

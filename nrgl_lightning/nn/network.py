@@ -15,11 +15,12 @@ class Network(Component):
     encoder: Encoder
     hops: int  # how deep a sampled block must be
     members: int = 1  # classifiers per view. With several, each holds out one fold of the training nodes
+    memory_width: int = 0  # of what it asks a block to `recall`
     merges_relations: bool = False  # whether it sees all relations as one
     learned_edges: bool = True  # without, every edge weighs 1 in both views
 
-    def build(self, encoder: Encoder, statistics: Statistics, num_relations: int) -> None:
-        """Build and keep `encoder`, and make the layers."""
+    def build(self, encoder: Encoder, statistics: Statistics, num_relations: int, prior: float) -> None:
+        """Build and keep `encoder`, and make the layers. `prior` is the training labels' log-odds."""
         raise NotImplementedError
 
     def homophily(self, block: Block) -> Tensor:
@@ -37,6 +38,10 @@ class Network(Component):
     def forward(self, block: Block) -> Tensor:
         """The seeds' anomaly logits [seeds, 2, members]: the low-pass view, then the high-pass view."""
         raise NotImplementedError
+
+    def learn(self, block: Block) -> tuple[Tensor, Tensor | float]:
+        """The logits as `forward` gives them, and any loss of the network's own to add to the label loss."""
+        return self(block), 0.0
 
     def decide(self, views: Tensor) -> Tensor:
         """The logit that scores a node, from its two views' logits [n, 2]."""

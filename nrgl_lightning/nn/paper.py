@@ -32,13 +32,11 @@ class PaperNetwork(Network):
             alpha: The strength of the high-pass filter.
         """
         super().__init__()
-        require(
-            min(width, layers) >= 1, "model.network", self.arguments, "a positive width and number of layers"
-        )
+        require(min(width, layers) >= 1, "model.network", self.arguments, "a positive width and number of layers")
         self.width, self.layers, self.alpha = width, layers, alpha
         self.hops = layers + 1  # the outermost hop gives only the weighted degrees of the one before
 
-    def build(self, encoder: Encoder, statistics: Statistics, num_relations: int) -> None:
+    def build(self, encoder: Encoder, statistics: Statistics, num_relations: int, prior: float) -> None:
         encoder.build(statistics, self.width)
         self.encoder = encoder
         self.discriminator, *stems = (

@@ -30,9 +30,7 @@ def picture(draw: Callable[..., None]) -> Callable[..., str]:
         axes = figure.add_axes((0.15, 0.16, 0.82, 0.72))
         draw(axes, *args)
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(
-            loc="lower left", bbox_to_anchor=(-0.03, 1), ncols=4, frameon=False, fontsize=9, columnspacing=1
-        )
+        axes.legend(loc="lower left", bbox_to_anchor=(-0.03, 1), ncols=4, frameon=False, fontsize=9, columnspacing=1)
         figure.savefig(file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
         return f"data:image/svg+xml;base64,{b64encode(file.getvalue()).decode()}"
 
@@ -53,9 +51,7 @@ def precision_recall(axes: Axes, scores: Tensor, labels: Tensor, threshold: floa
 @picture
 def score_histogram(axes: Axes, scores: Tensor, labels: Tensor, threshold: float) -> None:
     for label, (name, colour) in enumerate((("labelled normal", BLUE), ("labelled anomaly", RED))):
-        axes.stairs(
-            *np.histogram(scores[labels == label], 25, (0, 1)), color=colour, alpha=0.5, fill=True, label=name
-        )
+        axes.stairs(*np.histogram(scores[labels == label], 25, (0, 1)), color=colour, alpha=0.5, fill=True, label=name)
     axes.axvline(threshold, color="black", linestyle="--", label="threshold")
     axes.set(xlabel="Score", ylabel="Nodes", yscale="symlog", xlim=(0, 1))
 

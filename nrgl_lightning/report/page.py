@@ -27,15 +27,11 @@ def write_report(model: Detector, data: GraphDataModule, epochs: figures.Epochs,
     stage = "test" if len(data.parts["test"]) else "val"
     part, scores = data.parts[stage], model.probability(model.logits(data.graph))
     measured = (
-        scores[part.nodes]
-        if part.graph is data.graph
-        else model.probability(model.logits(part.graph, part.nodes))
+        scores[part.nodes] if part.graph is data.graph else model.probability(model.logits(part.graph, part.nodes))
     )
     metrics, flagged = detection_metrics(measured, part.labels, model.threshold), measured >= model.threshold
     given, labels = data.given_labels, audit(model, data)
-    environment = Environment(
-        loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined
-    )
+    environment = Environment(loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined)
     environment.filters["percent"] = lambda share: f"{share:.1%}" if math.isfinite(share) else "–"
     environment.filters["count"] = "{:,}".format
     page = environment.get_template("report.html").render(
@@ -78,6 +74,4 @@ def _alerts(data: GraphDataModule, scores: Tensor, given: Tensor) -> list[tuple[
     """The highest scores among nodes that are not known anomalies already."""
     candidates = (given != 1).nonzero()[:, 0]
     top = candidates[torch.topk(scores[candidates], min(TOP_ROWS, len(candidates))).indices].tolist()
-    return [
-        (data.graph.ids[node].decode(), float(scores[node]), bool(given[node] != UNLABELLED)) for node in top
-    ]
+    return [(data.graph.ids[node].decode(), float(scores[node]), bool(given[node] != UNLABELLED)) for node in top]

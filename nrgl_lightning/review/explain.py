@@ -36,16 +36,13 @@ def explain(model: Detector, data: GraphDataModule, node_id: str, top: int = 5) 
         for without, score in zip(odds[1:], scores[1:], strict=True)
     ]
     values = {
-        column.name: _shown(column, value)
-        for column, value in zip(data.graph.columns, data.graph.x[node], strict=True)
+        column.name: _shown(column, value) for column, value in zip(data.graph.columns, data.graph.x[node], strict=True)
     }
     columns = [
         {"column": column.name, "value": values[column.name], **change}
         for column, change in zip(graph.columns, changes, strict=False)
     ]
-    ranked = sorted(
-        zip(neighbours, changes[len(columns) :], strict=True), key=lambda pair: -abs(pair[1]["effect"])
-    )
+    ranked = sorted(zip(neighbours, changes[len(columns) :], strict=True), key=lambda pair: -abs(pair[1]["effect"]))
     weights = _weights(model, copies, graph.num_nodes)
     return {
         "id": str(node_id),
@@ -55,9 +52,7 @@ def explain(model: Detector, data: GraphDataModule, node_id: str, top: int = 5) 
         "neighbours": [
             {
                 "id": graph.ids[other].decode(),
-                "relation": ", ".join(
-                    name for name, edges in graph.relations.items() if other in edges.of(node)
-                ),
+                "relation": ", ".join(name for name, edges in graph.relations.items() if other in edges.of(node)),
                 "homophily": float(np.mean(weights[other])),
                 **change,
             }
@@ -78,9 +73,7 @@ def _find(graph: Graph, node_id: str) -> int:
 
 def _candidates(model: Detector, source: Graph, graph: Graph, node: int) -> np.ndarray:
     """The node's neighbours or, for a hub, those whose own scores are the least usual among them."""
-    neighbours = np.unique(
-        np.concatenate([np.zeros(0, int), *(edges.of(node) for edges in graph.relations.values())])
-    )
+    neighbours = np.unique(np.concatenate([np.zeros(0, int), *(edges.of(node) for edges in graph.relations.values())]))
     limit = max(EDGE_BUDGET // max(len(neighbours), 1), MIN_TRIED)
     if len(neighbours) <= limit:
         return neighbours
@@ -119,9 +112,7 @@ def _typical(column: Column, values: np.ndarray) -> float:
     if len(known) < len(values) / 2:
         return np.nan
     return float(
-        np.bincount(known.astype(int)).argmax()
-        if column.kind in ("category", "boolean")
-        else np.median(known)
+        np.bincount(known.astype(int)).argmax() if column.kind in ("category", "boolean") else np.median(known)
     )
 
 

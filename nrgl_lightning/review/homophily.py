@@ -32,9 +32,7 @@ def like_share(model: Detector, graph: Graph, labels: Tensor) -> dict[tuple[str,
     """For each relation and class, and each of VIEWS: the share of edge weight that stays within the class."""
     shares: dict[tuple[str, int], dict[str, float]] = {}
     with learned_weights(model, graph) as (block, weight):
-        for view, weights in zip(
-            VIEWS, (torch.ones_like(weight), *model.selected.view_weights(weight)), strict=True
-        ):
+        for view, weights in zip(VIEWS, (torch.ones_like(weight), *model.selected.view_weights(weight)), strict=True):
             like, unlike = like_and_unlike(block, weights, labels)
             for index, relation in enumerate(block.graph.relations):
                 for label in (NORMAL, ANOMALY):

@@ -1,5 +1,8 @@
 """A sampled tree, as a `Block`."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
@@ -10,16 +13,26 @@ from nrgl_lightning.sampling.neighbours import Tree
 class SampledBlock:
     """Sums over a node's sampled neighbours are scaled by degree over sample size, so they are unbiased."""
 
-    def __init__(self, tree: Tree, features: Tensor, device: torch.device) -> None:
-        self.x = features.index_select(0, tree.nodes.to(features.device)).to(device, non_blocking=True)
+    def __init__(self, tree: Tree, features: Tensor, memory: Tensor, device: torch.device) -> None:
+        self.x, self.memory = (
+            rows.index_select(0, tree.nodes.to(rows.device)).to(device, non_blocking=True)
+            for rows in (features, memory)
+        )
         self.sizes, self.num_seeds, self.num_relations = tree.sizes, tree.sizes[0], tree.num_relations
         self.parent, self.relation, self.scale = (
             values.to(device, non_blocking=True) for values in (tree.parent, tree.relation, tree.scale)
         )
         self.slot = self.parent * self.num_relations + self.relation
 
-    def map_seeds(self, function: RowWise) -> Tensor:
-        return self.map_nodes(function, 0)
+    @cached_property
+    def seed_degree(self) -> Tensor:
+        return self.degree(torch.ones_like(self.scale), 0)
+
+    def map_seeds(self, function: Callable[..., Tensor], *extras: Tensor) -> Tensor:
+        return function(self.seeds(self.x), *extras)
+
+    def recall(self, function: RowWise) -> Tensor:
+        return self.memory
 
     def map_nodes(self, function: RowWise, hops: int) -> Tensor:
         return function(self.x[: self.sizes[hops]])

@@ -13,6 +13,8 @@ from nrgl_lightning.sampling.neighbours import NeighbourSampler, Tree
 from nrgl_lightning.sampling.seeds import draw
 from nrgl_lightning.seeding import derive_seed, stream
 
+MIN_BATCHES = 4  # per epoch, so that the limits and schedules that count epochs suit tiny graphs too
+
 T = TypeVar("T")
 
 
@@ -55,15 +57,14 @@ class TrainLoader:
     world_size: int = 1
 
     def __len__(self) -> int:
-        return math.ceil(len(self.nodes) / self.batch_size)
+        return max(math.ceil(len(self.nodes) / self.batch_size), MIN_BATCHES)
 
     def __iter__(self) -> Iterator[Batch]:
-        cumulative = self.learner.seed_probability().to(self.nodes.device).cumsum(0)
-        share = len(range(self.rank, self.batch_size, self.world_size))
-        for index in range(len(self)):
-            seed = derive_seed(self.seed, self.learner.current_epoch, index, self.rank)
+        epoch = self.learner.current_epoch
+        drawn = draw(self.learner.seed_probability(), len(self) * self.batch_size, stream(self.seed, epoch))
+        for index, rows in enumerate(drawn.view(len(self), -1)[:, self.rank :: self.world_size].to(self.nodes.device)):
+            seed = derive_seed(self.seed, epoch, index, self.rank)
             generator = stream(seed, device=self.nodes.device)
-            rows = draw(cumulative, share, generator)
             yield Batch(rows, self.sampler.sample(self.nodes[rows], self.learner.hops, generator), seed)
 
 

@@ -67,8 +67,7 @@ def _pick(indptr: Tensor, nodes: Tensor, limit: int, generator: torch.Generator)
     start = torch.rand(len(nodes), dtype=torch.float64, device=nodes.device, generator=generator) * degree
     owner = torch.repeat_interleave(count)
     first, d, k, u, before = (
-        values.index_select(0, owner)
-        for values in (first, degree, count, start.long(), count.cumsum(0) - count)
+        values.index_select(0, owner) for values in (first, degree, count, start.long(), count.cumsum(0) - count)
     )
     t = torch.arange(len(owner), device=nodes.device) - before
     return owner, first + (u + t * d).div(k, rounding_mode="trunc"), d / k

@@ -47,9 +47,7 @@ def assert_same_with_gradients(found, expected, inputs):
     torch.testing.assert_close(*grads, atol=1e-4, rtol=1e-3)
 
 
-GRAPH = replace(
-    demo_graph(200).subgraph(NODES.numpy()), relations={"a": random_edges(0), "b": random_edges(1)}
-)
+GRAPH = replace(demo_graph(200).subgraph(NODES.numpy()), relations={"a": random_edges(0), "b": random_edges(1)})
 X = torch.from_numpy(GRAPH.x)
 RELATIONS = [dense(edges.matrix()) for edges in GRAPH.relations.values()]
 A, EYE = torch.maximum(*RELATIONS), torch.eye(N)

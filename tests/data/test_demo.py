@@ -16,9 +16,7 @@ def auroc(*blocks):
 
 
 def test_the_graph_helps():
-    means = [
-        edges.matrix() @ GRAPH.x / np.maximum(edges.degree, 1)[:, None] for edges in GRAPH.relations.values()
-    ]
+    means = [edges.matrix() @ GRAPH.x / np.maximum(edges.degree, 1)[:, None] for edges in GRAPH.relations.values()]
     assert 0.78 < auroc(GRAPH.x) < 0.83
     assert 0.94 < auroc(GRAPH.x, *means) < 0.97
 

@@ -9,7 +9,7 @@ from tests.helpers import dense, exact_block, random_graph, sampled_block
 def built(graph, **settings):
     torch.manual_seed(0)
     network, encoder = PaperNetwork(width=4, **settings), StandardEncoder()
-    network.build(encoder, encoder.measure(graph, None, None), 1)
+    network.build(encoder, encoder.measure(graph, None, None), 1, 0.0)
     network.attention.weight.data *= 8  # so that edge weights differ widely
     return network, encoder.prepare(graph)
 

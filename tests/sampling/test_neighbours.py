@@ -31,9 +31,7 @@ def test_each_pick_is_a_distinct_real_edge_and_fan_out_holds():
 
 def test_every_neighbour_of_a_hub_is_equally_likely():
     graph = hub_graph().with_relations(["spokes"])
-    tree = NeighbourSampler(graph, [7], CPU).sample(
-        torch.zeros(20_000).long(), 1, torch.Generator().manual_seed(0)
-    )
+    tree = NeighbourSampler(graph, [7], CPU).sample(torch.zeros(20_000).long(), 1, torch.Generator().manual_seed(0))
     share = torch.bincount(tree.nodes[20_000:])[100:] / 20_000
     torch.testing.assert_close(share, torch.full((150,), 7 / 150), atol=0.006, rtol=0)
 
@@ -48,6 +46,4 @@ def test_sampled_sums_average_to_the_exact_ones():
 
     sampled = weighted_sums(sampled_block(graph, x, seeds.repeat(draws), 1, [3])).view(draws, 5, 2, 3)
     assert sampled.std(0).max() > 10
-    torch.testing.assert_close(
-        sampled.mean(0), weighted_sums(exact_block(graph, x, seeds)), rtol=0.04, atol=0.1
-    )
+    torch.testing.assert_close(sampled.mean(0), weighted_sums(exact_block(graph, x, seeds)), rtol=0.04, atol=0.1)

@@ -90,9 +90,7 @@ def _find_header(path: Path, keys: Sequence[str]) -> Header:
         for separator in SEPARATORS
     ]
     if not candidates:
-        raise InputError(
-            f"{path}: is empty, or has no header in its first {HEADER_LINES} lines. Export it again."
-        )
+        raise InputError(f"{path}: is empty, or has no header in its first {HEADER_LINES} lines. Export it again.")
     wanted = set(map(fold_name, keys))
 
     def merit(header: Header) -> tuple[int, int]:

@@ -29,9 +29,7 @@ def read_edges(table: Table, ids: Cells, options: TableOptions) -> tuple[dict[st
     known = (source >= 0) & (target >= 0)
     masks = _relation_masks(kinds) if kinds else {DEFAULT_RELATION: known}
     relations = {
-        name: Adjacency.from_edges(
-            source[mask & known], target[mask & known], ids.table.num_rows, table.origin
-        )
+        name: Adjacency.from_edges(source[mask & known], target[mask & known], ids.table.num_rows, table.origin)
         for name, mask in masks.items()
     }
     notes = list(table.notes)
@@ -68,9 +66,7 @@ def _relation_masks(cells: Cells) -> dict[str, np.ndarray]:
         )
     words, codes = cells.encode()
     folded = np.array([fold(word) for word in words], str)
-    cells.refuse(
-        np.isin(folded, list(ALWAYS_EMPTY))[codes], "names no relation. Fill it in, or remove the row."
-    )
+    cells.refuse(np.isin(folded, list(ALWAYS_EMPTY))[codes], "names no relation. Fill it in, or remove the row.")
     spellings: dict[str, str] = {}
     for i in np.lexsort((folded != np.array(words, str), -np.bincount(codes))):  # the plainest wins a tie
         spellings.setdefault(folded[i], unicodedata.normalize("NFC", words[i]))

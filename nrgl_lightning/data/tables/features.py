@@ -49,18 +49,14 @@ class Features:
 
     def notes(self) -> list[str]:
         headings = dict.fromkeys([*_HEADINGS.values(), *self.summary])
-        return [
-            f"{heading}: {listing(self.summary[heading])}." for heading in headings if heading in self.summary
-        ]
+        return [f"{heading}: {listing(self.summary[heading])}." for heading in headings if heading in self.summary]
 
 
 def infer_features(table: Table, spare: Sequence[Cells], options: TableOptions) -> Features:
     """Read each of the `spare` columns as the kind that it seems to be."""
     forced = [table.require(name, "Correct --data.category_columns.") for name in options.category_columns]
     features = Features(options)
-    remedy = (
-        "Correct it or leave it empty, or list the column in --data.category_columns or --data.drop_columns."
-    )
+    remedy = "Correct it or leave it empty, or list the column in --data.category_columns or --data.drop_columns."
     for cells in spare:
         table.find(cells.name)  # refuses a repeated name
         if not cells.fetch(cells.filled).any():
@@ -74,13 +70,9 @@ def infer_features(table: Table, spare: Sequence[Cells], options: TableOptions) 
     return features
 
 
-def match_features(
-    table: Table, spare: Sequence[Cells], options: TableOptions, expected: Sequence[Column]
-) -> Features:
+def match_features(table: Table, spare: Sequence[Cells], options: TableOptions, expected: Sequence[Column]) -> Features:
     """Read the columns that a trained model expects, as the kinds that it knows them by."""
-    found = [
-        table.require(column.name, "The model was trained with it: add or rename it.") for column in expected
-    ]
+    found = [table.require(column.name, "The model was trained with it: add or rename it.") for column in expected]
     features = Features(options)
     for cells, column in zip(found, expected, strict=True):
         remedy = f"The model takes a {column.kind} here: correct it or leave it empty."

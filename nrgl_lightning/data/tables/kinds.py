@@ -9,9 +9,7 @@ from nrgl_lightning.data.tables.options import TableOptions
 from nrgl_lightning.data.tables.table import Cells
 from nrgl_lightning.data.tables.words import looks_boolean, parse_booleans
 
-_INTEGERS = [
-    sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
-]
+_INTEGERS = [sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")]
 _DATES = ["date", "timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", "timestamp with time zone"]
 _DURATIONS = ["interval", "time"]
 _STORED: dict[str, Kind] = {"boolean": "boolean", "enum": "category"}

@@ -21,9 +21,7 @@ def link_rows(cells: Cells, ids: Cells, max_links: int) -> Adjacency:
         sources.append(rows[here])
         targets.append(rows[here + step - wraps * size[here]])
     table = cells.table
-    return Adjacency.from_edges(
-        np.concatenate(sources), np.concatenate(targets), table.num_rows, table.origin
-    )
+    return Adjacency.from_edges(np.concatenate(sources), np.concatenate(targets), table.num_rows, table.origin)
 
 
 def _rings(cells: Cells, ids: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

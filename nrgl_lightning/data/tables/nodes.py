@@ -24,9 +24,7 @@ def read_ids(cells: Cells) -> np.ndarray:
     _check_unique(cells)
     ids = cells.fetch(cells.text)
     if fold(ids[-1]).rstrip(":") in _TOTALS:
-        raise cells.error(
-            len(ids) - 1, "looks like a row of totals. Remove it, or move it up if it is a node."
-        )
+        raise cells.error(len(ids) - 1, "looks like a row of totals. Remove it, or move it up if it is a node.")
     return np.array(list(map(str.encode, ids)))
 
 
@@ -48,9 +46,7 @@ def read_labels(cells: Cells, anomaly_label: str | None, scoring: bool) -> np.nd
 
 
 def read_split(cells: Cells) -> np.ndarray:
-    problem = (
-        "is not train, val or test. Correct it or leave it empty, or list the column in --data.drop_columns."
-    )
+    problem = "is not train, val or test. Correct it or leave it empty, or list the column in --data.drop_columns."
     return translate(cells, _SPLITS, NO_SPLIT, problem).astype(np.int8)
 
 
@@ -67,8 +63,7 @@ def read_verified(cells: Cells) -> np.ndarray:
 def _check_unique(cells: Cells) -> None:
     table = cells.table
     query = (
-        f"SELECT min(rowid), max(rowid) FROM {table.sql} GROUP BY {cells.text} "
-        "HAVING count(*) > 1 ORDER BY 1 LIMIT 1"
+        f"SELECT min(rowid), max(rowid) FROM {table.sql} GROUP BY {cells.text} HAVING count(*) > 1 ORDER BY 1 LIMIT 1"
     )
     if repeats := table.database.execute(query).fetchall():
         first, last = repeats[0]

@@ -19,9 +19,7 @@ from nrgl_lightning.data.tables.spelling import quote
 from nrgl_lightning.errors import InputError
 
 
-def read_tables(
-    nodes: object, edges: object, options: TableOptions, expected: Sequence[Column] | None = None
-) -> Graph:
+def read_tables(nodes: object, edges: object, options: TableOptions, expected: Sequence[Column] | None = None) -> Graph:
     """Read a graph from tables. Nodes stay in the order of their rows.
 
     Args:
@@ -67,9 +65,7 @@ def _locate(nodes: object, edges: object) -> tuple[object, object]:
         return nodes, edges
     if found := table_in(nodes, "nodes"):
         return found, table_in(nodes, "edges") if edges is None else edges
-    raise InputError(
-        f"{nodes}: holds no table called nodes ({', '.join(SUFFIXES)}). Add one, or name a file."
-    )
+    raise InputError(f"{nodes}: holds no table called nodes ({', '.join(SUFFIXES)}). Add one, or name a file.")
 
 
 def _read_relations(

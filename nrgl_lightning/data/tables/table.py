@@ -57,9 +57,7 @@ class Table:
         """The column of this name, in any letter case."""
         found = self.by_name.get(fold_name(name), [])
         if len(found) > 1:
-            raise InputError(
-                f"{self.origin}: {len(found)} columns are called {quote(name)}. Rename all but one."
-            )
+            raise InputError(f"{self.origin}: {len(found)} columns are called {quote(name)}. Rename all but one.")
         return found[0] if found else None
 
     def require(self, name: str, remedy: str) -> "Cells":
@@ -126,9 +124,7 @@ class Cells:
         too_long = self.fetch(f"coalesce(length({self.text}), 0) > {MAX_CELL_LENGTH}")
         self.refuse(too_long, f"is over {MAX_CELL_LENGTH:,} characters long. Shorten it, or drop the column.")
         database, table, word = self.table.database, self.table.sql, f"coalesce({self.text}, '')"
-        database.execute(
-            f"CREATE OR REPLACE TABLE words AS SELECT DISTINCT {word} AS word FROM {table} ORDER BY 1"
-        )
+        database.execute(f"CREATE OR REPLACE TABLE words AS SELECT DISTINCT {word} AS word FROM {table} ORDER BY 1")
         words = database.execute("FROM words").fetchnumpy()["word"].tolist()
         query = f"SELECT words.rowid AS code FROM {table} JOIN words ON word = {word} ORDER BY {table}.rowid"
         return words, np.asarray(database.execute(query).fetchnumpy()["code"])

@@ -22,9 +22,7 @@ def looks_boolean(cells: Cells) -> bool:
     """Whether a column of text is meant as booleans. Yes, no and maybe are categories, and so are F and M."""
     words = set(map(str.lower, cells.sample))
     pairs = ({"yes", "no"}, {"y", "n"}, {"t", "f"})
-    return any(words <= pair for pair in pairs) or mostly(
-        cells, lambda word: word.lower() in ("true", "false")
-    )
+    return any(words <= pair for pair in pairs) or mostly(cells, lambda word: word.lower() in ("true", "false"))
 
 
 def parse_booleans(cells: Cells, remedy: str) -> np.ndarray:

@@ -16,9 +16,7 @@ def test_an_empty_column_gives_an_empty_relation(read, table):
     assert read(table(["", ""]), link_by=["v"]).relations["v"].num_edges == 0
 
 
-@pytest.mark.parametrize(
-    ("max_links", "degrees"), [(4, [0, 1, 2, 3, 4, 4, 4, 4]), (5, [0, 1, 2, 3, 4, 5, 4, 4])]
-)
+@pytest.mark.parametrize(("max_links", "degrees"), [(4, [0, 1, 2, 3, 4, 4, 4, 4]), (5, [0, 1, 2, 3, 4, 5, 4, 4])])
 def test_small_groups_are_cliques_and_large_ones_are_capped(read, table, max_links, degrees):
     sizes = np.arange(1, 9)
     links = read(table(np.repeat(sizes, sizes)), link_by=["v"], max_links=max_links).relations["v"]

@@ -1,0 +1,3 @@
+# The default recipe is the constructors' defaults, the same for every graph.
+data:
+  source: tolokers

@@ -1,0 +1,65 @@
+"""Judging an epoch by predictions for labels that it did not learn from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nrgl_lightning.labels.calibration import Calibration, calibrate
+from nrgl_lightning.labels.noise import FlipRates, anchor_rates
+from nrgl_lightning.metrics import auroc, best_threshold
+
+
+@dataclass(frozen=True)
+class Selection:
+    """An epoch, how good it was, and what was estimated with its weights."""
+
+    epoch: int = -1
+    merit: float = -torch.inf
+    threshold: float = 0.5
+    prevalence: float = 0.0
+    calibration: Calibration = field(default_factory=Calibration)
+
+    @classmethod
+    def from_dict(cls, plain: dict[str, Any]) -> "Selection":
+        """The inverse of `dataclasses.asdict`."""
+        calibration = Calibration(**{**plain["calibration"], "rates": FlipRates(**plain["calibration"]["rates"])})
+        return cls(**{**plain, "calibration": calibration})
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Given labels, and a model's logits for their nodes."""
+
+    logits: Tensor
+    labels: Tensor
+    verified: Tensor
+
+    def __add__(self, other: "Judged") -> "Judged":
+        return Judged(*map(torch.cat, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    def unverified(self) -> tuple[Tensor, Tensor]:
+        return self.logits[~self.verified], self.labels[~self.verified]
+
+
+def select_through_noise(epoch: int, held_out: Judged) -> Selection:
+    """Merit is the labels' log-likelihood, allowing for noise. The threshold has the best macro-F1 that the
+    calibrated scores expect against the true labels, so it needs no clean ones."""
+    rates, raw = anchor_rates(*held_out.unverified()), held_out.logits.double().sigmoid()
+    exact, noisy = (model.likelihood(raw, held_out.labels) for model in (FlipRates(), rates))
+    merit = float(torch.where(held_out.verified, exact, noisy).log().mean())
+    calibration, anomaly = _calibrated(held_out)
+    return Selection(epoch, merit, best_threshold(anomaly, anomaly), float(anomaly.mean()), calibration)
+
+
+def select_on_given_labels(epoch: int, validation: Judged, labelled: Judged) -> Selection:
+    """Merit is validation AUROC, and the threshold has the best validation macro-F1. `labelled` gives estimates."""
+    raw, (calibration, anomaly) = validation.logits.double().sigmoid(), _calibrated(labelled)
+    merit, threshold = auroc(raw, validation.labels), best_threshold(raw, validation.labels)
+    return Selection(epoch, merit, threshold, float(anomaly.mean()), calibration)
+
+
+def _calibrated(judged: Judged) -> tuple[Calibration, Tensor]:
+    calibration = calibrate(judged.logits, judged.labels, judged.verified, anchor_rates(*judged.unverified()))
+    return calibration, calibration.anomaly(judged.logits)

@@ -1,0 +1,122 @@
+"""The default network."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nrgl_lightning.errors import require
+from nrgl_lightning.nn.block import Block
+from nrgl_lightning.nn.classifier import ViewClassifier
+from nrgl_lightning.nn.encoder import Encoder, Statistics
+from nrgl_lightning.nn.network import Network
+
+
+class GatedNetwork(Network):
+    """Two views of one hop, with a gate per relation, read by an ensemble.
+
+    - Each node has a short key k = tanh(W x). On relation r, w_ij = σ(Σ_d a_rd k_id k_jd + b_r): symmetric,
+      and able to say "these two are alike".
+    - Neighbours send v_j = [k_j ‖ o_j], where the opinion o_j is each member's logit for j without messages.
+    - Low-pass: mean_j w_ij v_j. High-pass: [k_i ‖ 0] − mean_j (1 − w_ij) v_j. Both per relation.
+    - Each view's classifier adds its gated messages to the node's own encoding. The mean of both scores.
+    """
+
+    hops = 1
+
+    def __init__(
+        self,
+        members: int = 5,
+        width: int = 32,
+        key_width: int = 8,
+        dropout: float = 0.1,
+        edge_loss: float = 1.0,
+    ) -> None:
+        """
+        Args:
+            members: Classifiers in the ensemble. Each holds out one fold of the training labels.
+            width: Each member's hidden width.
+            key_width: The width of the keys that edges compare and carry.
+            dropout: The share of hidden units that is dropped in training.
+            edge_loss: The weight of the loss that teaches w from the opinions at an edge's ends.
+        """
+        super().__init__()
+        valid = min(members, width, key_width) >= 1 and 0 <= dropout < 1
+        require(valid, "model.network", self.arguments, "positive sizes, and a dropout below 1")
+        self.members = self.memory_width = members
+        self.width, self.key_width, self.dropout, self.edge_loss = width, key_width, dropout, edge_loss
+
+    def build(self, encoder: Encoder, statistics: Statistics, num_relations: int, prior: float) -> None:
+        hidden = self.members * self.width
+        encoder.build(statistics, hidden)
+        self.encoder, self.prior = encoder, prior
+        self.widen = nn.Identity() if encoder.width == hidden else nn.Linear(encoder.width, hidden)
+        self.key = nn.Linear(encoder.light_width, self.key_width)
+        self.likeness = nn.Parameter(functional.pad(torch.full((num_relations, self.key_width), 0.5), (0, 1)))
+        self.low, self.high = (
+            ViewClassifier(self.members, self.width, num_relations, self.key_width, prior, self.dropout)
+            for _ in range(2)
+        )
+        self.projection = nn.Sequential(nn.Linear(num_relations * self.key_width + 1, 32), nn.ReLU(), nn.Linear(32, 16))
+
+    def homophily(self, block: Block) -> Tensor:
+        return self._edge_logits(block, self._keys(block)).sigmoid()
+
+    def embed(self, block: Block) -> tuple[Tensor, Tensor]:
+        keys = self._keys(block)
+        messages = self._messages(block, keys, self._edge_logits(block, keys), keys)
+        low, high = (self.projection(functional.pad(view.flatten(1), (0, 1), value=1)) for view in messages)
+        return low, high
+
+    def contrastive_parameters(self) -> Iterator[nn.Parameter]:
+        return chain(self.key.parameters(), [self.likeness], self.projection.parameters())
+
+    def forward(self, block: Block) -> Tensor:
+        return self._run(block)[0]
+
+    def learn(self, block: Block) -> tuple[Tensor, Tensor]:
+        logits, edge_logits, opinions = self._run(block)
+        anomaly = (2 * opinions.mean(1, keepdim=True) + self.prior).sigmoid()
+        classes = torch.cat([anomaly, 1 - anomaly], 1)
+        alike = block.dot(classes, classes, classes.new_ones(len(self.likeness), 2), 0)
+        errors = functional.binary_cross_entropy_with_logits(edge_logits, alike, reduction="none")
+        per_relation = block.seeds(block.degree(errors, 0)) / block.seed_degree.clamp(min=1)
+        return logits, self.edge_loss * per_relation.sum() / max(per_relation.numel(), 1)
+
+    def decide(self, views: Tensor) -> Tensor:
+        return views.mean(1)
+
+    def _run(self, block: Block) -> tuple[Tensor, Tensor, Tensor]:
+        keys, opinions = self._keys(block), block.recall(self._opinion)
+        edge_logits = self._edge_logits(block, keys)
+        messages = self._messages(block, keys, edge_logits, torch.cat([keys, opinions], 1))
+        return block.map_seeds(self._classify, *messages), edge_logits, opinions
+
+    def _keys(self, block: Block) -> Tensor:
+        return block.map_nodes(lambda x: self.key(self.encoder.light(x)).float().tanh(), 1)
+
+    def _edge_logits(self, block: Block, keys: Tensor) -> Tensor:
+        with_bias = functional.pad(keys, (0, 1), value=1)
+        return block.dot(with_bias, with_bias, self.likeness, 0)
+
+    def _messages(self, block: Block, keys: Tensor, edge_logits: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """The seeds' low-pass and high-pass messages [seeds, relations, width of `values`]."""
+        degree = block.seed_degree[..., None]
+        like, unlike = (
+            block.seeds(block.sum(weight, values, 0)) / degree.clamp(min=1)
+            for weight in self.view_weights(edge_logits.sigmoid())
+        )
+        own = functional.pad(block.seeds(keys), (0, values.shape[1] - keys.shape[1]))
+        return like, own[:, None] * (degree > 0) - unlike
+
+    def _encode(self, x: Tensor) -> Tensor:
+        return self.widen(self.encoder(x)).view(len(x), self.members, self.width).transpose(0, 1)
+
+    def _opinion(self, x: Tensor) -> Tensor:
+        return (self.low(self._encode(x)) - self.prior) / 2
+
+    def _classify(self, x: Tensor, low: Tensor, high: Tensor) -> Tensor:
+        hidden = self._encode(x)
+        return torch.stack([self.low(hidden, low), self.high(hidden, high)], 1)

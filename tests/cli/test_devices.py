@@ -1,0 +1,117 @@
+"""Several CPU processes, on loopback."""
+
+import json
+import os
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+
+from nrgl_lightning import NRGL
+from tests.helpers import ROOT, nrgl, python, small_demo
+
+SPY = """
+import torch
+from nrgl_lightning import PercentileThreshold
+
+class Spy(PercentileThreshold):
+    def schedule(self, progress):
+        return 0.75
+
+    def on_train_batch_start(self, trainer, pl_module, batch, batch_idx):
+        self.rows = batch.rows
+
+    def on_train_end(self, trainer, pl_module):
+        weights = [weight.detach() for weight in pl_module.parameters()]
+        torch.save((self.rows, weights, pl_module.division.trust), f"rank{trainer.global_rank}.pt")
+"""
+PLAIN = """
+import torch
+from lightning import Trainer
+from nrgl_lightning import GraphDataModule, data, scoring
+from nrgl_lightning.data.demo import demo_graph
+from nrgl_lightning.recipes import paper_model
+from spy import Spy
+
+data.adjacency.CHUNK_EDGES, scoring.CHUNK_NODES = 500, 100
+model, module = paper_model(), GraphDataModule(demo_graph(600, degree=6))
+trainer = Trainer(devices=2, accelerator="cpu", max_epochs=2, callbacks=[Spy()])
+trainer.fit(model, module)
+trainer.save_checkpoint("plain.ckpt")
+torch.save(trainer.predict(model, module)[0], f"scores{trainer.global_rank}.pt")
+"""
+CPU = "--trainer.accelerator=cpu"
+
+
+@pytest.fixture(autouse=True)
+def loopback():
+    os.environ.update(MASTER_ADDR="127.0.0.1", GLOO_SOCKET_IFNAME=socket.if_nameindex()[0][1])
+    Path("spy.py").write_text(SPY)
+
+
+def assert_ranks_differ_in_batches_only():
+    (rows0, weights0, trust0), (rows1, weights1, trust1) = (torch.load(f"rank{rank}.pt") for rank in (0, 1))
+    assert len(rows0) == len(rows1) == 256
+    assert not torch.equal(rows0, rows1)
+    assert all(map(torch.equal, [*weights0, trust0], [*weights1, trust1]))
+
+
+def assert_one_process_agrees(run):
+    nrgl("test", "--ckpt_path", run / "best.ckpt", "--out=one.json")
+    one, two = (json.loads(path.read_text()) for path in (Path("one.json"), run / "metrics.json"))
+    assert one == pytest.approx({name: two[name] for name in one})
+
+
+def test_two_devices_train_with_a_callback_from_the_current_folder_and_predict(source):
+    command = [Path(sys.executable).with_name("nrgl")]
+    two = ["--trainer.devices=2", CPU]
+    python(*command, "fit", "--data.source", source, "--percentile=spy.Spy", "--trainer.max_epochs=2", *two)
+    assert_ranks_differ_in_batches_only()
+    (run,) = Path("runs").iterdir()
+    assert_one_process_agrees(run)
+    python(*command, "predict", "--ckpt_path", run / "best.ckpt", *two)
+    scores = pd.read_csv("scores.csv").sort_values("id")
+    assert scores.id.tolist() == list(range(600))
+    assert scores.score.tolist() == pytest.approx(NRGL.load_from_checkpoint(run / "best.ckpt").score(source).tolist())
+
+
+def test_a_plain_trainer_shares_out_chunks_and_scores_as_one_process():
+    Path("plain.py").write_text(PLAIN)
+    python("plain.py")
+    assert_ranks_differ_in_batches_only()
+    expected = NRGL.load_from_checkpoint("plain.ckpt").score(small_demo())
+    for rank in (0, 1):
+        torch.testing.assert_close(torch.load(f"scores{rank}.pt"), expected, atol=1e-6, rtol=0)
+
+
+def test_two_machines_under_torchrun(source):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+
+    def machine(rank):
+        launch = [
+            "--nnodes=2",
+            "--nproc-per-node=1",
+            f"--node-rank={rank}",
+            "--master-addr=127.0.0.1",
+            f"--master-port={port}",
+        ]
+        options = [
+            "--config",
+            ROOT / "configs/demo.yaml",
+            "--data.source",
+            source,
+            "--data.cache=cache",
+            "--out=run",
+        ]
+        options += ["--percentile=spy.Spy", "--trainer.num_nodes=2", "--trainer.max_epochs=2", CPU]
+        python("-m", "torch.distributed.run", *launch, "-m", "nrgl_lightning", "fit", *options)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(machine, (0, 1)))
+    assert_ranks_differ_in_batches_only()
+    assert_one_process_agrees(Path("run"))
