@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from nrgl_lightning.datamodule import GraphDataModule as GraphDataModule
     from nrgl_lightning.errors import InputError as InputError
     from nrgl_lightning.module import NRGL as NRGL
+    from nrgl_lightning.review.audit import audit as audit
+    from nrgl_lightning.review.explanation import explain as explain
 
 __version__ = "0.1.0"
 
@@ -19,6 +21,8 @@ _HOMES = {
     "PercentileThreshold": "callbacks.thresholds",
     "ConfidenceThreshold": "callbacks.thresholds",
     "InputError": "errors",
+    "audit": "review.audit",
+    "explain": "review.explanation",
 }
 __all__ = list(_HOMES)
 

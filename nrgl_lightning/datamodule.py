@@ -222,9 +222,10 @@ class GraphDataModule(LightningDataModule):
 
     def train_dataloader(self) -> TrainLoader:
         assert self.trainer is not None
-        train, rank, ranks = self.parts["train"], self.trainer.global_rank, self.trainer.world_size
+        rank, ranks = self.trainer.global_rank, self.trainer.world_size
         require(self.batch_size >= ranks, "data.batch_size", self.batch_size, f"at least the {ranks} devices")
         learner = cast(Learner, self.trainer.lightning_module)
+        train = learner.plan.taught
         graph, _ = learner.inputs(train.graph)
         size = sum(edges.indptr.nbytes + edges.indices.nbytes for edges in graph.relations.values())
         device = sampling_device(self.trainer.strategy.root_device, size)

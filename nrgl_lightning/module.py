@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import cast
 
 import torch
 from lightning import Callback
@@ -17,6 +16,7 @@ from nrgl_lightning.labels.division import CONFIDENT, Division
 from nrgl_lightning.labels.noise import FlipRates
 from nrgl_lightning.labels.parts import Part
 from nrgl_lightning.nn.binned import BinnedEncoder
+from nrgl_lightning.nn.block import Block
 from nrgl_lightning.nn.component import plain
 from nrgl_lightning.nn.encoder import Encoder
 from nrgl_lightning.nn.gated import GatedNetwork
@@ -26,6 +26,7 @@ from nrgl_lightning.sampling.block import SampledBlock
 from nrgl_lightning.sampling.loaders import Batch, sampling_device
 from nrgl_lightning.sampling.seeds import seed_probability
 from nrgl_lightning.survey import Survey, take_survey
+from nrgl_lightning.training import as_list
 
 MIN_PATIENCE_EPOCHS = 3
 
@@ -56,6 +57,7 @@ class NRGL(Detector):
         structure_augmentation: Learn edge weights. Without, each is 1, and there is no contrastive step.
         label_division: Divide the labels each epoch. Without, all count as clean.
         noise_correction: Allow for the estimated noise in the loss, division, selection, scores and threshold.
+        learn_from_validation: Let an ensemble learn from validation labels too. Each is held out by one member.
         patience: Stop after this many batches, and at least three epochs, without a better epoch.
         threshold: Flag scores from this value up, instead of from the one chosen in training.
     """
@@ -75,11 +77,12 @@ class NRGL(Detector):
         structure_augmentation: bool = True,
         label_division: bool = True,
         noise_correction: bool = True,
+        learn_from_validation: bool = True,
         patience: int | None = 70,
         threshold: float | None = None,
     ) -> None:
         network, encoder = network or GatedNetwork(), encoder or BinnedEncoder()
-        super().__init__(network, encoder, structure_augmentation, noise_correction, threshold)
+        super().__init__(network, encoder, structure_augmentation)
         for name, value in (("learning_rate", learning_rate), ("temperature", temperature)):
             require(value > 0, f"model.{name}", value, "more than 0")
         for name, value in (("contrastive_rate", contrastive_rate), ("weight_decay", weight_decay)):
@@ -94,14 +97,17 @@ class NRGL(Detector):
         self.contrastive_rate = contrastive_rate if structure_augmentation else 0.0
         self.contrastive_share, self.temperature = contrastive_share, temperature
         self.sampler_strength, self.label_division, self.patience = sampler_strength, label_division, patience
+        self.noise_correction, self.learn_from_validation = noise_correction, learn_from_validation
+        self.fixed_threshold = threshold
         self._losses: list[Tensor] = []
         self._survey: Survey | None = None
         self._current: Lesson | None = None
 
     def setup(self, stage: str) -> None:
         if stage == "fit":
-            self.meet(self.datamodule)
-            self.division = Division.all_clean(self.datamodule.parts["train"].labels)
+            self.plan = self.curriculum(self.datamodule)
+            self.meet(self.datamodule, self.plan.taught)
+            self.division = Division.all_clean(self.plan.taught.labels)
             self._losses, self._survey, self._current = [], None, None
 
     def configure_callbacks(self) -> list[Callback]:
@@ -119,13 +125,8 @@ class NRGL(Detector):
     def training_step(self, batch: Batch, batch_idx: int) -> None:
         torch.manual_seed(batch.seed)
         lesson = self._lesson()
-        block, rows = (
-            SampledBlock(batch.tree, self._features, lesson.memory, self.device),
-            batch.rows.to(self.device),
-        )
-        label_optimizer, *others = cast(
-            list[Optimizer], self.optimizers() if self.contrastive_rate else [self.optimizers()]
-        )
+        block, rows = self.batch_block(batch, lesson.memory), batch.rows.to(self.device)
+        label_optimizer, *others = as_list(self.optimizers())
 
         contrastive = torch.zeros((), device=self.device)
         for optimizer in others:
@@ -141,6 +142,10 @@ class NRGL(Detector):
             share = max(1 - self.averaging, 1 / self._batches_done)
             torch._foreach_lerp_(list(self.average.parameters()), list(self.network.parameters()), share)
 
+    def batch_block(self, batch: Batch, memory: Tensor) -> Block:
+        """What both steps run on: one sample and one gather of features serve the two."""
+        return SampledBlock(batch.tree, self._features, memory, self.device)
+
     def _step(self, optimizer: Optimizer, loss: Tensor) -> Tensor:
         self.network.zero_grad()
         if self.trainer.world_size > 1:  # DDP waits for every parameter's gradient, in every backward pass
@@ -154,7 +159,7 @@ class NRGL(Detector):
         return self.global_step // len(self.trainer.optimizers)
 
     def on_train_start(self) -> None:
-        features = self.inputs(self.datamodule.parts["train"].graph)[1]
+        features = self.inputs(self.plan.taught.graph)[1]
         self._features = features.to(sampling_device(self.device, features.nbytes))
         self.network.train()
         self._stop_if_converged(self.current_epoch - 1)  # a run that had converged resumes to no more epochs
@@ -164,22 +169,21 @@ class NRGL(Detector):
         return self.network.hops
 
     def seed_probability(self) -> Tensor:
-        train = self.datamodule.parts["train"]
-        degree = torch.from_numpy(self.inputs(train.graph)[0].degree)[train.nodes]
+        taught = self.plan.taught
+        degree = torch.from_numpy(self.inputs(taught.graph)[0].degree)[taught.nodes]
         return seed_probability(degree, self.division.classes, self.division.trust, self.sampler_strength)
 
     def _lesson(self) -> Lesson:
         """What this epoch teaches, from the latest division and survey."""
         if self._current is None:
-            data, weights = self.datamodule, self.division.trust
-            train = data.parts["train"]
+            train, weights = self.plan.taught, self.division.trust
             memory, rates = torch.zeros(train.graph.num_nodes, self.network.memory_width), None
             if self.global_step:
                 memory, rates = self.survey().memory, self.survey().rates
             if self.noise_correction:  # undo the sampler's bias, which the loss would mistake for noise
                 weights = (1 / (len(train) * self.seed_probability())).float()
             flips = (rates or FlipRates()).per_node(train.verified | (self.division.sets == CONFIDENT))
-            weights = weights[:, None] * ~self.folds(data)
+            weights = weights[:, None] * self.plan.learners
             tensors = (self.division.targets, weights, flips)
             self._current = Lesson(*(t.to(self.device) for t in tensors), memory.to(self._features.device))
         return self._current
@@ -188,7 +192,7 @@ class NRGL(Detector):
         """The exact pass that validation, selection and label division share."""
         if self._survey is None or self._survey.step != self.global_step:
             self._mean_losses()
-            self._survey = take_survey(self)
+            self._survey = take_survey(self, self.plan)
         return self._survey
 
     def _mean_losses(self) -> Tensor:
@@ -202,14 +206,14 @@ class NRGL(Detector):
 
     def validation_step(self, part: Part) -> None:
         if self.trainer.state.fn != "fit":
-            self.evaluate(part, "val")
+            self.evaluate("val")
         elif not self.trainer.sanity_checking:
             self.record(self.survey().figures)
             self._keep_if_best()
 
     def _keep_if_best(self) -> None:
-        if (verdict := self.survey().selection).merit > self.selection.merit:
-            self.selection = verdict
+        if successor := self.selection.successor(self.survey().selection):
+            self.selection = successor
             self.selected.load_state_dict(self.average.state_dict())
 
     def on_train_epoch_end(self) -> None:
@@ -220,6 +224,6 @@ class NRGL(Detector):
         self._stop_if_converged(self.current_epoch)
 
     def _stop_if_converged(self, epoch: int) -> None:
-        stale = epoch - self.selection.epoch
+        stale = epoch - self.selection.peak_epoch
         if self.patience is not None and stale >= MIN_PATIENCE_EPOCHS:
             self.trainer.should_stop |= stale * self.trainer.num_training_batches >= self.patience

@@ -10,8 +10,8 @@ from nrgl_lightning.nn.paper import PaperNetwork
 PAPER_EPOCHS = 50
 
 
-def paper_model(**changes: Any) -> NRGL:
-    """NRGL as published, with any `changes` to its arguments."""
+def paper_model(module: type[NRGL] = NRGL, **changes: Any) -> NRGL:
+    """NRGL, or a subclass, as published, with any `changes` to its arguments."""
     published: dict[str, Any] = {
         "network": PaperNetwork(),
         "encoder": StandardEncoder(),
@@ -22,9 +22,10 @@ def paper_model(**changes: Any) -> NRGL:
         "averaging": 0.0,
         "sampler_strength": 1.0,
         "noise_correction": False,
+        "learn_from_validation": False,
         "patience": None,
     }
-    return NRGL(**{**published, **changes})
+    return module(**{**published, **changes})
 
 
 def paper_thresholds() -> tuple[PercentileThreshold, ConfidenceThreshold]:

@@ -126,15 +126,10 @@ def test_every_epoch_logs_losses_thresholds_sets_and_views(recipe):
     views = [f"val/{view}_{metric}" for view in ("low_pass", "high_pass") for metric in ("auroc", "macro_f1")]
     assert len(log.epochs) == 2
     for epoch in log.epochs:
-        assert {
-            "loss/contrastive",
-            "loss/label",
-            "threshold/percentile",
-            "threshold/confidence",
-            *sets,
-            *views,
-        } <= set(epoch)
-        assert sum(epoch[name] for name in sets[:3]) == 240
+        assert {"loss/contrastive", "loss/label", "threshold/percentile", "threshold/confidence", *sets, *views} <= set(
+            epoch
+        )
+        assert sum(epoch[name] for name in sets[:3]) == (360 if recipe is NRGL else 240)
 
 
 def test_without_validation_runs_the_last_epoch_is_kept():

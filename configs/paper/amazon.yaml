@@ -12,6 +12,7 @@ model:
   averaging: 0.0
   sampler_strength: 1.0
   noise_correction: false
+  learn_from_validation: false
   patience: null
 percentile:
   init_args: {horizon: 50, final: 0.5}

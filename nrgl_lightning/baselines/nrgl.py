@@ -28,12 +28,12 @@ class Recipe(Method):
         self.callbacks = [callback for callback in (percentile, confidence) if callback]
 
     def fit(self, data: GraphDataModule) -> Outcome:
-        model, log, val = self.model, EpochLog(), data.parts["val"]
+        model, log = self.model, EpochLog()
         quiet = {"logger": False, "enable_progress_bar": False}
         make_trainer(callbacks=[*self.callbacks, log], max_epochs=self.max_epochs, **quiet).fit(model, datamodule=data)
         labels = audit(model, data, ordered=False)
         return Outcome(
-            val_scores=model.probability(model.logits(val.graph, val.nodes)),
+            val_scores=model.stage_scores(data, "val"),
             scores=model.probability(model.logits(data.graph)),
             threshold=model.threshold,
             suspicion=torch.from_numpy(labels["suspicion"]),

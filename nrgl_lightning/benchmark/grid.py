@@ -47,12 +47,7 @@ class Grid:
         require(self.workers >= 1, "workers", self.workers, "1 or more")
         for name in self.only:
             known = [*self.methods, *self.datasets]
-            require(
-                name in known,
-                "only",
-                name,
-                f"a method or data set of the grid (nearest: {nearest(name, known)})",
-            )
+            require(name in known, "only", name, f"a method or data set of the grid (nearest: {nearest(name, known)})")
 
     def cells(self) -> Iterator[Cell]:
         noise = [(kind, float(rate)) for kind, rates in self.noise.items() for rate in rates]

@@ -40,10 +40,7 @@ def _audit(suspicion: Tensor, suggested: Tensor, given: Tensor, wrong: Tensor, m
     if wrong.any():
         ranked = given == NORMAL if missed else torch.ones_like(wrong)
         figures["audit/average_precision"] = float(binary_average_precision(suspicion[ranked], wrong[ranked].long()))
-        figures["audit/precision"], figures["audit/recall"] = (
-            _share(wrong[suggested]),
-            _share(suggested[wrong]),
-        )
+        figures["audit/precision"], figures["audit/recall"] = (_share(wrong[suggested]), _share(suggested[wrong]))
     return figures
 
 

@@ -3,10 +3,12 @@
 from dataclasses import asdict
 from typing import Any, Protocol, TypeVar, cast
 
+import torch
 from lightning import Callback, LightningModule, Trainer
 
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, Threshold
 from nrgl_lightning.datamodule import GraphDataModule
+from nrgl_lightning.labels.curriculum import Curriculum
 from nrgl_lightning.labels.division import SET_NAMES, Division, divide
 from nrgl_lightning.survey import Survey
 
@@ -16,6 +18,7 @@ T = TypeVar("T", bound=Threshold)
 class Divider(Protocol):
     """What label division needs from the module."""
 
+    plan: Curriculum
     division: Division
     label_division: bool
 
@@ -49,11 +52,11 @@ class LabelDivision(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         module = cast(Divider, pl_module)
-        train = module.datamodule.parts["train"]
+        train = module.plan.taught
         if module.label_division:
             percentile, confidence = (_value(trainer, kind) for kind in (PercentileThreshold, ConfidenceThreshold))
             survey = module.survey()
-            self.division = divide(survey.train, train.labels, train.verified, percentile, confidence, survey.rates)
+            self.division = divide(survey.taught, train.labels, train.verified, percentile, confidence, survey.rates)
             module.division = self.division
         module.record(_figures(module.division, module.datamodule))
 
@@ -70,6 +73,7 @@ def _figures(division: Division, data: GraphDataModule) -> dict[str, float]:
         members = division.sets == index
         figures[f"size/{name}"] = float(members.sum())
         if data.noise_rate:
-            right = division.classes == data.original_labels("train")
+            true = torch.cat([data.original_labels("train"), data.original_labels("val")])
+            right = division.classes == true[: len(members)]
             figures[f"accuracy/{name}"] = float(right[members].double().mean())
     return figures

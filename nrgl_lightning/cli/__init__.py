@@ -17,6 +17,7 @@ COMMANDS = {
     "audit": "List the training and validation labels, most suspect first.",
     "explain": "Show which columns and neighbours moved one node's score.",
     "benchmark": "Compare methods over data sets, kinds and rates of noise, and seeds.",
+    "speed": "Measure time and memory, against baselines and as graphs grow.",
 }
 
 

@@ -71,8 +71,5 @@ def _trainer(made: Namespace, keeper: RunFolder) -> Trainer:
         if not any(isinstance(callback, kind) for callback in callbacks):
             callbacks.append(slot)
     if options["logger"] in (None, True):
-        options["logger"] = [
-            CSVLogger(keeper.folder, "logs"),
-            TensorBoardLogger(keeper.folder, "tensorboard"),
-        ]
+        options["logger"] = [CSVLogger(keeper.folder, "logs"), TensorBoardLogger(keeper.folder, "tensorboard")]
     return make_trainer(**{**options, "callbacks": [*callbacks, keeper], "enable_checkpointing": True})

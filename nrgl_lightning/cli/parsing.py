@@ -71,9 +71,4 @@ def stored_options(checkpoint: dict[str, Any]) -> dict[str, Any]:
     for name, base in (("network", Network), ("encoder", Encoder)):
         base.find(model[name]["class_path"])
     data = dict(checkpoint["state_dict"]["_extra_state"]["data"])
-    return {
-        **checkpoint.get("options", {}),
-        "seed_everything": data.pop("seed"),
-        "data": data,
-        "model": model,
-    }
+    return {**checkpoint.get("options", {}), "seed_everything": data.pop("seed"), "data": data, "model": model}

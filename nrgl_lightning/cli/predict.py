@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from nrgl_lightning.cli.parsing import model_parser
 from nrgl_lightning.cli.trained import Trained
-from nrgl_lightning.data.output import write_table
+from nrgl_lightning.review.scores import write_scores
 
 
 def run(argv: Sequence[str]) -> None:
@@ -19,8 +17,7 @@ def run(argv: Sequence[str]) -> None:
     trained.model.inputs(data.graph)
     batches: Any = trainer.predict(trained.model, datamodule=data)
     if trainer.is_global_zero:
-        order = np.argsort(-batches[0].numpy(), kind="stable")
-        scores = batches[0].numpy()[order]
-        flagged = (scores >= trained.model.threshold).astype(np.int8)
-        write_table(out, {"id": data.graph.ids[order], "score": scores, "flagged": flagged})
-        print(f"Wrote {len(scores):,} scores to {out}; {flagged.sum():,} are flagged at {trained.model.threshold:.4g}.")
+        scores, threshold = batches[0], trained.model.threshold
+        write_scores(out, data.graph, scores, threshold)
+        flagged = int((scores >= threshold).sum())
+        print(f"Wrote {len(scores):,} scores to {out}; {flagged:,} are flagged, at {threshold:.4g} or more.")

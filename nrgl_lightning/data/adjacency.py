@@ -77,11 +77,7 @@ class Adjacency:
         cuts = np.searchsorted(self.indptr, np.arange(0, len(self.indices), CHUNK_EDGES))
         for first, last in pairwise(np.unique([0, *cuts, len(self.indptr) - 1]).tolist()):
             indptr = self.indptr[first : last + 1]
-            yield (
-                slice(first, last),
-                (indptr - indptr[0]).astype(np.int32),
-                self.indices[indptr[0] : indptr[-1]],
-            )
+            yield (slice(first, last), (indptr - indptr[0]).astype(np.int32), self.indices[indptr[0] : indptr[-1]])
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Each node's mean of its neighbours' float64 `values` [N, k], over those that are not NaN, else NaN."""

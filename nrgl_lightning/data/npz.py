@@ -16,11 +16,7 @@ MASKS = tuple(f"{name}_masks" for name in SPLIT_NAMES)
 def read_npz(path: Path) -> Graph:
     """Read `node_features`, `edges`, and if present `node_labels` and the first split in `*_masks`."""
     origin = str(path)
-    with (
-        reading(path, "a NumPy .npz archive"),
-        path.open("rb") as file,
-        NpzFile(file, allow_pickle=False) as archive,
-    ):
+    with reading(path, "a NumPy .npz archive"), path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
         x, edges = (np.asarray(require(origin, archive, name)) for name in ("node_features", "edges"))
         labels = archive.get("node_labels")
         masks = [np.atleast_2d(archive[name])[0] if name in archive else None for name in MASKS]

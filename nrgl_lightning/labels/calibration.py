@@ -10,7 +10,7 @@ from torch import Tensor
 from nrgl_lightning.labels.noise import FlipRates
 
 RATE_BOUNDS = (1e-4, 0.49)
-RATE_PRIOR, SLOPE_PRIOR = 2.0, 2.0
+RATE_PRIOR, SLOPE_PRIOR = 4.0, 2.0
 
 
 @dataclass(frozen=True)

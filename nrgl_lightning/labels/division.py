@@ -32,12 +32,7 @@ class Division:
 
 
 def divide(
-    logits: Tensor,
-    labels: Tensor,
-    verified: Tensor,
-    percentile: float,
-    confidence: float,
-    rates: FlipRates | None,
+    logits: Tensor, labels: Tensor, verified: Tensor, percentile: float, confidence: float, rates: FlipRates | None
 ) -> Division:
     """Divide the given `labels` [n] by the two views' `logits` [n, 2]. Verified labels are always clean.
 

@@ -38,10 +38,7 @@ def anchor_rates(logits: Tensor, labels: Tensor) -> FlipRates:
     if not len(labels):
         return FlipRates()
     rates = []
-    for ranking, contrary, share in (
-        (logits, labels, SURELY_NORMAL),
-        (-logits, 1 - labels, SURELY_ANOMALOUS),
-    ):
+    for ranking, contrary, share in ((logits, labels, SURELY_NORMAL), (-logits, 1 - labels, SURELY_ANOMALOUS)):
         anchors = contrary[ranking <= ranking.kthvalue(math.ceil(share * len(labels))).values]
         rates.append(min(float(anchors.sum()) / (len(anchors) + 2), MAX_RATE))
     return FlipRates(*rates)

@@ -22,6 +22,11 @@ class Part:
     def __len__(self) -> int:
         return len(self.nodes)
 
+    def __add__(self, other: "Part") -> "Part":
+        """The nodes of two parts of the same graph."""
+        joined = (torch.cat([getattr(self, name), getattr(other, name)]) for name in ("nodes", "labels", "verified"))
+        return Part(self.graph, *joined)
+
     def take(self, rows: Tensor) -> "Part":
         return Part(self.graph, self.nodes[rows], self.labels[rows], self.verified[rows])
 

@@ -1,6 +1,6 @@
 """Judging an epoch by predictions for labels that it did not learn from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -10,16 +10,28 @@ from nrgl_lightning.labels.calibration import Calibration, calibrate
 from nrgl_lightning.labels.noise import FlipRates, anchor_rates
 from nrgl_lightning.metrics import auroc, best_threshold
 
+SLACK = 3.0  # of log-likelihood. Members are judged one by one, and their mean peaks later than they do
+
 
 @dataclass(frozen=True)
 class Selection:
     """An epoch, how good it was, and what was estimated with its weights."""
 
     epoch: int = -1
-    merit: float = -torch.inf
+    peak_epoch: int = -1  # the epoch with the highest merit so far,
+    merit: float = -torch.inf  # and that merit
+    slack: float = 0.0  # by how much a later epoch may fall short of it, and still be preferred
     threshold: float = 0.5
     prevalence: float = 0.0
     calibration: Calibration = field(default_factory=Calibration)
+
+    def successor(self, later: "Selection") -> "Selection | None":
+        """What to keep instead of this, if the `later` epoch is better, or as good within the slack."""
+        if later.merit > self.merit:
+            return later
+        if later.merit > self.merit - self.slack:
+            return replace(later, peak_epoch=self.peak_epoch, merit=self.merit)
+        return None
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> "Selection":
@@ -36,8 +48,8 @@ class Judged:
     labels: Tensor
     verified: Tensor
 
-    def __add__(self, other: "Judged") -> "Judged":
-        return Judged(*map(torch.cat, zip(vars(self).values(), vars(other).values(), strict=True)))
+    def __getitem__(self, rows: slice) -> "Judged":
+        return Judged(self.logits[rows], self.labels[rows], self.verified[rows])
 
     def unverified(self) -> tuple[Tensor, Tensor]:
         return self.logits[~self.verified], self.labels[~self.verified]
@@ -48,16 +60,16 @@ def select_through_noise(epoch: int, held_out: Judged) -> Selection:
     calibrated scores expect against the true labels, so it needs no clean ones."""
     rates, raw = anchor_rates(*held_out.unverified()), held_out.logits.double().sigmoid()
     exact, noisy = (model.likelihood(raw, held_out.labels) for model in (FlipRates(), rates))
-    merit = float(torch.where(held_out.verified, exact, noisy).log().mean())
+    merit = float(torch.where(held_out.verified, exact, noisy).log().sum())
     calibration, anomaly = _calibrated(held_out)
-    return Selection(epoch, merit, best_threshold(anomaly, anomaly), float(anomaly.mean()), calibration)
+    return Selection(epoch, epoch, merit, SLACK, best_threshold(anomaly, anomaly), float(anomaly.mean()), calibration)
 
 
 def select_on_given_labels(epoch: int, validation: Judged, labelled: Judged) -> Selection:
     """Merit is validation AUROC, and the threshold has the best validation macro-F1. `labelled` gives estimates."""
     raw, (calibration, anomaly) = validation.logits.double().sigmoid(), _calibrated(labelled)
     merit, threshold = auroc(raw, validation.labels), best_threshold(raw, validation.labels)
-    return Selection(epoch, merit, threshold, float(anomaly.mean()), calibration)
+    return Selection(epoch, epoch, merit, 0.0, threshold, float(anomaly.mean()), calibration)
 
 
 def _calibrated(judged: Judged) -> tuple[Calibration, Tensor]:

@@ -12,11 +12,13 @@ from nrgl_lightning.data.numeric import numeric_columns, summary_columns, unit_o
 from nrgl_lightning.errors import require
 from nrgl_lightning.nn.encoder import Encoder, Statistics
 from nrgl_lightning.nn.ranks import MISSING, SPAN, bins_of, chi_squared, evidence, knots_of, rank_codes
+from nrgl_lightning.seeding import stream
 
 GAIN = 2.5  # the norm of the columns' relevance
 LEAST_RELEVANCE = 0.05  # of the best column's, so that a column that matters only with others can be found
 LEAST_EVIDENCE = 0.1  # of the best column's, for a level of bins to be worth its weights
 GATE_SPEED = 15.0
+MAX_MEASURED = 200_000  # labels that relevance is measured on
 
 
 class BinnedEncoder(Encoder):
@@ -28,7 +30,7 @@ class BinnedEncoder(Encoder):
     """
 
     relevance: Tensor  # [C]
-    centre: Tensor  # [C, pieces + 1]
+    centre: Tensor  # [pieces + 1, C]
     column: Tensor  # [T] for each table of bins: its column,
     count: Tensor  # [T] its number of bins,
     scale: Tensor  # [T] and its weight
@@ -59,7 +61,8 @@ class BinnedEncoder(Encoder):
 
     def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
         units = torch.tensor([unit_of(values) for values in numeric_columns(graph)], dtype=torch.float64)
-        knots, coded = [], []
+        sample = torch.randperm(len(nodes), generator=stream("relevance"))[:MAX_MEASURED]
+        nodes, labels, knots, coded = nodes[sample], labels[sample], [], []
         for values in self._columns(graph, units):
             knots.append(knots_of(values))
             coded.append(rank_codes(values[nodes.numpy()], knots[-1]))
@@ -88,22 +91,17 @@ class BinnedEncoder(Encoder):
         level, column = (earned > LEAST_EVIDENCE).nonzero().T
         counts = torch.tensor(self.levels, dtype=torch.long)[level]
         scale = 1.3 * gain * earned[level, column].clamp(max=2) ** 0.625 * (16 / counts) ** 0.4
-        return {
-            "relevance": (gain * relevance).float(),
-            "column": column,
-            "count": counts,
-            "scale": scale.float(),
-        }
+        return {"relevance": (gain * relevance).float(), "column": column, "count": counts, "scale": scale.float()}
 
-    def build(self, statistics: Statistics, width: int) -> None:
+    def build(self, statistics: Statistics, members: int, width: int) -> None:
         self.units, self.kept, self.knots = statistics["units"], statistics["kept"], statistics["knots"]
         for name in ("relevance", "centre", "column", "count", "scale"):
             self.register_buffer(name, statistics[name], persistent=False)
-        self.width, self.light_width = width, len(self.kept)
-        self.weight = nn.Parameter(0.25 * torch.randn(self.light_width, self.pieces + 1, width))
-        self.gate = nn.Parameter(torch.zeros(self.light_width, 1, 1))
-        self.bias = nn.Parameter(0.1 * torch.randn(width))
-        self.table = nn.Parameter(torch.zeros(int((self.count + 1).sum()), width))
+        self.width, self.light_width = members * width, len(self.kept)
+        self.weight = nn.Parameter(0.25 * torch.randn(self.pieces + 1, self.light_width, members, width))
+        self.gate = nn.Parameter(torch.zeros(self.light_width, members, 1))
+        self.bias = nn.Parameter(0.1 * torch.randn(self.width))
+        self.table = nn.Parameter(torch.zeros(int((self.count + 1).sum()), self.width))
 
     def prepare(self, graph: Graph) -> Tensor:
         codes = np.empty((graph.num_nodes, len(self.kept)), np.int16)
@@ -118,9 +116,10 @@ class BinnedEncoder(Encoder):
 
     def forward(self, x: Tensor) -> Tensor:
         kept = functional.dropout(torch.ones(x.shape, device=x.device), self.dropout, self.training)
-        ramps = self._ramps(x).sub_(self.centre).mul_((kept * self.relevance)[..., None])
-        weight = self.weight * (GATE_SPEED * self.gate).exp()
-        hidden = torch.addmm(self.bias, ramps.flatten(1), weight.flatten(0, 1))
+        weight = (self.weight * (self.relevance[:, None, None] * (GATE_SPEED * self.gate).exp())).flatten(2)
+        ramps = self._ramps(x).mul_(kept[:, None]) if self.training else self._ramps(x)
+        typical = (weight * self.centre[..., None]).sum(0)  # so that hiding a column is like giving it its mean
+        hidden = torch.addmm(self.bias, ramps.flatten(1), weight.flatten(0, 1)) - kept @ typical
         if not len(self.column):
             return hidden
         rows = bins_of(x[:, self.column], self.count) + ((self.count + 1).cumsum(0) - self.count - 1)
@@ -128,10 +127,10 @@ class BinnedEncoder(Encoder):
         return hidden + functional.embedding_bag(rows, self.table, mode="sum", per_sample_weights=weights)
 
     def _ramps(self, codes: Tensor) -> Tensor:
-        """[n, C, pieces + 1]: ramps that rise from 0 to 1 one after another, then a marker for missing."""
+        """[n, pieces + 1, C]: ramps that rise from 0 to 1 one after another, then a marker for missing."""
         position = (codes.float() / SPAN + 0.5) * self.pieces
-        ramps = (position[..., None] - torch.arange(self.pieces + 1.0, device=codes.device)).clamp_(0, 1)
-        ramps[..., -1] = codes == MISSING
+        ramps = (position[:, None] - torch.arange(self.pieces + 1.0, device=codes.device)[:, None]).clamp_(0, 1)
+        ramps[:, -1] = codes == MISSING
         return ramps
 
     def _columns(self, graph: Graph, units: Tensor) -> Iterator[np.ndarray]:

@@ -30,10 +30,7 @@ class Component(nn.Module):
 
     def describe(self) -> dict[str, Any]:
         """The class and its arguments, as a config file would give them."""
-        return {
-            "class_path": f"{type(self).__module__}.{type(self).__qualname__}",
-            "init_args": plain(self.arguments),
-        }
+        return {"class_path": f"{type(self).__module__}.{type(self).__qualname__}", "init_args": plain(self.arguments)}
 
     @classmethod
     def find(cls, class_path: str) -> type[Self]:
@@ -56,7 +53,4 @@ class Component(nn.Module):
 
 
 def _is_named(signature: inspect.Signature, name: str) -> bool:
-    return signature.parameters[name].kind not in (
-        inspect.Parameter.VAR_POSITIONAL,
-        inspect.Parameter.VAR_KEYWORD,
-    )
+    return signature.parameters[name].kind not in (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)

@@ -25,8 +25,8 @@ class Encoder(Component):
         """Whatever must be fitted, from the graph and its training `nodes` with their given `labels`."""
         raise NotImplementedError
 
-    def build(self, statistics: Statistics, width: int) -> None:
-        """Make the layers, and set `width` and `light_width`. The `width` given is the network's wish."""
+    def build(self, statistics: Statistics, members: int, width: int) -> None:
+        """Make the layers, and set `width` and `light_width`. The network would like `members` × `width`."""
         raise NotImplementedError
 
     def prepare(self, graph: Graph) -> Tensor:
@@ -63,7 +63,7 @@ class StandardEncoder(Encoder):
         mean, spread, gaps = torch.tensor(np.array(rows, np.float64).reshape(-1, 3)).T
         return {"mean": mean, "spread": spread, "gaps": gaps.bool()}
 
-    def build(self, statistics: Statistics, width: int) -> None:
+    def build(self, statistics: Statistics, members: int, width: int) -> None:
         self.mean, self.spread, self.gaps = (statistics[name].tolist() for name in ("mean", "spread", "gaps"))
         self.width = self.light_width = max(len(self.mean) + sum(self.gaps), 1)
 

@@ -27,12 +27,7 @@ class GatedNetwork(Network):
     hops = 1
 
     def __init__(
-        self,
-        members: int = 5,
-        width: int = 32,
-        key_width: int = 8,
-        dropout: float = 0.1,
-        edge_loss: float = 1.0,
+        self, members: int = 5, width: int = 32, key_width: int = 8, dropout: float = 0.1, edge_loss: float = 1.0
     ) -> None:
         """
         Args:
@@ -50,7 +45,7 @@ class GatedNetwork(Network):
 
     def build(self, encoder: Encoder, statistics: Statistics, num_relations: int, prior: float) -> None:
         hidden = self.members * self.width
-        encoder.build(statistics, hidden)
+        encoder.build(statistics, self.members, self.width)
         self.encoder, self.prior = encoder, prior
         self.widen = nn.Identity() if encoder.width == hidden else nn.Linear(encoder.width, hidden)
         self.key = nn.Linear(encoder.light_width, self.key_width)
@@ -66,7 +61,7 @@ class GatedNetwork(Network):
 
     def embed(self, block: Block) -> tuple[Tensor, Tensor]:
         keys = self._keys(block)
-        messages = self._messages(block, keys, self._edge_logits(block, keys), keys)
+        messages = self._messages(*self._gather(block, keys, self._edge_logits(block, keys), keys))
         low, high = (self.projection(functional.pad(view.flatten(1), (0, 1), value=1)) for view in messages)
         return low, high
 
@@ -91,8 +86,8 @@ class GatedNetwork(Network):
     def _run(self, block: Block) -> tuple[Tensor, Tensor, Tensor]:
         keys, opinions = self._keys(block), block.recall(self._opinion)
         edge_logits = self._edge_logits(block, keys)
-        messages = self._messages(block, keys, edge_logits, torch.cat([keys, opinions], 1))
-        return block.map_seeds(self._classify, *messages), edge_logits, opinions
+        gathered = self._gather(block, keys, edge_logits, torch.cat([keys, opinions], 1))
+        return block.map_seeds(self._classify, *gathered), edge_logits, opinions
 
     def _keys(self, block: Block) -> Tensor:
         return block.map_nodes(lambda x: self.key(self.encoder.light(x)).float().tanh(), 1)
@@ -101,15 +96,15 @@ class GatedNetwork(Network):
         with_bias = functional.pad(keys, (0, 1), value=1)
         return block.dot(with_bias, with_bias, self.likeness, 0)
 
-    def _messages(self, block: Block, keys: Tensor, edge_logits: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        """The seeds' low-pass and high-pass messages [seeds, relations, width of `values`]."""
-        degree = block.seed_degree[..., None]
-        like, unlike = (
-            block.seeds(block.sum(weight, values, 0)) / degree.clamp(min=1)
-            for weight in self.view_weights(edge_logits.sigmoid())
-        )
-        own = functional.pad(block.seeds(keys), (0, values.shape[1] - keys.shape[1]))
-        return like, own[:, None] * (degree > 0) - unlike
+    def _gather(self, block: Block, keys: Tensor, edge_logits: Tensor, values: Tensor) -> list[Tensor]:
+        """For each seed: its key, its degrees, and its neighbours' `values` summed in each view."""
+        sums = [block.seeds(block.sum(weight, values, 0)) for weight in self.view_weights(edge_logits.sigmoid())]
+        return [block.seeds(keys), block.seed_degree[..., None], *sums]
+
+    def _messages(self, key: Tensor, degree: Tensor, like: Tensor, unlike: Tensor) -> tuple[Tensor, Tensor]:
+        """The low-pass and high-pass messages [seeds, relations, width of the values]."""
+        own, count = functional.pad(key, (0, like.shape[2] - key.shape[1])), degree.clamp(min=1)
+        return like / count, own[:, None] * (degree > 0) - unlike / count
 
     def _encode(self, x: Tensor) -> Tensor:
         return self.widen(self.encoder(x)).view(len(x), self.members, self.width).transpose(0, 1)
@@ -117,6 +112,6 @@ class GatedNetwork(Network):
     def _opinion(self, x: Tensor) -> Tensor:
         return (self.low(self._encode(x)) - self.prior) / 2
 
-    def _classify(self, x: Tensor, low: Tensor, high: Tensor) -> Tensor:
-        hidden = self._encode(x)
+    def _classify(self, x: Tensor, *gathered: Tensor) -> Tensor:
+        hidden, (low, high) = self._encode(x), self._messages(*gathered)
         return torch.stack([self.low(hidden, low), self.high(hidden, high)], 1)

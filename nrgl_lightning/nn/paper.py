@@ -37,7 +37,7 @@ class PaperNetwork(Network):
         self.hops = layers + 1  # the outermost hop gives only the weighted degrees of the one before
 
     def build(self, encoder: Encoder, statistics: Statistics, num_relations: int, prior: float) -> None:
-        encoder.build(statistics, self.width)
+        encoder.build(statistics, 1, self.width)
         self.encoder = encoder
         self.discriminator, *stems = (
             nn.Sequential(nn.Linear(encoder.light_width, self.width), nn.ReLU(inplace=True)) for _ in range(3)

@@ -26,9 +26,7 @@ def write_report(model: Detector, data: GraphDataModule, epochs: figures.Epochs,
     """Write the report of a trained `model`. `epochs` holds the figures that were logged in each epoch."""
     stage = "test" if len(data.parts["test"]) else "val"
     part, scores = data.parts[stage], model.probability(model.logits(data.graph))
-    measured = (
-        scores[part.nodes] if part.graph is data.graph else model.probability(model.logits(part.graph, part.nodes))
-    )
+    measured = scores[part.nodes] if stage == "test" else model.stage_scores(data, stage)
     metrics, flagged = detection_metrics(measured, part.labels, model.threshold), measured >= model.threshold
     given, labels = data.given_labels, audit(model, data)
     environment = Environment(loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined)

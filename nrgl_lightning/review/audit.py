@@ -22,8 +22,8 @@ def audit(model: Detector, data: GraphDataModule, ordered: bool = True) -> dict[
             "which are all that it can audit. Train on it first."
         )
     train, val = data.parts["train"], data.parts["val"]
-    views = model.held_out(model.exact(model.selected, model.block(train.graph, train.nodes)), data)
-    logits = torch.cat([model.selected.decide(views), model.logits(val.graph, val.nodes)])
+    views, _ = model.held_out(model.selected, model.curriculum(data, whole_validation=True))
+    logits = model.selected.decide(views)
     given, verified = torch.cat([train.labels, val.labels]), torch.cat([train.verified, val.verified])
     calibration = model.selection.calibration
     suspicion = calibration.rates.wrong(calibration.anomaly(logits), given) * ~verified

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.labels.curriculum import Curriculum
 from nrgl_lightning.sampling.neighbours import NeighbourSampler, Tree
 from nrgl_lightning.sampling.seeds import draw
 from nrgl_lightning.seeding import derive_seed, stream
@@ -29,6 +30,8 @@ class Batch:
 
 class Learner(Protocol):
     """What the loader needs from the module that it feeds."""
+
+    plan: Curriculum
 
     @property
     def current_epoch(self) -> int: ...

@@ -1,17 +1,7 @@
 import torch
 
 from nrgl_lightning.baselines.bwgnn import BWGNN
-from tests.baselines.small import (
-    EYE,
-    FEATURES,
-    GRAPH,
-    NODES,
-    TRAIN,
-    A,
-    X,
-    assert_same_with_gradients,
-    symmetric,
-)
+from tests.baselines.small import EYE, FEATURES, GRAPH, NODES, TRAIN, A, X, assert_same_with_gradients, symmetric
 
 
 def test_filters_are_the_beta_wavelets():

@@ -100,14 +100,7 @@ def test_two_machines_under_torchrun(source):
             "--master-addr=127.0.0.1",
             f"--master-port={port}",
         ]
-        options = [
-            "--config",
-            ROOT / "configs/demo.yaml",
-            "--data.source",
-            source,
-            "--data.cache=cache",
-            "--out=run",
-        ]
+        options = ["--config", ROOT / "configs/demo.yaml", "--data.source", source, "--data.cache=cache", "--out=run"]
         options += ["--percentile=spy.Spy", "--trainer.num_nodes=2", "--trainer.max_epochs=2", CPU]
         python("-m", "torch.distributed.run", *launch, "-m", "nrgl_lightning", "fit", *options)
 

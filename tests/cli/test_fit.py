@@ -93,14 +93,7 @@ def test_every_data_set_has_both_configs():
 @pytest.mark.usefixtures("no_report")
 @pytest.mark.parametrize("config", ["configs/demo.yaml", "configs/paper/demo.yaml"])
 def test_resuming_equals_an_unbroken_run(source, config):
-    options = [
-        "--config",
-        ROOT / config,
-        "--data.source",
-        source,
-        "--percentile.horizon=3",
-        "--confidence.horizon=3",
-    ]
+    options = ["--config", ROOT / config, "--data.source", source, "--percentile.horizon=3", "--confidence.horizon=3"]
     nrgl("fit", *options, "--out=whole", "--trainer.max_epochs=4")
     nrgl("fit", *options, "--out=broken", "--trainer.max_epochs=2")
     nrgl("fit", "--ckpt_path=broken/last.ckpt", "--trainer.max_epochs=4")

@@ -115,9 +115,6 @@ def test_bad_checkpoints_are_refused(run, fault, cause):
         content[len(content) // 2] ^= 1
         path.write_bytes(content[:5000] if fault == "cut" else content)
     else:
-        torch.save(
-            {"code": {**good, "x": Payload()}, "foreign": {}, "newer": {**good, "nrgl_format": 99}}[fault],
-            path,
-        )
+        torch.save({"code": {**good, "x": Payload()}, "foreign": {}, "newer": {**good, "nrgl_format": 99}}[fault], path)
     assert cause in refused("predict", "--ckpt_path", path)
     assert [file.name for file in Path().iterdir()] == ["bad.ckpt"]

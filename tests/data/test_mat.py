@@ -28,12 +28,7 @@ def test_homo_is_a_relation_only_if_there_is_no_other(read):
 
 @pytest.mark.parametrize(
     ("size", "relation", "first_label", "unlabelled"),
-    [
-        (11944, "net_upu", 0, 3305),
-        (11944, "net_upu", 1, 0),
-        (11944, "net_rur", 0, 0),
-        (4000, "net_upu", 0, 0),
-    ],
+    [(11944, "net_upu", 0, 3305), (11944, "net_upu", 1, 0), (11944, "net_rur", 0, 0), (4000, "net_upu", 0, 0)],
 )
 def test_only_the_published_amazon_file_is_masked(read, size, relation, first_label, unlabelled):
     label = np.r_[first_label, np.zeros(size - 1)]

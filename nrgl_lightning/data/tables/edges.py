@@ -16,10 +16,7 @@ from nrgl_lightning.errors import InputError
 
 def read_edges(table: Table, ids: Cells, options: TableOptions) -> tuple[dict[str, Adjacency], list[str]]:
     """The relations among the nodes that `ids` names, and lines for the summary."""
-    ends = [
-        table.require_role("source", options.source_column),
-        table.require_role("target", options.target_column),
-    ]
+    ends = [table.require_role("source", options.source_column), table.require_role("target", options.target_column)]
     given = options.relation_column
     kinds = table.require_role("relation", given) if given else table.find("relation")
     used = [*ends, kinds] if kinds else ends
@@ -51,8 +48,7 @@ def _node_numbers(cells: Cells, ids: Cells, allow_unknown: bool) -> np.ndarray:
     numbers[np.asarray(matches["edge"])] = matches["node"]
     if not allow_unknown:
         cells.refuse(
-            numbers < 0,
-            f"is not an id in {ids.table.origin}. Add the node, or set --data.drop_unknown_edges true.",
+            numbers < 0, f"is not an id in {ids.table.origin}. Add the node, or set --data.drop_unknown_edges true."
         )
     return numbers
 

@@ -68,8 +68,7 @@ def _check_unique(cells: Cells) -> None:
     if repeats := table.database.execute(query).fetchall():
         first, last = repeats[0]
         raise cells.error(
-            last,
-            f"is also the id on {table.place(first)}. Keep one row per id, or set --data.id_column.",
+            last, f"is also the id on {table.place(first)}. Keep one row per id, or set --data.id_column."
         )
 
 

@@ -1,0 +1,93 @@
+"""One timed job, in a process of its own so that its peak memory is its own. It prints its figures as JSON."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import torch
+from lightning import LightningModule, Trainer, seed_everything
+
+from nrgl_lightning.baselines.trees import TunedTrees
+from nrgl_lightning.benchmark.cell import peak_megabytes
+from nrgl_lightning.benchmark.whole_graph import WholeGraphNRGL
+from nrgl_lightning.data.demo import demo_graph
+from nrgl_lightning.datamodule import GraphDataModule
+from nrgl_lightning.files import atomic
+from nrgl_lightning.module import NRGL
+from nrgl_lightning.recipes import paper_model
+from nrgl_lightning.review.scores import write_scores
+from nrgl_lightning.run import EpochLog
+from nrgl_lightning.training import make_trainer
+
+RECIPES = {"default": NRGL, "paper": paper_model, "whole": lambda: paper_model(WholeGraphNRGL)}
+FEATURES, DEGREE, NOISE_RATE = 32, 20, 0.3
+
+
+class Stopwatch(EpochLog):
+    """Notes the time at the start of training, and after each batch. A batch's time includes its sampling."""
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.marks = [time.perf_counter()]
+
+    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, *_: Any, **__: Any) -> None:
+        if pl_module.device.type == "cuda":
+            torch.cuda.synchronize()
+        self.marks.append(time.perf_counter())
+
+
+def generate(path: str, nodes: int, hub: bool) -> dict[str, Any]:
+    """Write a demo graph as one relation. With `hub`, node 0 is linked to all."""
+    graph = demo_graph(nodes, num_features=FEATURES, degree=DEGREE + 1)
+    source, target = graph.merged().relations["edges"].matrix().nonzero()
+    once = source < target
+    edges = np.stack([source[once], target[once]], 1)
+    if hub:
+        edges = np.concatenate([edges, np.arange(nodes, dtype=edges.dtype)[:, None] * np.array([0, 1], edges.dtype)])
+    with atomic(Path(path)) as draft, draft.open("wb") as file:
+        np.savez(file, node_features=graph.x, node_labels=graph.labels, edges=edges)
+    return {}
+
+
+def train(source: str, recipe: str, scores: str | None = None, test: bool = False, **options: Any) -> dict[str, Any]:
+    """Load, train for one epoch unless `options` say otherwise, and perhaps test, or write all `scores`."""
+    start, data, model, watch = time.perf_counter(), _data(source), RECIPES[recipe](), Stopwatch()
+    trainer = make_trainer(
+        **{"max_epochs": 1, "logger": False, "enable_progress_bar": False, **options}, callbacks=[watch]
+    )
+    trainer.fit(model, datamodule=data)
+    step, trained = median(np.diff(watch.marks)[1:]), time.perf_counter()
+    figures = {
+        "edges": sum(edges.num_edges for edges in data.graph.relations.values()),
+        "load_s": watch.marks[0] - start,
+        "step_ms": 1000 * step,
+        "seeds_per_s": data.batch_size / step,
+        "epoch_s": (trained - watch.marks[0]) / trainer.current_epoch,
+    }
+    if scores:
+        write_scores(Path(scores), data.graph, model.probability(model.logits(data.graph)), model.threshold)
+        figures["predict_s"] = time.perf_counter() - trained
+    if test:
+        figures["test_auroc"] = trainer.test(model, datamodule=data, verbose=False)[0]["test/auroc"]
+    return {**figures, "peak_mb": peak_megabytes()} if trainer.is_global_zero else {}
+
+
+def trees(source: str) -> dict[str, Any]:
+    """The tuned trees, from reading the file to the scores. Importing torch, which they do not need, is left out."""
+    start = time.perf_counter()
+    TunedTrees().fit(_data(source))
+    return {"seconds": time.perf_counter() - start}
+
+
+def _data(source: str) -> GraphDataModule:
+    seed_everything(0, verbose=False)
+    return GraphDataModule(source, noise_rate=NOISE_RATE, verbose=False)
+
+
+if __name__ == "__main__":
+    jobs: dict[str, Any] = {"generate": generate, "train": train, "trees": trees}
+    if found := jobs[sys.argv[1]](**json.loads(sys.argv[2])):
+        print(json.dumps(found))

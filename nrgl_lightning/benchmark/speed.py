@@ -1,0 +1,121 @@
+"""Studies of time and memory. Each gives a table whose ratios come from one run on one machine."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+import torch
+
+from nrgl_lightning.errors import InputError
+
+Study = Literal["step", "process", "growth", "large", "ranks", "precision"]
+Rows = dict[str, dict[str, float]]
+
+
+@dataclass
+class Speed:
+    """What to measure on.
+
+    Args:
+        source: A graph with labels, for the studies that use real data.
+        nodes: The size of the generated graph. `growth` compares it with a tenth, and `large` has ten times.
+        batches: How many batches a step's time is the median of.
+        out: A folder for the generated graphs and their scores.
+    """
+
+    source: str = "yelp"
+    nodes: int = 1_000_000
+    batches: int = 30
+    out: str = "runs/speed"
+
+    def step(self) -> Rows:
+        """A paper-recipe step with sampled neighbours, against one on the whole graph."""
+        rows = {}
+        for name, source in ((Path(self.source).name, self.source), (f"{self.nodes:,} nodes", self._graph(self.nodes))):
+            sampled = _probe("train", source=source, recipe="paper", limit_train_batches=self.batches)
+            whole = _probe("train", source=source, recipe="whole", limit_train_batches=3)
+            rows |= _compared({f"{name}, sampled": sampled, f"{name}, whole graph": whole}, "step_ms", "peak_mb")
+        return rows
+
+    def process(self) -> Rows:
+        """A whole default `nrgl fit` at 30% flips, start-up and report included, against the tuned trees."""
+        trees = _probe("trees", source=self.source)
+        with TemporaryDirectory() as run:
+            start = time.perf_counter()
+            _python("nrgl_lightning", "fit", "--data.source", self.source, "--data.noise_rate=0.3", "--out", run)
+            return _compared({"tuned trees": trees, "nrgl fit": {"seconds": time.perf_counter() - start}}, "seconds")
+
+    def growth(self) -> Rows:
+        """The default recipe on ten times the nodes at equal degree, and with a hub linked to all of them."""
+        sizes = ((self.nodes // 10, False), (self.nodes, False), (self.nodes, True))
+        rows = {f"{nodes:,} nodes{', hub' * hub}": self._train_and_score(nodes, hub) for nodes, hub in sizes}
+        return _compared(rows, "load_s", "step_ms", "epoch_s", "predict_s", "peak_mb")
+
+    def large(self) -> Rows:
+        """The default recipe on a large graph: a limited epoch, then every node scored and written."""
+        return {f"{10 * self.nodes:,} nodes": self._train_and_score(10 * self.nodes, limit_train_batches=self.batches)}
+
+    def ranks(self) -> Rows:
+        """The default recipe on two CPU processes of one thread, against one."""
+        job: dict[str, Any] = {"source": self.source, "recipe": "default", "accelerator": "cpu", "max_epochs": 2}
+        rows = {f"{count} × one thread": _probe("train", threads=1, devices=count, **job) for count in (1, 2)}
+        return _compared(rows, "seeds_per_s", "epoch_s")
+
+    def precision(self) -> Rows:
+        """Five epochs of the default recipe in each precision, on the GPU if there is one."""
+        device = torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU"
+        job: dict[str, Any] = {"source": self.source, "recipe": "default", "max_epochs": 5, "test": True}
+        kinds = ("32-true", "bf16-mixed", "16-mixed")
+        rows = {f"{device}, {kind}": _probe("train", precision=kind, **job) for kind in kinds}
+        return _compared(rows, "step_ms", "seeds_per_s", "test_auroc")
+
+    def _train_and_score(self, nodes: int, hub: bool = False, **options: Any) -> dict[str, float]:
+        scores = str(Path(self.out, "scores.csv"))
+        return _probe("train", source=self._graph(nodes, hub), recipe="default", scores=scores, **options)
+
+    def _graph(self, nodes: int, hub: bool = False) -> str:
+        path = Path(self.out, f"{nodes}{'-hub' * hub}.npz")
+        if not path.exists():
+            _probe("generate", path=str(path), nodes=nodes, hub=hub)
+        return str(path)
+
+
+def table(rows: Rows) -> str:
+    """The rows as Markdown."""
+    names = list(next(iter(rows.values())))
+    lines = [["", *names], ["---"] * (len(names) + 1)]
+    for row, figures in rows.items():
+        lines.append([row, *(f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in figures.values())])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _compared(rows: Rows, *names: str) -> Rows:
+    """The named figures, each followed by its ratio to the first row's."""
+    first = next(iter(rows.values()))
+    return {
+        row: {
+            key: value
+            for name in names
+            for key, value in ((name, found[name]), (f"{name} ×", found[name] / first[name]))
+        }
+        for row, found in rows.items()
+    }
+
+
+def _probe(job: str, threads: int | None = None, **arguments: Any) -> dict[str, float]:
+    return json.loads(_python(f"{__package__}.probe", job, json.dumps(arguments), threads=threads) or "{}")
+
+
+def _python(module: str, *arguments: str, threads: int | None = None) -> str:
+    environment = {**os.environ, **({"OMP_NUM_THREADS": str(threads)} if threads else {})}
+    done = subprocess.run([sys.executable, "-m", module, *arguments], env=environment, capture_output=True, text=True)
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2] or "no message; it may have run out of memory"
+        raise InputError(f"A measured job ended with status {done.returncode}: {cause}")
+    return done.stdout

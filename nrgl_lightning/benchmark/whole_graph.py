@@ -1,0 +1,71 @@
+"""The baseline for speed: the same model, run on the whole graph for each mini-batch."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.module import NRGL
+from nrgl_lightning.nn.block import Block, RowWise
+from nrgl_lightning.sampling.loaders import Batch
+
+
+class WholeGraphBlock:
+    """A graph of one relation, with gradients. Sums are fused, so that nothing is edges × width."""
+
+    def __init__(self, edges: Adjacency, features: Tensor) -> None:
+        self.x, self.seed_nodes = features, torch.arange(0)
+        self.indptr = torch.from_numpy(edges.indptr).to(features.device)
+        self.target = torch.from_numpy(edges.indices).to(features.device).long()
+        self.source = torch.repeat_interleave(self.indptr.diff())
+
+    @property
+    def seed_degree(self) -> Tensor:
+        return self.seeds(self.indptr.diff())[:, None]
+
+    def map_seeds(self, function: Callable[..., Tensor], *extras: Tensor) -> Tensor:
+        return function(self.seeds(self.x), *extras)
+
+    def map_nodes(self, function: RowWise, hops: int = 0) -> Tensor:
+        return function(self.x)
+
+    recall = map_nodes
+
+    def seeds(self, h: Tensor) -> Tensor:
+        return h.index_select(0, self.seed_nodes)
+
+    def dot(self, left: Tensor, right: Tensor, gain: Tensor, hops: int) -> Tensor:
+        pairs = zip((left * gain).T.contiguous(), right.T.contiguous(), strict=True)
+        first, *rest = (a.index_select(0, self.source) * b.index_select(0, self.target) for a, b in pairs)
+        return sum(rest, first)
+
+    def sum(self, weight: Tensor, h: Tensor, hops: int) -> Tensor:
+        if h.shape[1] == 1:  # embedding_bag's backward pass sorts the edges, which only pays for wider rows
+            return self.degree(weight * h[:, 0].index_select(0, self.target), hops)[..., None]
+        return functional.embedding_bag(self.target, h, self.indptr[:-1], mode="sum", per_sample_weights=weight)[
+            :, None
+        ]
+
+    def degree(self, weight: Tensor, hops: int) -> Tensor:
+        return weight.new_zeros(len(self.x)).index_add(0, self.source, weight)[:, None]
+
+
+class WholeGraphNRGL(NRGL):
+    """For networks that merge the relations, as the paper's does."""
+
+    @property
+    def hops(self) -> int:
+        return 0
+
+    @cached_property
+    def whole(self) -> WholeGraphBlock:
+        graph, features = self.inputs(self.plan.taught.graph)
+        (edges,) = graph.relations.values()
+        return WholeGraphBlock(edges, features.to(self.device))
+
+    def batch_block(self, batch: Batch, memory: Tensor) -> Block:
+        self.whole.seed_nodes = batch.tree.nodes.to(self.device)
+        return self.whole

@@ -1,0 +1,85 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+import yaml
+
+from nrgl_lightning.baselines.method import Method, Outcome
+from nrgl_lightning.benchmark.cell import Cell, run_cell
+from nrgl_lightning.benchmark.grid import Grid
+from nrgl_lightning.benchmark.results import markdown
+from tests.formats import write_npz
+from tests.helpers import ROOT, nrgl, refused, small_demo
+
+CONFIGS = sorted(ROOT.glob("configs/benchmark/*.yaml"))
+METHODS = {
+    json.dumps(settings, sort_keys=True): (f"{path.stem}-{name}", settings)
+    for path in CONFIGS
+    for name, settings in yaml.safe_load(path.read_text())["methods"].items()
+}
+
+
+class OneColumn(Method):
+    def __init__(self, column: int = 0):
+        self.column = column
+
+    def fit(self, data):
+        scores = torch.from_numpy(data.graph.x[:, self.column]).double().sigmoid()
+        return Outcome(scores[data.parts["val"].nodes], scores, figures={"given": float(data.given_labels.sum())})
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    write_npz(path := tmp_path_factory.mktemp("grid") / "g.npz", small_demo(300))
+    return str(path)
+
+
+def test_a_users_method_joins_and_the_grid_resumes_until_the_data_changes(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_npz(Path("g.npz"), small_demo())
+    mine = f"{__name__}.OneColumn"
+    methods = {"age": mine, "chargebacks": {"class_path": mine, "init_args": {"column": 2}}}
+    grid = {"methods": methods, "datasets": {"mine": {"source": "g.npz"}}, "noise": {"missed": [0.3]}, "seeds": [0]}
+    Path("grid.yaml").write_text(yaml.dump(grid))
+    nrgl("benchmark", "--config=grid.yaml", "--out=out")
+    nrgl("benchmark", "--config=grid.yaml", "--out=out", "--seeds=[0, 1]")
+    assert "2 of 4 cells are done" in capsys.readouterr().out
+    results = pd.read_csv("out/results.csv")
+    assert {"data_hash", "version", "method_settings", "seconds", "peak_mb"} <= set(results)
+    assert results.groupby("seed").given.nunique().tolist() == [1, 1]
+    by_method = results.groupby("method")["test/auroc"]
+    assert by_method.mean()["age"] < 0.5 < by_method.mean()["chargebacks"]
+    assert f"{by_method.mean()['age']:.3f} ± {by_method.std()['age']:.3f}" in Path("out/results.md").read_text()
+    assert Path("out/results.png").read_bytes().startswith(b"\x89PNG")
+    write_npz(Path("g.npz"), small_demo(seed=1))
+    nrgl("benchmark", "--config=grid.yaml", "--out=out", "--only=[age]")
+    assert "0 of 1 cells are done" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
+def test_every_shipped_grid_is_valid(config, tmp_path):
+    cells = list(Grid(**yaml.safe_load(config.read_text())).cells())
+    assert all(cell.make_data(str(tmp_path)).seed in (0, 1, 2) for cell in cells)
+
+
+@pytest.mark.parametrize(("name", "settings"), METHODS.values(), ids=[name for name, _ in METHODS.values()])
+def test_every_shipped_method_runs(name, settings, source, tmp_path):
+    cell = Cell(name, "small", "uniform", 0.1, 0, settings, {"source": source})
+    if hasattr(cell.make_method(), "max_epochs"):
+        settings = {"class_path": settings} if isinstance(settings, str) else settings
+        quick = {**settings, "init_args": {**settings.get("init_args", {}), "max_epochs": 1}}
+        cell = Cell(name, "small", "uniform", 0.1, 0, quick, {"source": source, "batch_size": 32})
+    record = run_cell(cell, str(tmp_path), threads=1)
+    assert 0 < record["figures"]["test/auroc"] < 1
+    assert f"| small | 10% uniform | {record['figures']['test/auroc']:.3f} |" in markdown([record], "test/auroc")
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [("--methods={a: absent.Method}", "Method 'a'"), ("--only=[tolokrs]", "'tolokers'"), ("--seeds=[]", "--seeds")],
+)
+def test_mistakes_are_refused_before_any_cell_runs(option, cause, tmp_path):
+    assert cause in refused("benchmark", "--config", ROOT / "configs/benchmark/trees.yaml", option, "--out", tmp_path)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,35 @@
+import math
+
+import pytest
+import torch
+
+from nrgl_lightning.nn.losses import contrastive_loss, label_loss
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_contrastive_loss_equals_a_loop(seed):
+    low, high = torch.randn(2, 5, 4, generator=torch.Generator().manual_seed(seed))
+    embeddings, total = [*low, *high], 0
+    for i, z in enumerate(embeddings):
+        affinity = [math.exp(z @ other / z.norm() / other.norm() / 0.5) for other in embeddings]
+        total -= math.log(affinity[(i + 5) % 10] / (sum(affinity) - affinity[i]))
+    assert float(contrastive_loss(low, high)) == pytest.approx(total / 10, rel=1e-5)
+
+
+@pytest.mark.parametrize("rates", [(0, 0), (0.1, 0.3)])
+def test_label_loss_equals_a_loop(rates):
+    logits = torch.randn(4, 2, 3, generator=torch.Generator().manual_seed(0))
+    targets, weights, total = torch.tensor([0, 1, 0.9, 0]), torch.arange(12.0).view(4, 3) / 10, 0
+    for node, view, member in torch.ones(4, 2, 3).nonzero():
+        p = logits[node, view, member].sigmoid()
+        seen = p * (1 - rates[1]) + (1 - p) * rates[0]
+        total -= weights[node, member] * (targets[node] * seen.log() + (1 - targets[node]) * (1 - seen).log())
+    torch.testing.assert_close(label_loss(logits, targets, weights, torch.tensor([rates] * 4).float()), total / 24)
+
+
+def test_label_loss_and_its_gradient_stay_finite_at_extreme_logits():
+    logits = torch.tensor([200.0, -200.0]).view(2, 1, 1).requires_grad_()
+    loss = label_loss(logits, torch.tensor([0.0, 1.0]), torch.ones(2, 1), torch.zeros(2, 2))
+    loss.backward()
+    assert loss.item() == pytest.approx(200)
+    assert logits.grad.flatten().tolist() == [0.5, -0.5]

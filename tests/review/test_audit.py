@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from nrgl_lightning import NRGL, audit
+from nrgl_lightning.review.homophily import edge_study
+from tests.helpers import fit, quiet_data, random_graph, small_demo
+
+GRAPH = small_demo(3000)
+
+
+@pytest.mark.parametrize(("kind", "least"), [("uniform", 0.85), ("missed", 0.4)])
+def test_flipped_labels_come_first(kind, least):
+    data = quiet_data(GRAPH, noise_rate=0.3, noise_kind=kind)
+    model = fit(data, epochs=30)
+    labels = audit(model, data)
+    wrong = labels["given_label"] != GRAPH.labels[labels["id"].astype(int)]
+    assert len(set(labels["id"])) == 1800
+    assert average_precision_score(wrong, labels["suspicion"]) > least
+    assert np.array_equal(labels["suggested_label"] != labels["given_label"], labels["suspicion"] > 0.5)
+    edges = edge_study(model, data.graph, data.oracle_labels)
+    assert edges["edges/like_weight"] > edges["edges/unlike_weight"]
+
+
+def test_held_out_scores_have_not_memorised_random_labels():
+    data = quiet_data(random_graph(600, 900, features=4))
+    model = fit(data, lambda: NRGL(patience=None), epochs=30)
+    plan = model.plan
+    seen = model.exact(model.average, model.block(data.graph, plan.taught.nodes)).mean((1, 2))
+    held_out = model.held_out(model.average, plan)[0].mean(1)
+    assert roc_auc_score(plan.taught.labels, seen) > 0.9
+    assert roc_auc_score(plan.taught.labels, held_out) < 0.62
+
+
+def test_a_verified_label_is_not_suspected_and_keeps_its_target():
+    labels = GRAPH.labels.copy()
+    labels[:600] ^= np.random.default_rng(0).random(600) < 0.5
+    data = quiet_data(replace(GRAPH, labels=labels, verified=np.arange(3000) < 300))
+    model = fit(data, epochs=8)
+    found, taught = audit(model, data), model.plan.taught
+    verified = found["id"].astype(int) < 300
+    assert not found["suspicion"][verified].any()
+    assert found["suspicion"][~verified].max() > 0.5
+    assert torch.equal(model.division.targets[taught.verified], taught.labels[taught.verified].float())
+    assert (model.division.trust[taught.verified] == 1).all()
