@@ -74,12 +74,16 @@ class Detector(StoredModel):
         teach = self.learn_from_validation and members > 1 and val.graph is train.graph and not data.clean_validation
         return Curriculum.plan(train, val if teach or whole_validation else data.val_sample, members, teach, data.seed)
 
-    def held_out(self, network: Network, plan: Curriculum, ranks: Ranks | None = None) -> tuple[Tensor, Tensor]:
-        """Each view's logits [n, 2] for the training and then validation nodes, from members that did not learn
-        from them. Also what the network recalls of the training graph."""
+    def labelled(self, network: Network, plan: Curriculum, ranks: Ranks | None = None) -> tuple[Tensor, Tensor]:
+        """Logits [n, 2, members] for the training and then validation nodes, and the training graph's memory."""
         parts = [plan.train + plan.val] if plan.val.graph is plan.train.graph else [plan.train, plan.val]
         blocks = [self.block(part.graph, part.nodes, ranks) for part in parts]
-        return plan.held_out(torch.cat([self.exact(network, block) for block in blocks])), blocks[0].memory
+        return torch.cat([self.exact(network, block) for block in blocks]), blocks[0].memory
+
+    def held_out(self, data: GraphDataModule, ranks: Ranks | None = None) -> Tensor:
+        """The training and then validation nodes' logits, each from members that did not learn from it."""
+        plan = self.curriculum(data, whole_validation=True)
+        return self.selected.decide(plan.held_out(self.labelled(self.selected, plan, ranks)[0]))
 
     def stage_scores(self, data: GraphDataModule, stage: str, ranks: Ranks | None = None) -> Tensor:
         """Scores of the `val` or `test` nodes that owe nothing to those nodes' own labels."""
@@ -92,8 +96,7 @@ class Detector(StoredModel):
                     f"of these {stage} nodes. Use the seed, split and labels of training."
                 )
             if stage == "val":
-                views, _ = self.held_out(self.selected, self.curriculum(data, whole_validation=True), ranks)
-                return self.probability(self.selected.decide(views[-len(part) :]))
+                return self.probability(self.held_out(data, ranks)[-len(part) :])
         return self.probability(self.logits(part.graph, part.nodes, ranks))
 
     def exact(self, network: Network, block: ExactBlock) -> Tensor:

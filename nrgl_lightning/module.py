@@ -35,9 +35,9 @@ MIN_PATIENCE_EPOCHS = 3
 class Lesson:
     """What the label loss needs for each training node, and what the network recalls of every node."""
 
-    targets: Tensor  # [n]
+    targets: Tensor  # [n, members]
     weights: Tensor  # [n, members]
-    flips: Tensor  # [n, 2]
+    flips: Tensor  # [n, members, 2]
     memory: Tensor  # [N, width]
 
 
@@ -171,7 +171,8 @@ class NRGL(Detector):
     def seed_probability(self) -> Tensor:
         taught = self.plan.taught
         degree = torch.from_numpy(self.inputs(taught.graph)[0].degree)[taught.nodes]
-        return seed_probability(degree, self.division.classes, self.division.trust, self.sampler_strength)
+        classes = (self.division.targets.mean(1) > 0.5).long()
+        return seed_probability(degree, classes, self.division.trust.mean(1), self.sampler_strength)
 
     def _lesson(self) -> Lesson:
         """What this epoch teaches, from the latest division and survey."""
@@ -181,11 +182,11 @@ class NRGL(Detector):
             if self.global_step:
                 memory, rates = self.survey().memory, self.survey().rates
             if self.noise_correction:  # undo the sampler's bias, which the loss would mistake for noise
-                weights = (1 / (len(train) * self.seed_probability())).float()
-            flips = (rates or FlipRates()).per_node(train.verified | (self.division.sets == CONFIDENT))
-            weights = weights[:, None] * self.plan.learners
-            tensors = (self.division.targets, weights, flips)
-            self._current = Lesson(*(t.to(self.device) for t in tensors), memory.to(self._features.device))
+                weights = (1 / (len(train) * self.seed_probability())).float()[:, None]
+            flips = (rates or FlipRates()).per_node(train.verified[:, None] | (self.division.sets == CONFIDENT))
+            weights = weights * self.plan.learners
+            targets, weights, flips = (values.to(self.device) for values in (self.division.targets, weights, flips))
+            self._current = Lesson(targets, weights, flips, memory.to(self._features.device))
         return self._current
 
     def survey(self) -> Survey:

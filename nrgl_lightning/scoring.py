@@ -12,7 +12,7 @@ from torch import Tensor, distributed
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.nn.block import RowWise
 
-CHUNK_NODES = 1024
+CHUNK_NODES = 2048
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ class Survey:
     """What the averaged network makes of the training and validation labels."""
 
     step: int
-    taught: Tensor  # [n, 2] for the labels that training draws on: each view's held-out logits
+    taught: Tensor  # [n, 2, members] logits for the labels that training draws on
     memory: Tensor  # [N, width] what the network recalls of each node of the training graph
     rates: FlipRates | None  # to train with, if the model allows for noise
     selection: Selection
@@ -26,7 +26,8 @@ class Survey:
 
 def take_survey(model: Detector, plan: Curriculum) -> Survey:
     network, train, val, taught = model.average, plan.train, plan.val, len(plan.taught)
-    views, memory = model.held_out(network, plan, model.ranks)
+    logits, memory = model.labelled(network, plan, model.ranks)
+    views = plan.held_out(logits)
     labelled = Judged(
         network.decide(views), torch.cat([train.labels, val.labels]), torch.cat([train.verified, val.verified])
     )
@@ -47,4 +48,4 @@ def take_survey(model: Detector, plan: Curriculum) -> Survey:
         figures[f"{name}_auroc"] = auroc(view, val.labels)
         figures[f"{name}_macro_f1"] = macro_f1(view >= best_threshold(view, val.labels), val.labels)
     figures = {f"val/{name}": value for name, value in figures.items()}
-    return Survey(model.global_step, views[:taught], memory, rates, selection, figures)
+    return Survey(model.global_step, logits[:taught], memory, rates, selection, figures)

@@ -129,7 +129,7 @@ def test_every_epoch_logs_losses_thresholds_sets_and_views(recipe):
         assert {"loss/contrastive", "loss/label", "threshold/percentile", "threshold/confidence", *sets, *views} <= set(
             epoch
         )
-        assert sum(epoch[name] for name in sets[:3]) == (360 if recipe is NRGL else 240)
+        assert sum(epoch[name] for name in sets[:3]) == pytest.approx(360 if recipe is NRGL else 240)
 
 
 def test_without_validation_runs_the_last_epoch_is_kept():

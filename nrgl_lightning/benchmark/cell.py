@@ -32,7 +32,7 @@ class Cell:
     data_settings: dict[str, Any]
 
     def make_data(self, cache: str) -> GraphDataModule:
-        noise = {"noise_kind": self.noise_kind, "noise_rate": self.noise_rate}
+        noise: dict[str, Any] = {"noise_kind": self.noise_kind, "noise_rate": self.noise_rate}
         try:
             return GraphDataModule(**{"cache": cache, **self.data_settings}, **noise, seed=self.seed, verbose=False)
         except TypeError as error:

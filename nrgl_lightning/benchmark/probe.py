@@ -23,7 +23,7 @@ from nrgl_lightning.review.scores import write_scores
 from nrgl_lightning.run import EpochLog
 from nrgl_lightning.training import make_trainer
 
-RECIPES = {"default": NRGL, "paper": paper_model, "whole": lambda: paper_model(WholeGraphNRGL)}
+RECIPES: dict[str, Any] = {"default": NRGL, "paper": paper_model, "whole": lambda: paper_model(WholeGraphNRGL)}
 FEATURES, DEGREE, NOISE_RATE = 32, 20, 0.3
 
 

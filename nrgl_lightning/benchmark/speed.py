@@ -36,7 +36,7 @@ class Speed:
 
     def step(self) -> Rows:
         """A paper-recipe step with sampled neighbours, against one on the whole graph."""
-        rows = {}
+        rows: Rows = {}
         for name, source in ((Path(self.source).name, self.source), (f"{self.nodes:,} nodes", self._graph(self.nodes))):
             sampled = _probe("train", source=source, recipe="paper", limit_train_batches=self.batches)
             whole = _probe("train", source=source, recipe="whole", limit_train_batches=3)

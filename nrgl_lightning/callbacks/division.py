@@ -31,7 +31,11 @@ class Divider(Protocol):
 
 
 class LabelDivision(Callback):
-    """Turns the two views' predictions into the targets and weights of the next epoch."""
+    """Turns the two views' predictions into the targets and weights of the next epoch.
+
+    Each member of an ensemble divides the labels for itself. Another member's corrections would pass on what
+    it learned from the labels that this one holds out.
+    """
 
     def __init__(self) -> None:
         self.division: Division | None = None
@@ -56,7 +60,12 @@ class LabelDivision(Callback):
         if module.label_division:
             percentile, confidence = (_value(trainer, kind) for kind in (PercentileThreshold, ConfidenceThreshold))
             survey = module.survey()
-            self.division = divide(survey.taught, train.labels, train.verified, percentile, confidence, survey.rates)
+            self.division = Division.join(
+                [
+                    divide(views, train.labels, train.verified, percentile, confidence, survey.rates)
+                    for views in survey.taught.unbind(2)
+                ]
+            )
             module.division = self.division
         module.record(_figures(module.division, module.datamodule))
 
@@ -67,13 +76,12 @@ def _value(trainer: Trainer, kind: type[T]) -> float:
 
 
 def _figures(division: Division, data: GraphDataModule) -> dict[str, float]:
-    """Each set's size and, under injected noise, the share of its targets that are right."""
+    """Each set's size and, under injected noise, the share of its targets that are right, over the members."""
     figures = {}
     for index, name in enumerate(SET_NAMES):
-        members = division.sets == index
-        figures[f"size/{name}"] = float(members.sum())
+        inside = division.sets == index
+        figures[f"size/{name}"] = float(inside.sum()) / inside.shape[1]
         if data.noise_rate:
-            true = torch.cat([data.original_labels("train"), data.original_labels("val")])
-            right = division.classes == true[: len(members)]
-            figures[f"accuracy/{name}"] = float(right[members].double().mean())
+            true = torch.cat([data.original_labels("train"), data.original_labels("val")])[: len(inside), None]
+            figures[f"accuracy/{name}"] = float(((division.targets > 0.5) == true)[inside].double().mean())
     return figures

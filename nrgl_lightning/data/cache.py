@@ -7,6 +7,7 @@ from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def _store(graph: Graph, folder: Path) -> None:
 
 
 def _map(folder: Path) -> Graph:
-    def array(name: str) -> np.ndarray:
+    def array(name: str) -> Any:
         return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
 
     header = json.loads((folder / "graph.json").read_text())

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.graph import Graph
 
 GROUP = 16  # columns averaged at once
@@ -24,23 +25,33 @@ def numeric_columns(graph: Graph) -> Iterator[np.ndarray]:
             yield np.where(np.isnan(values), np.nan, values == code)
 
 
-def summary_columns(graph: Graph, units: Sequence[float]) -> Iterator[np.ndarray]:
-    """The numeric columns, each relation's one-hop and two-hop neighbour means of them, and its degrees.
+def neighbour_columns(graph: Graph, units: Sequence[float]) -> Iterator[np.ndarray]:
+    """For each relation and numeric column: the neighbours' mean, its mean in turn, and the node's gap to the first.
+    The relation's own log degree is a column too, with both means.
 
     Means are in the columns' `units`. They are of float32 values, summed in float64, and so do not depend on
     the order of the rows: binning would turn the least rounding error into a different bin.
     """
     own = zip(numeric_columns(graph), units, strict=True)
-    while group := list(islice(own, GROUP)):
-        yield from (values for values, _ in group)
-        with np.errstate(over="ignore"):
-            scaled = np.stack([(values / unit).clip(-LARGEST, LARGEST).astype(np.float32) for values, unit in group], 1)
+    while group := [_scaled(values, unit) for values, unit in islice(own, GROUP)]:
+        values = np.stack(group, 1)
         for edges in graph.relations.values():
-            means = scaled
-            for _ in range(2):
-                means = edges.mean(means.astype(np.float64)).astype(np.float32)
-                yield from means.T
-    yield from (edges.degree.astype(np.float64) for edges in graph.relations.values())
+            near = _mean(edges, values)
+            for block in (near, _mean(edges, near), values - near):
+                yield from block.T
+    for edges in graph.relations.values():
+        degree = np.log1p(edges.degree[:, None]).astype(np.float32)
+        near = _mean(edges, degree)
+        yield from (block[:, 0] for block in (degree, near, _mean(edges, near)))
+
+
+def _scaled(values: np.ndarray, unit: float) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return (values / unit).clip(-LARGEST, LARGEST).astype(np.float32)
+
+
+def _mean(edges: Adjacency, values: np.ndarray) -> np.ndarray:
+    return edges.mean(values.astype(np.float64)).astype(np.float32)
 
 
 def unit_of(values: np.ndarray) -> float:

@@ -10,7 +10,8 @@ from torch import Tensor
 from nrgl_lightning.labels.noise import FlipRates
 
 RATE_BOUNDS = (1e-4, 0.49)
-RATE_PRIOR, SLOPE_PRIOR = 4.0, 2.0
+RATE_PRIOR, SLOPE_PRIOR = 2.0, 1.0
+LIKE_RATES = 0.03  # the scale of the prior's difference between the two rates
 
 
 @dataclass(frozen=True)
@@ -27,22 +28,29 @@ class Calibration:
 
 
 def calibrate(logits: Tensor, labels: Tensor, verified: Tensor, start: FlipRates) -> Calibration:
-    """Maximise the labels' likelihood, with weak priors for little noise and a slope of 1."""
+    """Maximise the labels' likelihood, with weak priors for little noise and for a slope of 1.
+
+    Where no node is surely an anomaly, the labels hardly show how many anomalies were missed. So the more false
+    alarms there are, the more a third prior expects the two rates to be alike. Its tails are heavy, so that
+    good evidence overrules it.
+    """
     z, y, noisy = logits.double().numpy(), labels.double().numpy(), (~verified).double().numpy()
+    pull = min(15 * start.normal_as_anomaly, 3)
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         log_slope, intercept, false_alarm, missed = point
         scaled, kept = np.exp(log_slope) * z, 1 - noisy * (false_alarm + missed)
-        p = expit(scaled + intercept)
+        p, gap = expit(scaled + intercept), (missed - false_alarm) / LIKE_RATES
         q = (noisy * false_alarm + kept * p).clip(1e-9, 1 - 1e-9)
-        by_q = (q - y) / (q * (1 - q))
+        priors = RATE_PRIOR * (false_alarm + missed) + SLOPE_PRIOR * log_slope**2 + pull * np.log1p(gap**2)
+        by_q, by_gap = (q - y) / (q * (1 - q)), 2 * pull * gap / (1 + gap**2) / LIKE_RATES
         by_logit = by_q * kept * p * (1 - p)
-        value = -np.log(np.where(y, q, 1 - q)).sum() + RATE_PRIOR * (false_alarm + missed) + SLOPE_PRIOR * log_slope**2
-        by_rates = RATE_PRIOR + (by_q * noisy) @ np.stack([1 - p, -p], 1)
-        return value, np.array([by_logit @ scaled + 2 * SLOPE_PRIOR * log_slope, by_logit.sum(), *by_rates])
+        by_rates = RATE_PRIOR + (by_q * noisy) @ np.stack([1 - p, -p], 1) + [-by_gap, by_gap]
+        gradient = [by_logit @ scaled + 2 * SLOPE_PRIOR * log_slope, by_logit.sum(), *by_rates]
+        return priors - np.log(np.where(y, q, 1 - q)).sum(), np.array(gradient)
 
-    first = [0, 0, *np.clip([start.normal_as_anomaly, start.anomaly_as_normal], 0.01, RATE_BOUNDS[1])]
-    log_slope, intercept, *rates = minimize(
-        loss, first, jac=True, bounds=[(-5, 5), (-30, 30), *[RATE_BOUNDS] * 2]
-    ).x.tolist()
-    return Calibration(float(np.exp(log_slope)), intercept, FlipRates(*rates))
+    rates = np.clip([start.normal_as_anomaly, start.anomaly_as_normal], 0.01, RATE_BOUNDS[1])
+    bounds = [(-5, 5), (-30, 30), RATE_BOUNDS, RATE_BOUNDS]
+    fits = (minimize(loss, [0, 0, rates[0], missed], jac=True, bounds=bounds) for missed in rates)
+    log_slope, intercept, *fitted = min(fits, key=lambda fit: fit.fun).x.tolist()
+    return Calibration(float(np.exp(log_slope)), intercept, FlipRates(*fitted))

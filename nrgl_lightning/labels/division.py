@@ -1,6 +1,7 @@
 """Dividing the training labels into clean, confident and remaining sets."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -16,19 +17,19 @@ REMAINING_TRUST = 0.5
 
 @dataclass(frozen=True)
 class Division:
-    """What each training node teaches in the next epoch."""
+    """What each training node teaches each member in the next epoch. All are [n, members], or [n, 1] for all."""
 
-    sets: Tensor  # [n] CLEAN, CONFIDENT or REMAINING
-    targets: Tensor  # [n] in [0, 1]
-    trust: Tensor  # [n] the weight ξ
+    sets: Tensor  # CLEAN, CONFIDENT or REMAINING
+    targets: Tensor  # in [0, 1]
+    trust: Tensor  # the weight ξ
 
     @classmethod
     def all_clean(cls, labels: Tensor) -> "Division":
-        return cls(torch.full_like(labels, CLEAN), labels.float(), torch.ones(len(labels)))
+        return cls(torch.full((len(labels), 1), CLEAN), labels[:, None].float(), torch.ones(len(labels), 1))
 
-    @property
-    def classes(self) -> Tensor:
-        return (self.targets > 0.5).long()
+    @classmethod
+    def join(cls, members: Sequence["Division"]) -> "Division":
+        return cls(*(torch.cat([vars(member)[name] for member in members], 1) for name in vars(members[0])))
 
 
 def divide(
@@ -54,9 +55,9 @@ def divide(
     mu = other.prod(1).sqrt().float()
     confident = ~clean & (other > 0.5).all(1) & (mu > confidence)
     return Division(
-        sets=torch.where(clean, CLEAN, torch.where(confident, CONFIDENT, REMAINING)),
-        targets=(labels - confident * (mu if rates else 1.0)).abs(),
-        trust=torch.where(clean, 1.0, torch.where(confident, mu, REMAINING_TRUST)),
+        sets=torch.where(clean, CLEAN, torch.where(confident, CONFIDENT, REMAINING)).to(torch.int8)[:, None],
+        targets=(labels - confident * (mu if rates else 1.0)).abs()[:, None],
+        trust=torch.where(clean, 1.0, torch.where(confident, mu, REMAINING_TRUST))[:, None],
     )
 
 

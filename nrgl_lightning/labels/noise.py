@@ -19,8 +19,8 @@ class FlipRates:
     anomaly_as_normal: float = 0.0
 
     def per_node(self, certain: Tensor) -> Tensor:
-        """Both rates for each node [n, 2]. They are 0 where the label is `certain`."""
-        return ~certain[:, None] * torch.tensor([self.normal_as_anomaly, self.anomaly_as_normal])
+        """Both rates, along a new last dimension. They are 0 where the label is `certain`."""
+        return ~certain[..., None] * torch.tensor([self.normal_as_anomaly, self.anomaly_as_normal])
 
     def likelihood(self, anomaly: Tensor, labels: Tensor) -> Tensor:
         """The probability of the given `labels`, for nodes that are anomalies with probability `anomaly`."""

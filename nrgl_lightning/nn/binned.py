@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.numeric import numeric_columns, summary_columns, unit_of
+from nrgl_lightning.data.numeric import neighbour_columns, numeric_columns, unit_of
 from nrgl_lightning.errors import require
 from nrgl_lightning.nn.encoder import Encoder, Statistics
 from nrgl_lightning.nn.ranks import MISSING, SPAN, bins_of, chi_squared, evidence, knots_of, rank_codes
@@ -39,25 +39,25 @@ class BinnedEncoder(Encoder):
         self,
         pieces: int = 12,
         levels: Sequence[int] = (16, 64, 256),
-        neighbour_means: bool = True,
         weigh_columns: bool = True,
-        dropout: float = 0.2,
-        max_columns: int = 400,
+        dropout: float = 0.15,
+        max_columns: int = 512,
+        max_neighbour_columns: int = 108,
     ) -> None:
         """
         Args:
             pieces: The linear pieces of each column's code.
             levels: Numbers of bins, rising, that a column may earn.
-            neighbour_means: Add each relation's one-hop and two-hop neighbour means, and degree, as columns.
             weigh_columns: Scale columns by their relevance. Otherwise all start equal.
             dropout: The share of a node's columns that is hidden in training.
-            max_columns: Keep at most this many columns, the most relevant.
+            max_columns: Keep at most this many of a node's own columns, the most relevant.
+            max_neighbour_columns: Likewise, of the columns that summarise its neighbours. 0 makes none.
         """
         super().__init__()
-        valid = min(pieces, max_columns, *levels) >= 1 and 0 <= dropout < 1
+        valid = min(pieces, max_columns, max_neighbour_columns + 1, *levels) >= 1 and 0 <= dropout < 1
         require(valid, "model.encoder", self.arguments, "positive counts, and a dropout below 1")
         self.pieces, self.levels, self.dropout, self.max_columns = pieces, levels, dropout, max_columns
-        self.neighbour_means, self.weigh_columns = neighbour_means, weigh_columns
+        self.max_neighbour_columns, self.weigh_columns = max_neighbour_columns, weigh_columns
 
     def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
         units = torch.tensor([unit_of(values) for values in numeric_columns(graph)], dtype=torch.float64)
@@ -68,7 +68,9 @@ class BinnedEncoder(Encoder):
             coded.append(rank_codes(values[nodes.numpy()], knots[-1]))
         codes = torch.from_numpy(np.stack(coded)).T
         statistic, freedom = chi_squared(codes, labels, self.pieces)
-        kept = (statistic - freedom).argsort(descending=True, stable=True)[: self.max_columns].sort().values
+        order = (statistic - freedom).argsort(descending=True, stable=True)
+        own = order < len(units)
+        kept = torch.cat([order[own][: self.max_columns], order[~own][: self.max_neighbour_columns]]).sort().values
         codes = codes[:, kept]
         return {
             "units": units,
@@ -117,9 +119,11 @@ class BinnedEncoder(Encoder):
     def forward(self, x: Tensor) -> Tensor:
         kept = functional.dropout(torch.ones(x.shape, device=x.device), self.dropout, self.training)
         weight = (self.weight * (self.relevance[:, None, None] * (GATE_SPEED * self.gate).exp())).flatten(2)
-        ramps = self._ramps(x).mul_(kept[:, None]) if self.training else self._ramps(x)
         typical = (weight * self.centre[..., None]).sum(0)  # so that hiding a column is like giving it its mean
-        hidden = torch.addmm(self.bias, ramps.flatten(1), weight.flatten(0, 1)) - kept @ typical
+        if self.training:
+            hidden = self._ramps(x).mul_(kept[:, None]).flatten(1) @ weight.flatten(0, 1) - kept @ typical + self.bias
+        else:
+            hidden = self._interpolate(x, weight) + (self.bias - typical.sum(0))
         if not len(self.column):
             return hidden
         rows = bins_of(x[:, self.column], self.count) + ((self.count + 1).cumsum(0) - self.count - 1)
@@ -133,5 +137,17 @@ class BinnedEncoder(Encoder):
         ramps[:, -1] = codes == MISSING
         return ramps
 
+    def _interpolate(self, codes: Tensor, weight: Tensor) -> Tensor:
+        """The ramps times `weight`, from two look-ups per column. It is faster, except in the backward pass."""
+        corners = functional.pad(torch.linspace(-SPAN / 2, SPAN / 2, self.pieces + 1), (0, 1), value=MISSING)
+        table = self._ramps(corners.to(codes.device)[:, None])[..., 0] @ weight.flatten(1)
+        position = torch.where(codes == MISSING, self.pieces + 1, (codes.float() / SPAN + 0.5) * self.pieces)
+        left = position.floor().clamp(max=self.pieces)
+        row = left.long() * self.light_width + torch.arange(self.light_width, device=codes.device)
+        rows, shares = torch.cat([row, row + self.light_width], 1), torch.cat([left + 1 - position, position - left], 1)
+        return functional.embedding_bag(rows, table.view(-1, self.width), mode="sum", per_sample_weights=shares)
+
     def _columns(self, graph: Graph, units: Tensor) -> Iterator[np.ndarray]:
-        return summary_columns(graph, units.tolist()) if self.neighbour_means else numeric_columns(graph)
+        yield from numeric_columns(graph)
+        if self.max_neighbour_columns:
+            yield from neighbour_columns(graph, units.tolist())

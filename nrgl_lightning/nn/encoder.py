@@ -68,8 +68,8 @@ class StandardEncoder(Encoder):
         self.width = self.light_width = max(len(self.mean) + sum(self.gaps), 1)
 
     def prepare(self, graph: Graph) -> Tensor:
-        x = np.ones((graph.num_nodes, self.width), np.float32)
-        indicator = iter(range(len(self.mean), self.width))
+        x = np.ones((graph.num_nodes, self.light_width), np.float32)
+        indicator = iter(range(len(self.mean), self.light_width))
         for index, values in enumerate(numeric_columns(graph)):
             x[:, index] = np.nan_to_num(((values - self.mean[index]) / self.spread[index]).clip(-self.clip, self.clip))
             if self.gaps[index]:

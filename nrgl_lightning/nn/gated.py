@@ -27,7 +27,7 @@ class GatedNetwork(Network):
     hops = 1
 
     def __init__(
-        self, members: int = 5, width: int = 32, key_width: int = 8, dropout: float = 0.1, edge_loss: float = 1.0
+        self, members: int = 5, width: int = 64, key_width: int = 8, dropout: float = 0.25, edge_loss: float = 1.0
     ) -> None:
         """
         Args:
@@ -86,7 +86,8 @@ class GatedNetwork(Network):
     def _run(self, block: Block) -> tuple[Tensor, Tensor, Tensor]:
         keys, opinions = self._keys(block), block.recall(self._opinion)
         edge_logits = self._edge_logits(block, keys)
-        gathered = self._gather(block, keys, edge_logits, torch.cat([keys, opinions], 1))
+        keys = keys.detach()  # members share keys and weights, so labels would leak through them into other folds
+        gathered = self._gather(block, keys, edge_logits.detach(), torch.cat([keys, opinions], 1))
         return block.map_seeds(self._classify, *gathered), edge_logits, opinions
 
     def _keys(self, block: Block) -> Tensor:

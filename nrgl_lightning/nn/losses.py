@@ -22,13 +22,13 @@ def label_loss(logits: Tensor, targets: Tensor, weights: Tensor, flips: Tensor) 
 
     Args:
         logits: [B, views, members], for the true class.
-        targets: [B], in [0, 1].
+        targets: [B, members], in [0, 1].
         weights: [B, members]. The loss is the mean of weight × cross-entropy.
-        flips: [B, 2]: the chance that the target says anomaly for a normal node, and normal for an anomaly.
+        flips: [B, members, 2]: the chance that the target says anomaly for a normal node, and the reverse.
             With zeros this is plain cross-entropy.
     """
-    false_alarm, missed = flips.T[..., None, None]
-    kept, logits, targets = (1 - false_alarm - missed).log(), logits.float(), targets[:, None, None]
+    false_alarm, missed = flips[:, None].unbind(3)
+    kept, logits, targets = (1 - false_alarm - missed).log(), logits.float(), targets[:, None]
     anomaly = torch.logaddexp(false_alarm.log(), kept + functional.logsigmoid(logits))
     normal = torch.logaddexp(missed.log(), kept + functional.logsigmoid(-logits))
     return -(weights[:, None] * (targets * anomaly + (1 - targets) * normal)).mean()

@@ -22,8 +22,7 @@ def audit(model: Detector, data: GraphDataModule, ordered: bool = True) -> dict[
             "which are all that it can audit. Train on it first."
         )
     train, val = data.parts["train"], data.parts["val"]
-    views, _ = model.held_out(model.selected, model.curriculum(data, whole_validation=True))
-    logits = model.selected.decide(views)
+    logits = model.held_out(data)
     given, verified = torch.cat([train.labels, val.labels]), torch.cat([train.verified, val.verified])
     calibration = model.selection.calibration
     suspicion = calibration.rates.wrong(calibration.anomaly(logits), given) * ~verified

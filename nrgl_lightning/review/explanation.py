@@ -38,7 +38,7 @@ def explain(model: Detector, data: GraphDataModule, node_id: str, top: int = 5) 
     values = {
         column.name: _shown(column, value) for column, value in zip(data.graph.columns, data.graph.x[node], strict=True)
     }
-    columns = [
+    columns: list[dict[str, Any]] = [
         {"column": column.name, "value": values[column.name], **change}
         for column, change in zip(graph.columns, changes, strict=False)
     ]

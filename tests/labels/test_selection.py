@@ -14,7 +14,7 @@ def noisy(rates, count=30_000):
     return logits, true, true ^ (torch.rand(count, generator=generator) < torch.tensor(rates)[true])
 
 
-@pytest.mark.parametrize("rates", [(0, 0), (0.1, 0.1), (0.3, 0.3), (0, 0.3), (0.2, 0)])
+@pytest.mark.parametrize("rates", [(0, 0), (0.1, 0.1), (0.3, 0.3), (0, 0.3), (0.2, 0), (0.1, 0.35)])
 def test_rates_prevalence_probabilities_and_threshold_are_recovered_from_noisy_labels(rates):
     logits, true, given = noisy(rates)
     found = select_through_noise(0, Judged(logits, given, torch.zeros_like(given).bool()))

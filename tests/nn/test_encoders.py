@@ -6,7 +6,7 @@ import torch
 from scipy.stats import chi2_contingency
 
 from nrgl_lightning.data.graph import Column
-from nrgl_lightning.data.numeric import numeric_columns, summary_columns
+from nrgl_lightning.data.numeric import neighbour_columns, numeric_columns
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.nn.binned import GATE_SPEED, BinnedEncoder
 from nrgl_lightning.nn.encoder import StandardEncoder
@@ -20,7 +20,7 @@ def fitted(encoder, graph):
     return encoder.eval()
 
 
-def test_summary_columns_are_means_over_the_known_values():
+def test_neighbour_columns_are_means_over_the_known_values():
     graph = random_graph(features=1)
     graph.x[[1, 4]] = np.nan
     edges = graph.relations["r0"]
@@ -29,15 +29,16 @@ def test_summary_columns_are_means_over_the_known_values():
         known = [[v for v in values[edges.of(node)] if not np.isnan(v)] for node in range(12)]
         return np.array([np.mean(found) if found else np.nan for found in known])
 
-    expected = [graph.x[:, 0], means(graph.x[:, 0] / 4), means(means(graph.x[:, 0] / 4)), edges.degree]
-    np.testing.assert_allclose(list(summary_columns(graph, [4.0])), expected, atol=1e-7)
+    x, degree = graph.x[:, 0] / 4, np.log1p(edges.degree)
+    expected = [means(x), means(means(x)), x - means(x), degree, means(degree), means(means(degree))]
+    np.testing.assert_allclose(list(neighbour_columns(graph, [4.0])), expected, atol=1e-6)
 
 
 def test_rank_codes_keep_order_and_give_a_common_value_its_own_code():
     values = np.concatenate([np.zeros(500), np.arange(1, 501), [np.nan]])
     codes = rank_codes(np.array([-1, 0, 0.5, 250, 1e9, np.nan]), knots_of(values))
-    assert codes.tolist() == [-512, -256, 0, 254, 508, MISSING]
-    assert bins_of(torch.from_numpy(codes), 4).tolist() == [0, 1, 2, 2, 3, 4]
+    assert codes.tolist() == [-512, -258, -4, 252, 508, MISSING]  # 127 of the 255 knots are 0
+    assert bins_of(torch.from_numpy(codes), 4).tolist() == [0, 0, 1, 2, 3, 4]
 
 
 def test_chi_squared_equals_scipys():
@@ -56,10 +57,10 @@ def test_only_a_column_with_fine_structure_earns_fine_bins():
     graph.x[:, 1] = np.arange(6000) % 200
     stripes = np.random.default_rng(0).random(200) < 0.3
     graph = replace(graph, labels=(stripes[np.arange(6000) % 200] | (graph.x[:, 0] > 1.5)).astype(np.int8))
-    encoder = fitted(BinnedEncoder(neighbour_means=False), graph)
+    encoder = fitted(BinnedEncoder(max_neighbour_columns=0), graph)
     assert encoder.column[encoder.count == 256].tolist() == [1]
     assert encoder.relevance[0] > 10 * encoder.relevance[2]
-    assert fitted(BinnedEncoder(max_columns=2), graph).kept.tolist() == [0, 1]
+    assert fitted(BinnedEncoder(max_columns=2, max_neighbour_columns=0), graph).kept.tolist() == [0, 1]
 
 
 @torch.no_grad()
@@ -67,7 +68,7 @@ def test_the_encoding_is_a_centred_sum_over_columns_pieces_and_bins():
     graph = random_graph(900, 0)
     graph.x[::7, 0] = np.nan
     graph = replace(graph, labels=(np.sin(40 * graph.x[:, 1]) > 0).astype(np.int8))
-    encoder = fitted(BinnedEncoder(pieces=3, neighbour_means=False), graph)
+    encoder = fitted(BinnedEncoder(pieces=3, dropout=0, max_neighbour_columns=0), graph)
     encoder.table.normal_(), encoder.gate.normal_(0, 0.02)
     codes = encoder.prepare(graph)
     expected = encoder.bias.expand(900, -1).clone()
@@ -80,7 +81,8 @@ def test_the_encoding_is_a_centred_sum_over_columns_pieces_and_bins():
     tables = encoder.table.split((encoder.count + 1).tolist())
     for table, index, count, scale in zip(tables, encoder.column, encoder.count, encoder.scale, strict=True):
         expected += scale * table[bins_of(codes[:, index], count)]
-    torch.testing.assert_close(encoder(codes), expected, atol=1e-4, rtol=0)
+    for training in (True, False):
+        torch.testing.assert_close(encoder.train(training)(codes), expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("kind", [BinnedEncoder, StandardEncoder])

@@ -55,6 +55,7 @@ def test_a_member_learns_nothing_from_another_members_loss_or_opinion():
     for gradient in (memory.grad.T, encoder.weight.grad.movedim(2, 0), network.low.mix.grad, network.high.weight.grad):
         assert gradient[0].any()
         assert not gradient[1:].any()
+    assert network.key.weight.grad is network.likeness.grad is None
 
 
 @pytest.mark.parametrize("kind", [GatedNetwork, PaperNetwork])
@@ -71,7 +72,7 @@ def test_no_step_reads_a_value_back_to_the_host(kind):
     block = sampled_block(graph, x, torch.arange(8), network.hops, memory=torch.zeros(30, network.memory_width))
     with Operators() as operators:
         logits, edge_loss = network.train().learn(block)
-        loss = label_loss(logits, torch.ones(8), torch.ones(8, network.members), torch.zeros(8, 2))
+        loss = label_loss(logits, torch.ones(8, 1), torch.ones(8, network.members), torch.zeros(8, 1, 2))
         (loss + edge_loss + contrastive_loss(*network.embed(block))).backward()
     assert "index_add" in operators.seen
     assert not operators.seen & {"_local_scalar_dense", "nonzero", "masked_select", "repeat_interleave", "_unique2"}

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from nrgl_lightning import NRGL, audit
+from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.review.homophily import edge_study
 from tests.helpers import fit, quiet_data, random_graph, small_demo
 
@@ -26,13 +26,11 @@ def test_flipped_labels_come_first(kind, least):
 
 
 def test_held_out_scores_have_not_memorised_random_labels():
-    data = quiet_data(random_graph(600, 900, features=4))
-    model = fit(data, lambda: NRGL(patience=None), epochs=30)
-    plan = model.plan
-    seen = model.exact(model.average, model.block(data.graph, plan.taught.nodes)).mean((1, 2))
-    held_out = model.held_out(model.average, plan)[0].mean(1)
-    assert roc_auc_score(plan.taught.labels, seen) > 0.9
-    assert roc_auc_score(plan.taught.labels, held_out) < 0.62
+    data = quiet_data(random_graph(900, 1500, features=4))
+    model = fit(data, lambda: NRGL(encoder=BinnedEncoder(weigh_columns=False), patience=None), epochs=40)
+    logits, labels = model.labelled(model.average, model.plan)[0], model.plan.taught.labels
+    assert roc_auc_score(labels, logits.mean((1, 2))) > 0.8
+    assert roc_auc_score(labels, model.plan.held_out(logits).mean(1)) < 0.57
 
 
 def test_a_verified_label_is_not_suspected_and_keeps_its_target():
@@ -44,5 +42,5 @@ def test_a_verified_label_is_not_suspected_and_keeps_its_target():
     verified = found["id"].astype(int) < 300
     assert not found["suspicion"][verified].any()
     assert found["suspicion"][~verified].max() > 0.5
-    assert torch.equal(model.division.targets[taught.verified], taught.labels[taught.verified].float())
+    assert (model.division.targets == taught.labels[:, None])[taught.verified].all()
     assert (model.division.trust[taught.verified] == 1).all()

@@ -1,0 +1,55 @@
+# The default recipe without each of its parts in turn.
+methods:
+  NRGL: nrgl_lightning.baselines.nrgl.Recipe
+  no contrastive step:
+    class_path: nrgl_lightning.baselines.nrgl.Recipe
+    init_args:
+      model:
+        init_args: {contrastive_rate: 0}
+  no structure augmentation:
+    class_path: nrgl_lightning.baselines.nrgl.Recipe
+    init_args:
+      model:
+        init_args: {structure_augmentation: false}
+  no label division:
+    class_path: nrgl_lightning.baselines.nrgl.Recipe
+    init_args:
+      model:
+        init_args: {label_division: false}
+  no weighted sampler:
+    class_path: nrgl_lightning.baselines.nrgl.Recipe
+    init_args:
+      model:
+        init_args: {sampler_strength: 0}
+  no noise correction:
+    class_path: nrgl_lightning.baselines.nrgl.Recipe
+    init_args:
+      model:
+        init_args: {noise_correction: false}
+  no validation labels:
+    class_path: nrgl_lightning.baselines.nrgl.Recipe
+    init_args:
+      model:
+        init_args: {learn_from_validation: false}
+  one member:
+    class_path: nrgl_lightning.baselines.nrgl.Recipe
+    init_args:
+      model:
+        init_args: {network: {class_path: GatedNetwork, init_args: {members: 1}}}
+  no neighbour columns:
+    class_path: nrgl_lightning.baselines.nrgl.Recipe
+    init_args:
+      model:
+        init_args: {encoder: {class_path: BinnedEncoder, init_args: {max_neighbour_columns: 0}}}
+  no fine bins:
+    class_path: nrgl_lightning.baselines.nrgl.Recipe
+    init_args:
+      model:
+        init_args: {encoder: {class_path: BinnedEncoder, init_args: {levels: []}}}
+datasets:
+  yelp: {source: yelp}
+  tolokers: {source: tolokers}
+  amazon_upu: {source: $NRGL_DATA/amazon_upu.npz}
+noise:
+  uniform: [0.3]
+metrics: [test/auroc, test/average_precision]

@@ -1,0 +1,15 @@
+# The paper's two ablations.
+methods:
+  NRGL, paper: nrgl_lightning.baselines.nrgl.PaperRecipe
+  no structure augmentation:
+    class_path: nrgl_lightning.baselines.nrgl.PaperRecipe
+    init_args: {structure_augmentation: false}
+  no label division:
+    class_path: nrgl_lightning.baselines.nrgl.PaperRecipe
+    init_args: {label_division: false}
+datasets:
+  yelp: {source: yelp, relations: [net_rur], clean_validation: true}
+  elliptic: {source: elliptic_labelled, clean_validation: true}
+noise:
+  uniform: [0.1, 0.2, 0.3]
+metrics: [test/auroc, test/macro_f1]
