@@ -45,7 +45,8 @@ class GraphDataModule(LightningDataModule):
         noise_kind: Flip any label (`uniform`), only anomalies (`missed`), or by the features (`instance`).
         clean_validation: Trust the validation labels and flip none of them, as in the paper.
         batch_size: Seed nodes per batch, over all devices.
-        fan_out: Neighbours sampled per node and relation, hop by hop.
+        fan_out: Neighbours sampled per node and relation, hop by hop. The paper's third hop only
+            estimates degrees, and the default network takes just the first.
         max_val_nodes: Validate on a sample of at most this many nodes.
         cache: A folder in which to keep the processed graph, memory-mapped. For large graphs.
         seed: Fixes the split, the noise and the batches. Default: that of `seed_everything`, else 0.
@@ -81,7 +82,7 @@ class GraphDataModule(LightningDataModule):
         noise_kind: NoiseKind = "uniform",
         clean_validation: bool = False,
         batch_size: int = 512,
-        fan_out: Sequence[int] = (10, 5),
+        fan_out: Sequence[int] = (10, 5, 2),
         max_val_nodes: int = 200_000,
         cache: str | None = None,
         seed: int | None = None,

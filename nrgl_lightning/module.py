@@ -83,8 +83,8 @@ class NRGL(Detector):
     ) -> None:
         network, encoder = network or GatedNetwork(), encoder or BinnedEncoder()
         super().__init__(network, encoder, structure_augmentation)
-        for name, value in (("learning_rate", learning_rate), ("temperature", temperature)):
-            require(value > 0, f"model.{name}", value, "more than 0")
+        require(learning_rate > 0, "model.learning_rate", learning_rate, "more than 0")
+        require(temperature >= 0.02, "model.temperature", temperature, "0.02 or more")
         for name, value in (("contrastive_rate", contrastive_rate), ("weight_decay", weight_decay)):
             require(value >= 0, f"model.{name}", value, "0 or more")
         require(0 < contrastive_share <= 1, "model.contrastive_share", contrastive_share, "more than 0, up to 1")

@@ -67,6 +67,10 @@ class ExactBlock:
             result[edges] = torch.sparse.sampled_addmm(matrix, scaled, right.T, beta=0).values()
         return result
 
+    def add(self, h: Tensor, hops: int) -> Tensor:
+        pair = torch.stack([h, torch.ones_like(h)], 1)
+        return self.dot(pair, pair.flip(1), h.new_ones(len(self.graph.relations), 2), hops)
+
     def sum(self, weight: Tensor, h: Tensor, hops: int) -> Tensor:
         result = h.new_zeros(len(h), len(self.graph.relations), h.shape[1])
         precise = h.double()

@@ -1,6 +1,8 @@
 """Making a Trainer that suits NRGL, with few words when it cannot be made."""
 
+import ctypes
 import logging
+import platform
 import sys
 import warnings
 from typing import Any
@@ -42,6 +44,7 @@ def as_list(value: Any) -> list[Any]:
 
 def make_trainer(**options: Any) -> Trainer:
     """A Trainer with atomic checkpoints, and without Lightning's hints, which do not apply to these loaders."""
+    _reuse_freed_memory()
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", message=".*(logging interval|LeafSpec|in eval mode|infer the batch indices)")
@@ -61,6 +64,14 @@ def make_trainer(**options: Any) -> Trainer:
         return Trainer(plugins=plugins, callbacks=callbacks, **{**DEFAULTS, **options})
     except (MisconfigurationException, ValueError, TypeError) as error:
         raise InputError(f"The --trainer options do not work: {error}") from error
+
+
+def _reuse_freed_memory() -> None:
+    """glibc hands each step's tensors back to the system, and faulting them in again can double a step's time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 256 << 20)
+        libc.mallopt(mmap_threshold, 32 << 20)
 
 
 def _require_gpus(accelerator: object, devices: object) -> None:

@@ -73,12 +73,12 @@ class NetworkMethod(Method):
         train, val = data.parts["train"], data.parts["val"]
         train.require_both_classes("train")
         val.require_both_classes("val")
-        x = standardised(train.graph, train.graph)
+        x = standardised(train.graph, train)
         network = self.network(x.shape[1], train)
         train_inputs = network.prepare(train.graph, x)
 
         def inputs(graph: Graph) -> Any:
-            return train_inputs if graph is train.graph else network.prepare(graph, standardised(graph, train.graph))
+            return train_inputs if graph is train.graph else network.prepare(graph, standardised(graph, train))
 
         val_inputs = inputs(val.graph)
         best, epochs = self._train(network, train_inputs, train, val_inputs, val)

@@ -13,6 +13,7 @@ from typing import Any
 
 from nrgl_lightning import __version__
 from nrgl_lightning.benchmark.cell import Cell, data_hash, run_cell
+from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import nearest, require
 from nrgl_lightning.files import write_text
 
@@ -30,6 +31,7 @@ class Grid:
         seeds: Each fixes a split, its noise and the training.
         only: Run just these methods, or these data sets, or both.
         metrics: The figures that get a table. The first is plotted.
+        studies: Also draw neighbours.png, from all true labels, and epochs.png.
         workers: Cells to run at once. They share the machine's cores.
     """
 
@@ -39,6 +41,7 @@ class Grid:
     seeds: list[int] = field(default_factory=lambda: [0, 1, 2])
     only: list[str] = field(default_factory=list)
     metrics: list[str] = field(default_factory=lambda: ["test/auroc", "test/average_precision", "test/macro_f1"])
+    studies: bool = False
     workers: int = 1
 
     def __post_init__(self) -> None:
@@ -57,6 +60,10 @@ class Grid:
             settings = {**settings, "source": os.path.expandvars(settings.get("source", dataset))}
             yield Cell(method, dataset, kind, rate, seed, self.methods[method], settings)
 
+    def data(self, out: Path) -> dict[str, GraphDataModule]:
+        """Each chosen data set, whatever the seed and the noise."""
+        return {cell.dataset: cell.make_data(str(out / "cache")) for cell in self.cells()}
+
     def _chosen(self, names: dict[str, Any]) -> list[str]:
         return [name for name in names if name in self.only] or list(names)
 
@@ -66,8 +73,7 @@ def run_grid(grid: Grid, out: Path) -> list[Record]:
     cells, cache = list(grid.cells()), str(out / "cache")
     for cell in {cell.method: cell for cell in cells}.values():  # a mistake should not wait hours to show
         cell.make_method()
-    sources = {cell.dataset: cell for cell in cells}
-    hashes = {name: data_hash(cell.make_data(cache)) for name, cell in sources.items()}
+    hashes = {name: data_hash(data) for name, data in grid.data(out).items()}
     paths = [_path(out, cell, hashes[cell.dataset]) for cell in cells]
     missing = [(cell, path) for cell, path in zip(cells, paths, strict=True) if not path.exists()]
     print(f"{len(cells) - len(missing)} of {len(cells)} cells are done.", flush=True)

@@ -38,9 +38,10 @@ class WholeGraphBlock:
         return h.index_select(0, self.seed_nodes)
 
     def dot(self, left: Tensor, right: Tensor, gain: Tensor, hops: int) -> Tensor:
-        pairs = zip((left * gain).T.contiguous(), right.T.contiguous(), strict=True)
-        first, *rest = (a.index_select(0, self.source) * b.index_select(0, self.target) for a, b in pairs)
-        return sum(rest, first)
+        return ((left * gain).index_select(0, self.source) * right.index_select(0, self.target)).sum(1)
+
+    def add(self, h: Tensor, hops: int) -> Tensor:
+        return h.index_select(0, self.source) + h.index_select(0, self.target)
 
     def sum(self, weight: Tensor, h: Tensor, hops: int) -> Tensor:
         if h.shape[1] == 1:  # embedding_bag's backward pass sorts the edges, which only pays for wider rows

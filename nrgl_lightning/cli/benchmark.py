@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nrgl_lightning.benchmark.grid import Grid, run_grid
-from nrgl_lightning.benchmark.results import write_results
+from nrgl_lightning.benchmark.results import save, write_results
+from nrgl_lightning.benchmark.studies import epochs_figure, neighbours_figure
 from nrgl_lightning.cli.parsing import command_parser
 
 
@@ -16,4 +17,8 @@ def run(argv: Sequence[str]) -> None:
     out = Path(options.pop("out")).expanduser()
     del options["config"]
     grid = Grid(**options)
-    print(write_results(run_grid(grid, out), grid.metrics, out), f"The results are in {out}", sep="\n")
+    records = run_grid(grid, out)
+    if grid.studies:
+        save(neighbours_figure(grid.data(out)), out / "neighbours.png")
+        save(epochs_figure(records), out / "epochs.png")
+    print(write_results(records, grid.metrics, out), f"The results are in {out}", sep="\n")

@@ -35,6 +35,9 @@ class Block(Protocol):
     def dot(self, left: Tensor, right: Tensor, gain: Tensor, hops: int) -> Tensor:
         """Σ_k gain[r, k] × left[i, k] × right[j, k] for each edge (i, j) of relation r, i within `hops`."""
 
+    def add(self, h: Tensor, hops: int) -> Tensor:
+        """h[i] + h[j] for each edge (i, j), i within `hops`, where `h` has one number per node."""
+
     def sum(self, weight: Tensor, h: Tensor, hops: int) -> Tensor:
         """Σ_j weight_ij × h[j] over the neighbours j of each node i within `hops`: [nodes, relations, width]."""
 

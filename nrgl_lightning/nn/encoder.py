@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.numeric import numeric_columns
+from nrgl_lightning.data.numeric import numeric_columns, unit_of
 from nrgl_lightning.nn.component import Component
 
 Statistics = dict[str, Tensor]
@@ -57,9 +57,9 @@ class StandardEncoder(Encoder):
         rows = []
         for values in numeric_columns(graph):
             known = values[~np.isnan(values)]
-            unit = np.abs(known).max(initial=0) or 1.0  # squares of huge values would overflow
+            unit = unit_of(known)  # squares of huge values would overflow
             mean, spread = ((known / unit).mean(), (known / unit).std()) if len(known) else (0, 0)
-            rows.append((mean * unit, spread * unit or 1.0, len(known) < len(values)))
+            rows.append((mean * unit, spread * unit or np.inf, len(known) < len(values)))
         mean, spread, gaps = torch.tensor(np.array(rows, np.float64).reshape(-1, 3)).T
         return {"mean": mean, "spread": spread, "gaps": gaps.bool()}
 

@@ -12,9 +12,9 @@ def contrastive_loss(low: Tensor, high: Tensor, temperature: float = 0.5) -> Ten
     the mean over the 2B embeddings z of −log(exp(cos(z, z⁺) / τ) / Σ_(z' ≠ z) exp(cos(z, z') / τ)).
     """
     z = functional.normalize(torch.cat([low, high]).float(), dim=1)
-    similarity = (z / temperature @ z.T).float()
-    similarity.diagonal().fill_(-torch.inf)
-    return functional.cross_entropy(similarity, torch.arange(len(z), device=z.device).roll(len(low)))
+    itself = torch.diag(z.new_full((len(z),), -torch.inf))
+    others = torch.addmm(itself, z, z.T, alpha=1 / temperature).float().exp_().sum(1)  # τ bounds the exponent
+    return others.log().mean() - (z[: len(low)] * z[len(low) :]).sum(1).mean() / temperature
 
 
 def label_loss(logits: Tensor, targets: Tensor, weights: Tensor, flips: Tensor) -> Tensor:

@@ -52,9 +52,7 @@ class PaperNetwork(Network):
     def homophily(self, block: Block) -> Tensor:
         a = self.attention.weight.view(2, self.width).mean(0) / self.width**0.5
         half = block.map_nodes(lambda x: (self.discriminator(self.encoder.light(x)) @ a).float(), self.hops)
-        ones = torch.ones_like(half)
-        left, right = torch.stack([half, ones], 1), torch.stack([ones, half], 1)
-        return block.dot(left, right, half.new_ones(1, 2), self.layers).sigmoid()
+        return block.add(half, self.layers).sigmoid()
 
     def embed(self, block: Block) -> tuple[Tensor, Tensor]:
         views = []

@@ -45,6 +45,10 @@ class SampledBlock:
         scaled = (left[: self.sizes[hops], None] * gain).flatten(0, 1)
         return (scaled.index_select(0, self.slot[: len(children)]) * children).sum(1)
 
+    def add(self, h: Tensor, hops: int) -> Tensor:
+        children = self._children(h, hops)
+        return h.index_select(0, self.parent[: len(children)]) + children
+
     def sum(self, weight: Tensor, h: Tensor, hops: int) -> Tensor:
         children = self._children(h, hops)
         edges = len(children)
@@ -54,7 +58,9 @@ class SampledBlock:
         return total.view(self.sizes[hops], self.num_relations, h.shape[1])
 
     def degree(self, weight: Tensor, hops: int) -> Tensor:
-        return self.sum(weight, weight.new_ones(1, 1).expand(len(self.x), 1), hops)[..., 0]
+        edges, shape = self.sizes[hops + 1] - self.num_seeds, (self.sizes[hops], self.num_relations)
+        scaled = weight[:edges] * self.scale[:edges]
+        return scaled.new_zeros(shape).flatten().index_add(0, self.slot[:edges], scaled).view(shape)
 
     def _children(self, h: Tensor, hops: int) -> Tensor:
         return h[self.num_seeds : self.sizes[hops + 1]]

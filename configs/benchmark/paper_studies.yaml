@@ -1,0 +1,19 @@
+# The paper's other studies, at 20% flips: its α, its edge weights, its epochs, and an oracle for GCN.
+methods:
+  NRGL, paper: nrgl_lightning.baselines.nrgl.PaperRecipe # α = 0.1
+  α = 0.05: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {alpha: 0.05}}
+  α = 0.5: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {alpha: 0.5}}
+  α = 1: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {alpha: 1.0}}
+  GCN: nrgl_lightning.baselines.gcn.GCN
+  GCN, like edges only (oracle): nrgl_lightning.benchmark.studies.OracleGCN
+datasets:
+  yelp: {source: yelp, relations: [net_rur], clean_validation: true}
+  elliptic: {source: elliptic_labelled, clean_validation: true}
+noise:
+  uniform: [0.2]
+metrics:
+  - test/auroc
+  - edges/anomaly_like_share_all
+  - edges/anomaly_like_share_high_weight
+  - edges/anomaly_like_share_low_weight
+studies: true
