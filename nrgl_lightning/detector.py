@@ -144,5 +144,5 @@ class Detector(StoredModel):
     def record(self, figures: Mapping[str, float]) -> None:
         """Log one value per epoch for each figure. All ranks hold the same values, so none are exchanged."""
         for name, value in figures.items():
-            shown = name in ("val/auroc", "loss/label")
+            shown = name in ("val/auroc", "val/average_precision")
             self.log(name, value, shown, on_epoch=True, batch_size=1, sync_dist=True, rank_zero_only=True)

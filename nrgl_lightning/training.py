@@ -26,7 +26,16 @@ DEFAULTS: dict[str, Any] = {
 
 
 class EpochBar(TQDMProgressBar):
-    """A bar for training only. Exact scoring is a single step, with no progress to show."""
+    """A bar for training on a terminal, and a line per epoch in a log. Exact scoring is one step, with no bar."""
+
+    def init_train_tqdm(self) -> Tqdm:
+        return super().init_train_tqdm() if sys.stdout.isatty() else Tqdm(disable=True)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        super().on_train_epoch_end(trainer, pl_module)
+        if self.is_enabled and not sys.stdout.isatty():
+            figures = (f"{name}={value:.3f}" for name, value in self.get_metrics(trainer, pl_module).items())
+            print(f"Epoch {trainer.current_epoch}:", *figures, flush=True)
 
     def get_metrics(self, trainer: Trainer, pl_module: LightningModule) -> dict[str, Any]:
         return {name: value for name, value in super().get_metrics(trainer, pl_module).items() if name != "v_num"}
@@ -59,7 +68,7 @@ def make_trainer(**options: Any) -> Trainer:
     plugins = [AtomicCheckpointIO(), *as_list(options.pop("plugins", None))]
     callbacks = as_list(options.pop("callbacks", None))
     if options.get("enable_progress_bar") is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
-        callbacks.append(EpochBar(refresh_rate=1 if sys.stdout.isatty() else 1000))
+        callbacks.append(EpochBar())
     try:
         return Trainer(plugins=plugins, callbacks=callbacks, **{**DEFAULTS, **options})
     except (MisconfigurationException, ValueError, TypeError) as error:
