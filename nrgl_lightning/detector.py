@@ -80,11 +80,6 @@ class Detector(StoredModel):
         blocks = [self.block(part.graph, part.nodes, ranks) for part in parts]
         return torch.cat([self.exact(network, block) for block in blocks]), blocks[0].memory
 
-    def held_out(self, data: GraphDataModule, ranks: Ranks | None = None) -> Tensor:
-        """The training and then validation nodes' logits, each from members that did not learn from it."""
-        plan = self.curriculum(data, whole_validation=True)
-        return self.selected.decide(plan.held_out(self.labelled(self.selected, plan, ranks)[0]))
-
     def stage_scores(self, data: GraphDataModule, stage: str, ranks: Ranks | None = None) -> Tensor:
         """Scores of the `val` or `test` nodes that owe nothing to those nodes' own labels."""
         self.require_trained()
@@ -96,7 +91,9 @@ class Detector(StoredModel):
                     f"of these {stage} nodes. Use the seed, split and labels of training."
                 )
             if stage == "val":
-                return self.probability(self.held_out(data, ranks)[-len(part) :])
+                plan = self.curriculum(data, whole_validation=True)
+                views = plan.held_out(self.labelled(self.selected, plan, ranks)[0])
+                return self.probability(self.selected.decide(views[-len(part) :]))
         return self.probability(self.logits(part.graph, part.nodes, ranks))
 
     def exact(self, network: Network, block: ExactBlock) -> Tensor:

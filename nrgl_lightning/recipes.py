@@ -14,7 +14,7 @@ def paper_model(module: type[NRGL] = NRGL, **changes: Any) -> NRGL:
     """NRGL, or a subclass, as published, with any `changes` to its arguments."""
     published: dict[str, Any] = {
         "network": PaperNetwork(),
-        "encoder": StandardEncoder(),
+        "encoder": StandardEncoder(scale=0.15),
         "learning_rate": 0.01,
         "contrastive_rate": 0.01,
         "contrastive_share": 1.0,

@@ -4,7 +4,7 @@ data:
   clean_validation: true
 model:
   network: nrgl_lightning.nn.paper.PaperNetwork
-  encoder: nrgl_lightning.nn.encoder.StandardEncoder
+  encoder: {class_path: nrgl_lightning.nn.encoder.StandardEncoder, init_args: {scale: 0.15}}
   learning_rate: 0.01
   contrastive_rate: 0.01
   contrastive_share: 1.0

@@ -32,10 +32,11 @@ def calibrate(logits: Tensor, labels: Tensor, verified: Tensor, start: FlipRates
 
     Where no node is surely an anomaly, the labels hardly show how many anomalies were missed. So the more false
     alarms there are, the more a third prior expects the two rates to be alike. Its tails are heavy, so that
-    good evidence overrules it.
+    good evidence overrules it. Nor may the fit call all misses mere uncertainty: it keeps half of the rate in
+    `start`, which the top of the ranking shows, less the false alarms.
     """
     z, y, noisy = logits.double().numpy(), labels.double().numpy(), (~verified).double().numpy()
-    pull = min(15 * start.normal_as_anomaly, 3)
+    pull = min(25 * start.normal_as_anomaly, 3)
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         log_slope, intercept, false_alarm, missed = point
@@ -50,7 +51,8 @@ def calibrate(logits: Tensor, labels: Tensor, verified: Tensor, start: FlipRates
         return priors - np.log(np.where(y, q, 1 - q)).sum(), np.array(gradient)
 
     rates = np.clip([start.normal_as_anomaly, start.anomaly_as_normal], 0.01, RATE_BOUNDS[1])
-    bounds = [(-5, 5), (-30, 30), RATE_BOUNDS, RATE_BOUNDS]
+    fewest = max(start.anomaly_as_normal / 2 - start.normal_as_anomaly, RATE_BOUNDS[0])
+    bounds = [(-5, 5), (-30, 30), RATE_BOUNDS, (fewest, RATE_BOUNDS[1])]
     fits = (minimize(loss, [0, 0, rates[0], missed], jac=True, bounds=bounds) for missed in rates)
     log_slope, intercept, *fitted = min(fits, key=lambda fit: fit.fun).x.tolist()
     return Calibration(float(np.exp(log_slope)), intercept, FlipRates(*fitted))

@@ -45,13 +45,14 @@ class Encoder(Component):
 class StandardEncoder(Encoder):
     """Standard scores, and an indicator for each column that has empty cells."""
 
-    def __init__(self, clip: float = 10.0) -> None:
+    def __init__(self, scale: float = 1.0, clip: float = 10.0) -> None:
         """
         Args:
+            scale: A factor on all features. The paper's learning rate suits features that lie between 0 and 1.
             clip: The most standard deviations that a value may lie from its column's mean.
         """
         super().__init__()
-        self.clip = clip
+        self.scale, self.clip = scale, clip
 
     def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
         rows = []
@@ -74,4 +75,4 @@ class StandardEncoder(Encoder):
             x[:, index] = np.nan_to_num(((values - self.mean[index]) / self.spread[index]).clip(-self.clip, self.clip))
             if self.gaps[index]:
                 x[:, next(indicator)] = np.isnan(values)
-        return torch.from_numpy(x)
+        return torch.from_numpy(x).mul_(self.scale)

@@ -2,17 +2,19 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.detector import Detector
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.labels.calibration import Calibration
 
 
 def audit(model: Detector, data: GraphDataModule, ordered: bool = True) -> dict[str, np.ndarray]:
     """Every training and validation label, as columns: id, given_label, suggested_label and suspicion.
 
     `suspicion` is the probability that the label is wrong, given the estimated noise. A training label is
-    judged by the member of the ensemble that held it out. A verified label has none. Rows come most suspect
+    judged by the member that held it out, steadied by the others. A verified label has none. Rows come most suspect
     first or, if not `ordered`, training then validation nodes in the source's order.
     """
     model.require_trained()
@@ -22,9 +24,12 @@ def audit(model: Detector, data: GraphDataModule, ordered: bool = True) -> dict[
             "which are all that it can audit. Train on it first."
         )
     train, val = data.parts["train"], data.parts["val"]
-    logits = model.held_out(data)
+    plan = model.curriculum(data, whole_validation=True)
+    members, _ = model.labelled(model.selected, plan)
+    held_out, ensemble = model.selected.decide(plan.held_out(members)), model.selected.decide(members.mean(2))
     given, verified = torch.cat([train.labels, val.labels]), torch.cat([train.verified, val.verified])
     calibration = model.selection.calibration
+    logits = steadied(held_out, ensemble, given, calibration)
     suspicion = calibration.rates.wrong(calibration.anomaly(logits), given) * ~verified
     order = suspicion.argsort(descending=True, stable=True) if ordered else torch.arange(len(given))
     nodes = torch.cat([data.nodes["train"], data.nodes["val"]])[order]
@@ -34,3 +39,15 @@ def audit(model: Detector, data: GraphDataModule, ordered: bool = True) -> dict[
         "suggested_label": (given ^ (suspicion > 0.5))[order].numpy(),
         "suspicion": suspicion[order].numpy(),
     }
+
+
+def steadied(held_out: Tensor, ensemble: Tensor, given: Tensor, calibration: Calibration) -> Tensor:
+    """Move one member's `held_out` logits halfway to the whole `ensemble`'s, less what that has memorised.
+
+    Learning a label shifts its node's logit in proportion to the label's gradient. That part of the gap
+    between the two is found by regression, and left out.
+    """
+    anomaly, gap = calibration.anomaly(held_out), (ensemble - held_out).double()
+    gradient = ((calibration.rates.wrong(anomaly, given) - given).abs() - anomaly) * (gap != 0)
+    memorised = gradient * (gap @ gradient) / (gradient @ gradient).clamp(min=1e-12)
+    return held_out + (gap - memorised) / 2
