@@ -17,7 +17,7 @@ from nrgl_lightning.data.cache import cached
 from nrgl_lightning.data.fingerprint import digest, graph_digest
 from nrgl_lightning.data.graph import SPLIT_NAMES, UNLABELLED, Graph
 from nrgl_lightning.data.schema import Schema
-from nrgl_lightning.data.sources import absolute, load_graph, source_files
+from nrgl_lightning.data.sources import absolute, holds_tables, load_graph, source_files
 from nrgl_lightning.data.summary import describe, telltale_columns
 from nrgl_lightning.data.tables import TableOptions
 from nrgl_lightning.errors import require
@@ -47,7 +47,7 @@ class GraphDataModule(LightningDataModule):
         batch_size: Seed nodes per batch, over all devices.
         fan_out: Neighbours sampled per node and relation, hop by hop. The paper's third hop only
             estimates degrees, and the default network takes just the first.
-        max_val_nodes: Validate on a sample of at most this many nodes.
+        max_val_nodes: Of more validation nodes than this, use a sample each epoch, and learn from none.
         cache: A folder in which to keep the processed graph, memory-mapped. For large graphs.
         seed: Fixes the split, the noise and the batches. Default: that of `seed_everything`, else 0.
         verbose: Print what was loaded.
@@ -180,10 +180,11 @@ class GraphDataModule(LightningDataModule):
     @cached_property
     def fingerprint(self) -> dict[str, str]:
         """Hashes of the graph, of which nodes train and validate, and of those nodes' labels."""
+        parts = (self.parts["train"], self.parts["val"])
         return {
             "graph": self.graph_fingerprint,
             "split": digest(self.nodes["train"].numpy(), self.nodes["val"].numpy()),
-            "labels": digest(self.parts["train"].labels.numpy(), self.parts["val"].labels.numpy()),
+            "labels": digest(*(values.numpy() for part in parts for values in (part.labels, part.verified))),
         }
 
     def summary(self) -> list[str]:
@@ -257,10 +258,10 @@ class GraphDataModule(LightningDataModule):
     @cached_property
     def _source_graph(self) -> Graph:
         trained = getattr(self.trainer and self.trainer.lightning_module, "schema", None) or self.schema
-        expected = trained.columns if trained else None
+        expected = trained.columns if trained and holds_tables(self.source) else None
         read = partial(self._read, expected)
         if self.cache and (files := source_files(self.source, self.root, self.edges)):
-            settings = (self.source, self.options, self.relations, expected)
+            settings = (absolute(self.source), self.options, self.relations, expected)
             return cached(Path(self.cache).expanduser(), files, settings, read)
         return read()
 

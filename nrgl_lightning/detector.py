@@ -69,10 +69,11 @@ class Detector(StoredModel):
         return (calibration if self.noise_correction else Calibration()).anomaly(logits)
 
     def curriculum(self, data: GraphDataModule, whole_validation: bool = False) -> Curriculum:
-        """Validation labels teach only an ensemble, and never if they are from a later time or known to be clean."""
+        """Validation labels teach only an ensemble, and not if they are later, known to be clean, or plentiful."""
         train, val, members = data.parts["train"], data.parts["val"], self.blueprint[0].members
-        teach = self.learn_from_validation and members > 1 and val.graph is train.graph and not data.clean_validation
-        return Curriculum.plan(train, val if teach or whole_validation else data.val_sample, members, teach, data.seed)
+        ordinary = val.graph is train.graph and not data.clean_validation and len(val) <= data.max_val_nodes
+        teach = self.learn_from_validation and members > 1 and ordinary
+        return Curriculum.plan(train, val if whole_validation else data.val_sample, members, teach, data.seed)
 
     def labelled(self, network: Network, plan: Curriculum, ranks: Ranks | None = None) -> tuple[Tensor, Tensor]:
         """Logits [n, 2, members] for the training and then validation nodes, and the training graph's memory."""
@@ -84,16 +85,24 @@ class Detector(StoredModel):
         """Scores of the `val` or `test` nodes that owe nothing to those nodes' own labels."""
         self.require_trained()
         part = data.parts[stage]
-        if data.graph_fingerprint == self.fingerprint["graph"]:
-            if data.fingerprint["split"] != self.fingerprint["split"]:
+        if data.graph_fingerprint != self.fingerprint["graph"]:
+            unknown = data.split_kind == "random" or (data.split_kind == "given" and stage == "val")
+            if unknown and len(data.parts["train"]):
                 raise InputError(
-                    f"{part.graph.origin}: is not split as it was in training, so the model has learned from some "
-                    f"of these {stage} nodes. Use the seed, split and labels of training."
+                    f"{part.graph.origin}: is not the graph of training, so there is no telling which {stage} nodes "
+                    "the model learned from. Restore the data, or measure new data whole, with fractions [0, 0, 1]."
                 )
-            if stage == "val":
-                plan = self.curriculum(data, whole_validation=True)
-                views = plan.held_out(self.labelled(self.selected, plan, ranks)[0])
-                return self.probability(self.selected.decide(views[-len(part) :]))
+        elif data.fingerprint["split"] != self.fingerprint["split"] or (
+            stage == "val" and data.fingerprint != self.fingerprint
+        ):
+            raise InputError(
+                f"{part.graph.origin}: the split or the labels differ from training's, and the model may have learned "
+                f"from some of these {stage} nodes. Use the seed, split and labels of training."
+            )
+        elif stage == "val":
+            plan = self.curriculum(data, whole_validation=True)
+            views = plan.held_out(self.labelled(self.selected, plan, ranks)[0])
+            return self.probability(self.selected.decide(views[-len(part) :]))
         return self.probability(self.logits(part.graph, part.nodes, ranks))
 
     def exact(self, network: Network, block: ExactBlock) -> Tensor:

@@ -162,6 +162,9 @@ class NRGL(Detector):
         features = self.inputs(self.plan.taught.graph)[1]
         self._features = features.to(sampling_device(self.device, features.nbytes))
         self.network.train()
+        rates = (self.learning_rate, self.contrastive_rate)
+        for optimizer, rate in zip(self.trainer.optimizers, rates, strict=False):  # a resumed run may change them
+            optimizer.param_groups[0].update(lr=rate, weight_decay=self.weight_decay)
         self._stop_if_converged(self.current_epoch - 1)  # a run that had converged resumes to no more epochs
 
     @property

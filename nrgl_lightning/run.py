@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
@@ -14,8 +15,9 @@ from nrgl_lightning.detector import Detector
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.files import write_text
 
-RUN_FILES = ("best.ckpt", "last.ckpt", "metrics.json")
-RESUMED = ("max_epochs", "min_epochs", "limit_train_batches", "check_val_every_n_epoch")
+RUN_FILES = ("best.ckpt", "last.ckpt", "metrics.json", "report.html")
+HEADER = "# The options of this run of nrgl fit.\n"
+RESUMED = ("max_epochs", "min_epochs", "max_steps", "limit_train_batches", "precision", "devices")
 
 
 def choose_folder(out: str | None, resume: str | None) -> Path:
@@ -28,6 +30,14 @@ def choose_folder(out: str | None, resume: str | None) -> Path:
         raise InputError(
             f"{out}: already holds a run. Choose another --out, or resume with --ckpt_path {out}/last.ckpt."
         )
+    config = folder / "config.yaml"
+    if config.is_file() and not config.read_bytes().startswith(HEADER.encode().strip()):
+        raise InputError(
+            f"{out}: holds a config.yaml that is not a run's, and would be replaced. Choose another --out."
+        )
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise InputError(f"{existing}: is not a folder that can be written to. Choose another --out.")
     return folder
 
 
@@ -61,15 +71,17 @@ class RunFolder(EpochLog):
         options["trainer"] = {name: options["trainer"][name] for name in RESUMED if name in options["trainer"]}
         checkpoint["options"] = {name: options[name] for name in ("percentile", "confidence", "trainer")}
 
-    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.is_global_zero:
-            write_text(self.folder / "config.yaml", self.config)
+            write_text(self.folder / "config.yaml", HEADER + self.config)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         super().on_train_epoch_end(trainer, pl_module)
         self._save(trainer, cast(Detector, pl_module))
 
     def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._written is None:  # resumed with no epoch left to run
+            self.on_train_start(trainer, pl_module)
         if self._written != cast(Detector, pl_module).selection.epoch:
             self._save(trainer, cast(Detector, pl_module))
 

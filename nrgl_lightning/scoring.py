@@ -98,7 +98,7 @@ class ExactBlock:
         turn = 0
         for relation, edges in enumerate(self.graph.relations.values()):
             for rows, indptr, indices in edges.chunks():
-                if turn % self.ranks.count == self.ranks.rank:
+                if len(indices) and turn % self.ranks.count == self.ranks.rank:
                     yield relation, rows, torch.from_numpy(indptr), torch.from_numpy(indices)
                 turn += 1
 

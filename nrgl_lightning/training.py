@@ -5,6 +5,8 @@ import logging
 import platform
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -62,16 +64,26 @@ def make_trainer(**options: Any) -> Trainer:
     for name, unused in (("gradient_clip_val", None), ("accumulate_grad_batches", 1)):
         value = options.get(name, unused)
         require(value == unused, f"trainer.{name}", value, "none: Lightning offers it only for one optimiser")
-    for name in ("max_epochs", "max_steps", "limit_train_batches"):
+    for name in ("max_epochs", "max_steps", "limit_train_batches", "limit_test_batches", "limit_predict_batches"):
         require(options.get(name) != 0, f"trainer.{name}", 0, "more than 0")
+    precision = options.get("precision")
+    known = str(precision or 32).removesuffix("-mixed") in ("32", "32-true", "16", "bf16")
+    require(known, "trainer.precision", precision, "32-true, bf16-mixed or 16-mixed")
     _require_gpus(options.get("accelerator", "auto"), options.get("devices", 1))
     plugins = [AtomicCheckpointIO(), *as_list(options.pop("plugins", None))]
     callbacks = as_list(options.pop("callbacks", None))
     if options.get("enable_progress_bar") is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
         callbacks.append(EpochBar())
-    try:
+    with explained(ValueError, TypeError):
         return Trainer(plugins=plugins, callbacks=callbacks, **{**DEFAULTS, **options})
-    except (MisconfigurationException, ValueError, TypeError) as error:
+
+
+@contextmanager
+def explained(*others: type[Exception]) -> Iterator[None]:
+    """Turn Lightning's complaints about its options into an `InputError`."""
+    try:
+        yield
+    except (MisconfigurationException, *others) as error:
         raise InputError(f"The --trainer options do not work: {error}") from error
 
 

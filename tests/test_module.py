@@ -139,8 +139,13 @@ def test_without_validation_runs_the_last_epoch_is_kept():
 def test_an_untrained_model_or_another_split_is_refused():
     with pytest.raises(InputError, match="not been trained"):
         quiet_trainer().test(NRGL(), quiet_data(small_demo()))
-    with pytest.raises(InputError, match="not split as it was in training"):
-        quiet_trainer().test(fit(quiet_data(small_demo())), quiet_data(small_demo(), seed=1))
+    model, reordered = fit(quiet_data(small_demo())), small_demo().subgraph(np.arange(600)[::-1])
+    with pytest.raises(InputError, match="learned from some of these test nodes"):
+        quiet_trainer().test(model, quiet_data(small_demo(), seed=1))
+    with pytest.raises(InputError, match="is not the graph of training"):
+        quiet_trainer().test(model, quiet_data(reordered))
+    with pytest.raises(InputError, match="is not the graph of training"):
+        quiet_trainer().validate(model, quiet_data(replace(reordered, split=(np.arange(600) % 3).astype(np.int8))))
 
 
 def test_features_that_do_not_match_are_refused():

@@ -62,13 +62,17 @@ def test_predict_uses_the_new_tables_alone_and_keeps_ids_as_text(tmp_path, monke
         nodes.drop(columns="label").assign(note=2).to_csv("new.csv", index=False),
         edges.to_csv("new_edges.tsv", sep="\t", index=False),
     )
+    with (tmp_path / "new_edges.tsv").open("a") as file:
+        file.write("00001\t00002\tphones\n")
     new = ["predict", "--ckpt_path=run/best.ckpt", "--data.source=new.csv"]
     assert "has no relation 'calls'" in refused(*new)
     assert "is the input" in refused(*new, "--data.edges=new_edges.tsv", "--out=new.csv")
     capsys.readouterr()
     for out in ("scores.csv", "scores.parquet"):
         nrgl(*new, "--data.edges=new_edges.tsv", "--out", out)
-    assert "note" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "note" in printed
+    assert "ignores: phones" in printed
     exact = pd.read_parquet("scores.parquet").set_index("id").score
     assert set(pd.read_csv("scores.csv", dtype=str).id) == set(nodes.id) - {"=1+1"} | {"'=1+1"}
     expected = NRGL.load_from_checkpoint("run/best.ckpt").score(nodes, edges)

@@ -17,7 +17,7 @@ from nrgl_lightning.errors import require
 from nrgl_lightning.files import write_text
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.run import RunFolder, as_json, choose_folder
-from nrgl_lightning.training import as_list, make_trainer
+from nrgl_lightning.training import as_list, explained, make_trainer
 
 DEMO = ["--data.source=demo", "--data.noise_rate=0.2"]
 FOLDER_VARIABLE = "NRGL_RUN_FOLDER"  # tells the ranks that Lightning starts which folder the first one chose
@@ -25,7 +25,7 @@ FOLDER_VARIABLE = "NRGL_RUN_FOLDER"  # tells the ranks that Lightning starts whi
 
 def run(argv: Sequence[str]) -> None:
     parser = model_parser("fit", out="The run's folder. Default: a new one under runs/.")
-    config = parse(parser, argv)
+    config = parse(parser, argv, resuming=True)
     if config.data.source is None and config.ckpt_path is None:
         config = parse(parser, [*DEMO, *argv])
     require(config.data.source is not None, "data.source", None, "the data that the checkpoint was trained on")
@@ -43,7 +43,8 @@ def run(argv: Sequence[str]) -> None:
     trainer = _trainer(made, keeper)
     if trainer.is_global_zero:  # bad input stops here, before any other rank starts or any file is written
         data.setup("fit")
-    trainer.fit(model, datamodule=data, ckpt_path=resume)
+    with explained():
+        trainer.fit(model, datamodule=data, ckpt_path=resume)
 
     figures = {}
     if len(data.parts["test"]):

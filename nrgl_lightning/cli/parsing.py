@@ -55,12 +55,13 @@ def model_parser(command: str, out: str | None = None) -> Parser:
     return parser
 
 
-def parse(parser: Parser, argv: Sequence[str]) -> Namespace:
+def parse(parser: Parser, argv: Sequence[str], resuming: bool = False) -> Namespace:
     """Parse `argv`. With `--ckpt_path`, whatever it leaves unsaid is as it was in training."""
     config = parser.parse_args(argv)
     if config.ckpt_path is None:
         return config
-    stored = stored_options(read_checkpoint(config.ckpt_path))
+    checkpoint = read_checkpoint(config.ckpt_path)
+    stored = {**(checkpoint.get("options", {}) if resuming else {}), **stored_options(checkpoint)}
     if config.data.source and absolute(config.data.source) != stored["data"]["source"]:
         stored["data"]["edges"] = None  # they belong to the other source
     return parser.parse_args(argv, parser.parse_object(stored))
@@ -71,4 +72,4 @@ def stored_options(checkpoint: dict[str, Any]) -> dict[str, Any]:
     for name, base in (("network", Network), ("encoder", Encoder)):
         base.find(model[name]["class_path"])
     data = dict(checkpoint["state_dict"]["_extra_state"]["data"])
-    return {**checkpoint.get("options", {}), "seed_everything": data.pop("seed"), "data": data, "model": model}
+    return {"seed_everything": data.pop("seed"), "data": data, "model": model}

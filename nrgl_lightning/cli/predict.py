@@ -15,6 +15,9 @@ def run(argv: Sequence[str]) -> None:
     data.trainer = trainer
     data.setup("predict")  # bad input stops here, before any other rank starts
     trained.model.inputs(data.graph)
+    assert trained.model.schema is not None
+    if trainer.is_global_zero and (unused := trained.model.schema.unused_relations(data.graph)):
+        print(f"Relations that the model was not trained on, and ignores: {', '.join(unused)}")
     batches: Any = trainer.predict(trained.model, datamodule=data)
     if trainer.is_global_zero:
         scores, threshold = batches[0], trained.model.threshold

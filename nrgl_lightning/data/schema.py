@@ -32,6 +32,9 @@ class Schema:
         """The inverse of `dataclasses.asdict`."""
         return cls(tuple(Column(**column) for column in plain["columns"]), tuple(plain["relations"]))
 
+    def unused_relations(self, graph: Graph) -> list[str]:
+        return [name for name in graph.relations if name.casefold() not in map(str.casefold, self.relations)]
+
     def conform(self, graph: Graph) -> Graph:
         """The graph with this schema's columns, codes and relations. Other categories get the next code."""
         graph = graph.with_relations(self.relations)

@@ -57,7 +57,7 @@ def load_graph(
     """
     if isinstance(source, str | Path) and not _is_named(source):
         source = _existing(source)
-    if is_table(source) or (isinstance(source, Path) and source.is_dir()):
+    if holds_tables(source):
         edges = Path(edges).expanduser() if isinstance(edges, str | Path) else edges
         return read_tables(source, edges, options or TableOptions(), expected)
     origin = str(source) if isinstance(source, str | Path) else f"the {type(source).__name__} source"
@@ -68,6 +68,12 @@ def load_graph(
     if isinstance(source, Path):
         return _read_file(source)
     return source if isinstance(source, Graph) else from_pyg(source, origin)
+
+
+def holds_tables(source: Any) -> bool:
+    """Whether `source` is a table, a data frame or a folder."""
+    is_path = isinstance(source, str | Path) and not _is_named(source)
+    return is_table(source) or (is_path and _existing(source).is_dir())
 
 
 def _is_named(source: Any) -> bool:

@@ -141,6 +141,8 @@ def test_a_failed_report_does_not_lose_the_run(source, monkeypatch, capsys):
         (["--trainer.devices=0"], "--trainer"),
         (["--trainer.max_epochs=0"], "max_epochs"),
         (["--trainer.gradient_clip_val=1"], "gradient_clip_val"),
+        (["--trainer.precision=bf16-true"], "bf16-mixed"),
+        (["--trainer.limit_test_batches=0"], "limit_test_batches"),
         (["--ckpt_path=absent.ckpt"], "absent.ckpt"),
     ],
 )
@@ -149,9 +151,26 @@ def test_bad_options_get_one_line_and_write_nothing(arguments, cause):
     assert not list(Path().iterdir())
 
 
+def test_a_users_own_files_are_not_overwritten():
+    Path("config.yaml").write_text("seed_everything: 3")
+    assert "would be replaced" in refused("fit", "--config=config.yaml", "--out=.")
+    assert "not a folder" in refused("fit", "--out=config.yaml/run")
+    assert Path("config.yaml").read_text() == "seed_everything: 3"
+
+
+@pytest.mark.usefixtures("no_report")
+def test_resuming_keeps_the_precision_and_takes_a_new_learning_rate(source):
+    nrgl("fit", "--data.source", source, "--out=run", "--trainer.precision=bf16-mixed", *QUICK)
+    nrgl("fit", "--ckpt_path=run/last.ckpt", "--trainer.max_epochs=2", "--model.learning_rate=1e-5")
+    checkpoint = read_checkpoint("run/last.ckpt")
+    assert checkpoint["optimizer_states"][0]["param_groups"][0]["lr"] == 1e-5
+    assert checkpoint["options"]["trainer"]["precision"] == "bf16-mixed"
+
+
 def test_a_finished_run_is_not_overwritten_or_resumed_wrongly(run):
     before = {path: path.read_bytes() for path in run.glob("*.*")}
     assert "already holds a run" in refused("fit", "--out", run)
+    assert "max_epochs=1" in refused("fit", "--ckpt_path", run / "last.ckpt", "--trainer.max_epochs=1")
     assert "last.ckpt" in refused("fit", "--ckpt_path", run / "best.ckpt")
     assert "not the checkpoint's" in refused("fit", "--ckpt_path", run / "last.ckpt", "--data.noise_rate=0.1")
     assert {path: path.read_bytes() for path in run.glob("*.*")} == before

@@ -49,7 +49,7 @@ def test_a_changed_source_is_not_tested_on_nodes_that_trained():
     write_npz(Path("g.npz"), small_demo())
     nrgl("fit", "--data.source=g.npz", "--out=run", "--trainer.max_epochs=1")
     write_npz(Path("g.npz"), small_demo(seed=1))
-    assert "has changed since training" in refused("test", "--ckpt_path=run/best.ckpt")
+    assert "is not the graph of training" in refused("test", "--ckpt_path=run/best.ckpt")
     assert "not the data" in refused("audit", "--ckpt_path=run/best.ckpt")
 
 
@@ -78,8 +78,10 @@ def test_a_checkpoint_is_required(command):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["test", "--seed_everything=8"], "not split as it was in training"),
+        (["test", "--seed_everything=8"], "learned from some of these test nodes"),
         (["test", "--model.label_division=false"], "only --model.threshold"),
+        (["validate", "--data.clean_validation=true"], "learned from"),
+        (["test", "--out=narrow.npz"], "ends in .json"),
         (["predict", "--out=scores.xlsx"], ".parquet"),
         (["predict", "--data.source=narrow.npz"], "lacks the feature 'x5'"),
         (["predict", "--data.source=wide.npz"], "has 13 unnamed features"),

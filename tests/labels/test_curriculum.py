@@ -24,6 +24,7 @@ def test_each_label_is_judged_by_the_one_member_that_did_not_learn_from_it():
         (NRGL(GatedNetwork(members=1)), {}),
         (paper_model(), {}),
         (NRGL(), {"clean_validation": True}),
+        (NRGL(), {"max_val_nodes": 100}),
         (NRGL(), {"split": "temporal"}),
     ],
 )

@@ -6,14 +6,21 @@ from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.tables.table import Cells
 
 
-def link_rows(cells: Cells, ids: Cells, max_links: int) -> Adjacency:
+def link_rows(cells: Cells, ids: Cells, max_links: int, time: np.ndarray | None) -> Adjacency:
     """Seat the rows that share a value in a ring, and link each to the `max_links` nearest.
 
     A group of up to `max_links + 1` rows is a clique. Seats follow a hash of the value and the id, so they
     depend neither on row order nor on how ids sort, and two columns give a row different neighbours.
+
+    With `time`, rows are seated in its order and the ring stays open, so that no row has a say in the links
+    among earlier ones.
     """
     rows, size, seat = _rings(cells, ids)
-    reach = np.where(size <= max_links + 1, size // 2, max_links // 2)
+    if time is None:
+        reach = np.where(size <= max_links + 1, size // 2, max_links // 2)
+    else:
+        rows = rows[np.lexsort((time[rows], np.cumsum(seat == 0)))]
+        reach = np.minimum(size - 1 - seat, max_links // 2)
     sources, targets = [rows[:0]], [rows[:0]]
     for step in range(1, reach.max(initial=0) + 1):
         here = np.flatnonzero(reach >= step)

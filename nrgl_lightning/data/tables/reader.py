@@ -44,7 +44,8 @@ def read_tables(nodes: object, edges: object, options: TableOptions, expected: S
             features = infer_features(table, roles.spare, options)
         else:
             features = match_features(table, roles.spare, options, expected)
-        relations, edge_notes = _read_relations(space, edges, roles, options)
+        times = read_time(time, options) if time else None
+        relations, edge_notes = _read_relations(space, edges, roles, options, times)
         return Graph(
             origin=table.origin,
             ids=ids,
@@ -53,7 +54,7 @@ def read_tables(nodes: object, edges: object, options: TableOptions, expected: S
             relations=relations,
             labels=labels,
             split=read_split(split) if split else None,
-            time=read_time(time, options) if time else None,
+            time=times,
             verified=read_verified(verified) if verified else None,
             notes=(*table.notes, *roles.notes, *features.notes(), *edge_notes),
         )
@@ -69,7 +70,7 @@ def _locate(nodes: object, edges: object) -> tuple[object, object]:
 
 
 def _read_relations(
-    space: Workspace, edges: object, roles: Roles, options: TableOptions
+    space: Workspace, edges: object, roles: Roles, options: TableOptions, time: np.ndarray | None
 ) -> tuple[dict[str, Adjacency], list[str]]:
     relations: dict[str, Adjacency] = {}
     notes: list[str] = []
@@ -82,7 +83,7 @@ def _read_relations(
                 f"{cells.table.origin}: {quote(name)} in --data.link_by is also a relation of the edge "
                 "table. Rename the column or the relation."
             )
-        relations[name] = link_rows(cells, roles.id, options.max_links)
+        relations[name] = link_rows(cells, roles.id, options.max_links, time)
         linked = np.count_nonzero(relations[name].degree)
         notes.append(f"Linked by {quote(name)}: {linked:,} of {cells.table.num_rows:,} rows share a value.")
     return dict(sorted(relations.items())), notes

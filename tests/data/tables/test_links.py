@@ -38,3 +38,12 @@ def test_capped_links_follow_neither_row_order_nor_id_order(read, pairs):
 def test_a_name_cannot_be_two_relations(refusal):
     message = refusal("id,card\na,1\n", "source,target,relation\na,a,card\n", link_by=["card"])
     assert "is also a relation of the edge table" in message
+
+
+def test_with_times_later_rows_do_not_change_the_links_among_earlier_ones(read, pairs):
+    def links(count):
+        text = "id,v,time\n" + "".join(f"{i:03},{i % 2},{i // 6}\n" for i in reversed(range(count)))
+        return pairs(read(text, link_by=["v"], max_links=4), "v")
+
+    assert links(12) == {pair for pair in links(300) if max(pair) < "012"}
+    assert len(links(12)) == 2 * (5 + 4)

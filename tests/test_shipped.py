@@ -1,0 +1,28 @@
+"""The shipped checkpoints must keep giving these scores. If they cannot, the format needs a migration."""
+
+from dataclasses import replace
+
+import pytest
+
+from nrgl_lightning import NRGL
+from nrgl_lightning.data.graph import unnamed_columns
+from tests.helpers import ROOT, small_demo
+
+
+def tolokers_like():
+    graph = small_demo().merged()
+    return replace(graph, x=1 / (1 + 3 ** -graph.x[:, :10]), columns=unnamed_columns(10))
+
+
+RECORDED = {
+    "demo": [0.0009, 4e-05, 0.00044, 0.00017, 0.06349],
+    "tolokers": [0.00096, 0.23232, 0.00154, 0.00241, 0.00839],
+}  # the first four scores, and the mean
+
+
+@pytest.mark.parametrize(("name", "graph"), [("demo", small_demo), ("tolokers", tolokers_like)])
+def test_a_shipped_checkpoint_gives_its_recorded_scores(name, graph):
+    path = ROOT / "checkpoints" / f"{name}.ckpt"
+    scores = NRGL.load_from_checkpoint(path).score(graph())
+    assert [*scores[:4].tolist(), float(scores.mean())] == pytest.approx(RECORDED[name], abs=1e-4)
+    assert path.stat().st_size < 5_000_000
