@@ -35,11 +35,13 @@ class Speed:
     out: str = "runs/speed"
 
     def step(self) -> Rows:
-        """A paper-recipe step with sampled neighbours, against one on the whole graph."""
+        """A paper-recipe step on the CPU with sampled neighbours, against one on the whole graph."""
         rows: Rows = {}
         for name, source in ((Path(self.source).name, self.source), (f"{self.nodes:,} nodes", self._graph(self.nodes))):
-            sampled = _probe("train", source=source, recipe="paper", limit_train_batches=self.batches)
-            whole = _probe("train", source=source, recipe="whole", limit_train_batches=3)
+            sampled = _probe(
+                "train", source=source, recipe="paper", accelerator="cpu", limit_train_batches=self.batches
+            )
+            whole = _probe("train", source=source, recipe="whole", accelerator="cpu", limit_train_batches=3)
             rows |= _compared({f"{name}, sampled": sampled, f"{name}, whole graph": whole}, "step_ms", "peak_mb")
         return rows
 

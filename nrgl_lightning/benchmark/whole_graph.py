@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import cached_property
 
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
-from torch.nn import functional
 
+from nrgl_lightning.baselines.sparse import Sparse
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.nn.block import Block, RowWise
@@ -14,17 +15,16 @@ from nrgl_lightning.sampling.loaders import Batch
 
 
 class WholeGraphBlock:
-    """A graph of one relation, with gradients. Sums are fused, so that nothing is edges × width."""
+    """A graph of one relation, with gradients, on the CPU. Sums are CSR products, forward and backward."""
 
     def __init__(self, edges: Adjacency, features: Tensor) -> None:
-        self.x, self.seed_nodes = features, torch.arange(0)
-        self.indptr = torch.from_numpy(edges.indptr).to(features.device)
-        self.target = torch.from_numpy(edges.indices).to(features.device).long()
-        self.source = torch.repeat_interleave(self.indptr.diff())
+        self.x, self.seed_nodes, self.pattern = features, torch.arange(0), edges.matrix()
+        self.degrees, self.target = torch.from_numpy(edges.degree), torch.from_numpy(edges.indices).long()
+        self.source = torch.repeat_interleave(self.degrees)
 
     @property
     def seed_degree(self) -> Tensor:
-        return self.seeds(self.indptr.diff())[:, None]
+        return self.seeds(self.degrees)[:, None]
 
     def map_seeds(self, function: Callable[..., Tensor], *extras: Tensor) -> Tensor:
         return function(self.seeds(self.x), *extras)
@@ -44,14 +44,19 @@ class WholeGraphBlock:
         return h.index_select(0, self.source) + h.index_select(0, self.target)
 
     def sum(self, weight: Tensor, h: Tensor, hops: int) -> Tensor:
-        if h.shape[1] == 1:  # embedding_bag's backward pass sorts the edges, which only pays for wider rows
-            return self.degree(weight * h[:, 0].index_select(0, self.target), hops)[..., None]
-        return functional.embedding_bag(self.target, h, self.indptr[:-1], mode="sum", per_sample_weights=weight)[
-            :, None
-        ]
+        values = (weight.detach().numpy(), self.pattern.indices, self.pattern.indptr)
+        return _Symmetric(csr_array(values, shape=self.pattern.shape), weight.contiguous()).times(h)[:, None]
 
     def degree(self, weight: Tensor, hops: int) -> Tensor:
         return weight.new_zeros(len(self.x)).index_add(0, self.source, weight)[:, None]
+
+
+class _Symmetric(Sparse):
+    """Edge weights are the same both ways, so the backward pass needs no transposing."""
+
+    @cached_property
+    def transpose(self) -> csr_array:
+        return self.matrix
 
 
 class WholeGraphNRGL(NRGL):
@@ -65,8 +70,8 @@ class WholeGraphNRGL(NRGL):
     def whole(self) -> WholeGraphBlock:
         graph, features = self.inputs(self.plan.taught.graph)
         (edges,) = graph.relations.values()
-        return WholeGraphBlock(edges, features.to(self.device))
+        return WholeGraphBlock(edges, features)
 
     def batch_block(self, batch: Batch, memory: Tensor) -> Block:
-        self.whole.seed_nodes = batch.tree.nodes.to(self.device)
+        self.whole.seed_nodes = batch.tree.nodes
         return self.whole
