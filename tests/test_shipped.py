@@ -6,7 +6,7 @@ import pytest
 
 from nrgl_lightning import NRGL
 from nrgl_lightning.data.graph import unnamed_columns
-from tests.helpers import ROOT, small_demo
+from tests.helpers import ROOT, nrgl, small_demo
 
 
 def tolokers_like():
@@ -26,3 +26,8 @@ def test_a_shipped_checkpoint_gives_its_recorded_scores(name, graph):
     scores = NRGL.load_from_checkpoint(path).score(graph())
     assert [*scores[:4].tolist(), float(scores.mean())] == pytest.approx(RECORDED[name], abs=1e-4)
     assert path.stat().st_size < 5_000_000
+
+
+def test_the_cards_command_scores_the_demo(tmp_path):
+    nrgl("predict", "--ckpt_path", ROOT / "checkpoints/demo.ckpt", "--out", tmp_path / "scores.csv")
+    assert len((tmp_path / "scores.csv").read_text().splitlines()) == 4001
