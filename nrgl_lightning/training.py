@@ -81,9 +81,10 @@ def make_trainer(**options: Any) -> Trainer:
 @contextmanager
 def explained(*others: type[Exception]) -> Iterator[None]:
     """Turn Lightning's complaints about its options into an `InputError`."""
+    complaints: tuple[type[Exception], ...] = (MisconfigurationException, *others)
     try:
         yield
-    except (MisconfigurationException, *others) as error:
+    except complaints as error:
         raise InputError(f"The --trainer options do not work: {error}") from error
 
 

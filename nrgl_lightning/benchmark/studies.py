@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -32,10 +33,9 @@ class OracleGCN(GCN):
         source, target = next(iter(graph.relations.values())).matrix().nonzero()
         keep = (labels[source] == labels[target]) | (np.minimum(labels[source], labels[target]) == UNLABELLED)
         edges = Adjacency.from_edges(source[keep], target[keep], graph.num_nodes, graph.origin)
-        settings = {**data.settings(), "edges": None, "relations": None, "verbose": False}
-        return super().fit(
-            GraphDataModule(**{**settings, "source": replace(graph, labels=labels, relations={"like": edges})})
-        )
+        settings: dict[str, Any] = {**data.settings(), "edges": None, "relations": None, "verbose": False}
+        settings["source"] = replace(graph, labels=labels, relations={"like": edges})
+        return super().fit(GraphDataModule(**settings))
 
 
 def unlike_share(data: GraphDataModule) -> np.ndarray:
