@@ -107,13 +107,10 @@ class ExactBlock:
         start = 0
         for relation, rows, indptr, indices in self._chunks():
             edges = slice(start, start := start + len(indices))
-            shape = (len(indptr) - 1, self.graph.num_nodes)
-            with warnings.catch_warnings(action="ignore"):  # torch announces that CSR is in beta
-                matrix = torch.sparse_csr_tensor(
-                    indptr.to(self.device),
-                    indices.to(self.device),
-                    values[edges].to(dtype),
-                    shape,
-                    check_invariants=False,
-                )
-            yield relation, rows, edges, matrix
+            places = indptr.to(self.device), indices.to(self.device)
+            yield relation, rows, edges, csr_tensor(*places, values[edges].to(dtype), self.graph.num_nodes)
+
+
+def csr_tensor(indptr: Tensor, indices: Tensor, values: Tensor, columns: int) -> Tensor:
+    with warnings.catch_warnings(action="ignore"):  # torch announces that CSR is in beta
+        return torch.sparse_csr_tensor(indptr, indices, values, (len(indptr) - 1, columns), check_invariants=False)

@@ -23,6 +23,8 @@ from nrgl_lightning.training import make_trainer
 ROOT = Path(__file__).parents[1]
 CPU = torch.device("cpu")
 ALL = [10**6]
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 both_recipes = pytest.mark.parametrize("recipe", [NRGL, paper_model], ids=["default", "paper"])
 
 

@@ -8,11 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from nrgl_lightning.baselines.layers import bernstein, dropout, polynomial_filters
-from nrgl_lightning.baselines.sparse import Sparse, adjacency, normalised
+from nrgl_lightning.baselines.layers import bernstein, polynomial_filters
+from nrgl_lightning.baselines.matrices import adjacency, normalised
+from nrgl_lightning.baselines.sparse import Sparse
 from nrgl_lightning.baselines.training import Network, NetworkMethod, anomaly_probability
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.nn.dropout import dropout
 
 
 @dataclass(kw_only=True)
@@ -49,12 +51,15 @@ class AMNetNetwork(Network[tuple[Sparse, Tensor]]):
         super().__init__()
         self.settings, hidden = settings, settings.hidden
         self.encoder = nn.Sequential(nn.Linear(features, hidden), nn.ReLU(True), nn.Linear(hidden, hidden))
-        self.filters, self.basis = nn.Parameter(torch.zeros(2, settings.order + 1)), bernstein(settings.order)
+        self.filters, self.basis = (
+            nn.Parameter(torch.zeros(2, settings.order + 1)),
+            nn.Buffer(bernstein(settings.order)),
+        )
         self.key, self.query = nn.Linear(hidden, hidden), nn.Linear(hidden, hidden)
         self.head = nn.Linear(hidden, 2)
 
     def prepare(self, graph: Graph, x: Tensor) -> tuple[Sparse, Tensor]:
-        return Sparse(normalised(adjacency(graph))), x
+        return Sparse.of(normalised(adjacency(graph)), x.device), x
 
     def forward(self, inputs: tuple[Sparse, Tensor], nodes: Tensor) -> tuple[Tensor, Tensor]:
         """Logits [n, 2], and the attention [n] on filter 1. Filter 0 has the rest."""

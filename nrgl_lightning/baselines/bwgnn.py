@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from nrgl_lightning.baselines.layers import bernstein, polynomial_filters
-from nrgl_lightning.baselines.sparse import Sparse, adjacency, normalised, with_loops
+from nrgl_lightning.baselines.matrices import adjacency, normalised, with_loops
+from nrgl_lightning.baselines.sparse import Sparse
 from nrgl_lightning.baselines.training import Network, NetworkMethod
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.labels.parts import Part
@@ -38,10 +39,10 @@ class BWGNNNetwork(Network[tuple[Sparse, Tensor]]):
         relu = nn.ReLU(inplace=True)
         self.encoder = nn.Sequential(nn.Linear(features, hidden), relu, nn.Linear(hidden, hidden), relu)
         self.head = nn.Sequential(nn.Linear((order + 1) * hidden, hidden), relu, nn.Linear(hidden, 2))
-        self.wavelets = (order + 1) * bernstein(order)
+        self.wavelets = nn.Buffer((order + 1) * bernstein(order))
 
     def prepare(self, graph: Graph, x: Tensor) -> tuple[Sparse, Tensor]:
-        return Sparse(normalised(with_loops(adjacency(graph)))), x
+        return Sparse.of(normalised(with_loops(adjacency(graph))), x.device), x
 
     def forward(self, inputs: tuple[Sparse, Tensor], nodes: Tensor) -> Tensor:
         propagation, x = inputs

@@ -10,7 +10,8 @@ from scipy.sparse import csr_array, vstack
 from torch import Tensor, nn
 
 from nrgl_lightning.baselines.layers import glorot
-from nrgl_lightning.baselines.sparse import Sparse, row_normalised, with_loops
+from nrgl_lightning.baselines.matrices import row_normalised, with_loops
+from nrgl_lightning.baselines.sparse import Sparse
 from nrgl_lightning.baselines.training import Network, NetworkMethod
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.labels.parts import Part
@@ -58,7 +59,7 @@ class FRAUDRENetwork(Network[tuple[csr_array, Tensor]]):
         return row_normalised(sample_rows(links, self.settings.neighbours)), x
 
     def forward(self, inputs: tuple[csr_array, Tensor], nodes: Tensor) -> Tensor:
-        return self.head(torch.cat(self._blocks(*inputs, nodes, len(self.mixing)), 1))
+        return self.head(torch.cat(self._blocks(*inputs, nodes.cpu().numpy(), len(self.mixing)), 1))
 
     def losses(self, inputs: tuple[csr_array, Tensor], train: Part, epoch: int) -> Iterator[Tensor]:
         log_prior = (train.labels.bincount() / len(train)).log()
@@ -68,17 +69,17 @@ class FRAUDRENetwork(Network[tuple[csr_array, Tensor]]):
     def scores(self, inputs: tuple[csr_array, Tensor], nodes: Tensor) -> Tensor:
         return self(inputs, nodes)[:, 1].double().sigmoid()
 
-    def _blocks(self, means: csr_array, x: Tensor, nodes: Tensor, depth: int) -> list[Tensor]:
+    def _blocks(self, means: csr_array, x: Tensor, nodes: np.ndarray, depth: int) -> list[Tensor]:
         """Blocks 0 to `depth` of `nodes`, computed from just the nodes within reach."""
         if depth == 0:
             return [self.encoder(x[nodes]).relu_()]
-        rows = means[(np.arange(self.relations)[:, None] * len(x) + nodes.numpy()).ravel()]
-        reach, position = np.unique(np.concatenate([nodes.numpy(), rows.indices]), return_inverse=True)
-        own, neighbours = np.split(position, [len(nodes)])
-        below = self._blocks(means, x, torch.from_numpy(reach), depth - 1)
-        local = Sparse(csr_array((rows.data, neighbours, rows.indptr), shape=(rows.shape[0], len(reach))))
-        mean = local.times(below[-1]).unflatten(0, (self.relations, -1))
-        blocks = [block.index_select(0, torch.from_numpy(own)) for block in below]
+        rows = means[(np.arange(self.relations)[:, None] * len(x) + nodes).ravel()]
+        reach, position = np.unique(np.concatenate([nodes, rows.indices]), return_inverse=True)
+        own, neighbours = torch.from_numpy(position[: len(nodes)]).to(x.device), position[len(nodes) :]
+        below = self._blocks(means, x, reach, depth - 1)
+        local = csr_array((rows.data, neighbours, rows.indptr), shape=(rows.shape[0], len(reach)))
+        mean = Sparse.of(local, x.device).times(below[-1]).unflatten(0, (self.relations, -1))
+        blocks = [block.index_select(0, own) for block in below]
         messages = torch.cat([mean, blocks[-1] - mean], 2)
         return [*blocks, (messages * self.mixing[depth - 1].softmax(0)[:, None]).sum(0)]
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from nrgl_lightning.baselines.layers import glorot
-from nrgl_lightning.baselines.sparse import Sparse, adjacency, normalised, with_loops
+from nrgl_lightning.baselines.matrices import adjacency, normalised, with_loops
+from nrgl_lightning.baselines.sparse import Sparse
 from nrgl_lightning.baselines.training import Network, NetworkMethod
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.labels.parts import Part
@@ -34,7 +35,7 @@ class GCNNetwork(Network[tuple[Sparse, Tensor]]):
         self.head = nn.Linear(hidden, 2)
 
     def prepare(self, graph: Graph, x: Tensor) -> tuple[Sparse, Tensor]:
-        propagation = Sparse(normalised(with_loops(adjacency(graph))))
+        propagation = Sparse.of(normalised(with_loops(adjacency(graph))), x.device)
         return propagation, propagation.times(x)
 
     def forward(self, inputs: tuple[Sparse, Tensor], nodes: Tensor) -> Tensor:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from nrgl_lightning.baselines.sparse import Sparse, adjacency, row_normalised
+from nrgl_lightning.baselines.matrices import adjacency, row_normalised
+from nrgl_lightning.baselines.sparse import Sparse
 from nrgl_lightning.baselines.training import Network, NetworkMethod
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.labels.parts import Part
@@ -34,7 +35,7 @@ class GraphSAGENetwork(Network[tuple[Sparse, Tensor]]):
         self.head = nn.Linear(hidden, 2)
 
     def prepare(self, graph: Graph, x: Tensor) -> tuple[Sparse, Tensor]:
-        mean = Sparse(row_normalised(adjacency(graph)))
+        mean = Sparse.of(row_normalised(adjacency(graph)), x.device)
         return mean, torch.cat([x, mean.times(x)], 1)
 
     def forward(self, inputs: tuple[Sparse, Tensor], nodes: Tensor) -> Tensor:

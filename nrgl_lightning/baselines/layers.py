@@ -19,15 +19,6 @@ def glorot(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
     return layer
 
 
-def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
-    """Dropout that cuts four 16-bit draws from each random word. Torch's own is far slower on CPU."""
-    if not training or not rate:
-        return x
-    words = torch.empty(x.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-    draws = words.view(torch.int16)[: x.numel()].view(x.shape)
-    return x * draws.float().ge_((rate - 0.5) * 2**16).div_(1 - rate)
-
-
 def bernstein(order: int) -> Tensor:
     """Row k holds C(order, k) S^k (I − S)^(order − k) as coefficients of Â^0, Â^1, …, for S = (I − Â) / 2."""
     rows = [(-1) ** k * comb(order, k) * polyfromroots([1] * k + [-1] * (order - k)) for k in range(order + 1)]

@@ -7,10 +7,12 @@ import torch
 from scipy.sparse import csr_array, triu
 from torch import Tensor, nn
 
-from nrgl_lightning.baselines.layers import dropout, glorot
-from nrgl_lightning.baselines.sparse import Operator, Sparse, adjacency, normalised, similarities, with_loops
+from nrgl_lightning.baselines.layers import glorot
+from nrgl_lightning.baselines.matrices import adjacency, normalised, with_loops
+from nrgl_lightning.baselines.sparse import Operator, Pattern, Sparse
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.nn.dropout import dropout
 
 
 @dataclass
@@ -18,8 +20,9 @@ class Scene:
     """A graph as given, and which of its nodes train. Row i of a matrix is what i receives."""
 
     x: Tensor
-    edges: Sparse  # A
-    pairs: csr_array  # each edge once
+    matrix: csr_array  # A
+    edges: Sparse  # A, on the device of x
+    pairs: Pattern  # each edge once
     propagation: Sparse  # D^-1/2 (A + I) D^-1/2
     labelled: Tensor  # the training nodes
     unlabelled: Tensor  # all others
@@ -27,14 +30,15 @@ class Scene:
     @classmethod
     def of(cls, graph: Graph, x: Tensor, train: Part) -> "Scene":
         """Training nodes are found by id, since a temporal split numbers each of its graphs anew."""
-        edges = adjacency(graph)
-        trains = torch.from_numpy(np.isin(graph.ids, train.graph.ids[train.nodes.numpy()]))
-        matrices = Sparse(edges), triu(edges, format="csr"), Sparse(normalised(with_loops(edges)))
-        return cls(x, *matrices, trains.nonzero()[:, 0], (~trains).nonzero()[:, 0])
+        matrix = adjacency(graph)
+        edges, propagation = Sparse.of(matrix, x.device), Sparse.of(normalised(with_loops(matrix)), x.device)
+        pairs = Pattern.of(triu(matrix, format="csr"), x.device)
+        trains = torch.from_numpy(np.isin(graph.ids, train.graph.ids[train.nodes.numpy()])).to(x.device)
+        return cls(x, matrix, edges, pairs, propagation, trains.nonzero()[:, 0], (~trains).nonzero()[:, 0])
 
-    def without_edges(self, links: csr_array) -> csr_array:
-        """The 0/1 matrix of those links that the graph lacks."""
-        return (links.sign() > self.edges.matrix).astype(np.float32)
+    def without_edges(self, links: csr_array) -> Pattern:
+        """Those links that the graph lacks."""
+        return Pattern.of(links.sign() > self.matrix, self.x.device)
 
     def augmented(self, *proposed: Operator) -> Operator:
         """D^-1/2 (A + I + W) D^-1/2, where W sums the proposed links and D holds the weight received."""
@@ -42,7 +46,7 @@ class Scene:
         def total(h: Tensor) -> Tensor:
             return sum((operator(h) for operator in (self.edges.times, *proposed)), h)
 
-        scale = total(torch.ones(len(self.x), 1)).rsqrt()
+        scale = total(self.x.new_ones(len(self.x), 1)).rsqrt()
         return lambda h: scale * total(scale * h)
 
     def link_loss(self, z: Tensor, negatives: int) -> Tensor:
@@ -50,7 +54,7 @@ class Scene:
 
         The non-edges' error is its exact expectation, which needs no draws: Σ_ij (z_i · z_j)² = ‖ZᵀZ‖².
         """
-        linked = similarities(self.pairs, z).weights
+        linked = self.pairs.dots(z, z)
         all_pairs = ((z.T @ z).square().sum() - z.square().sum(1).square().sum()) / 2
         non_edges = len(z) * (len(z) - 1) / 2 - len(linked)
         drawn = min(negatives * len(z) / 2, non_edges)

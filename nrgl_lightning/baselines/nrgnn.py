@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
-from scipy.sparse import csr_array, triu
+from scipy.sparse import triu
 from torch import Tensor, nn
-from torchmetrics.functional.classification import binary_auroc
 
 from nrgl_lightning.baselines.links import Scene, WeightedGCN
 from nrgl_lightning.baselines.nearest import nearest_links
-from nrgl_lightning.baselines.sparse import Operator, similarities
+from nrgl_lightning.baselines.sparse import Operator, Pattern, similarities
 from nrgl_lightning.baselines.training import Network, NetworkMethod, anomaly_probability
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.metrics import auroc
 
 
 @dataclass(kw_only=True)
@@ -60,13 +60,13 @@ class Mined:
     record: float  # that miner's validation AUROC, which tells it from other miners
     nodes: Tensor  # [s], unlabelled and confidently classified
     targets: Tensor  # [s, 2]
-    links: csr_array  # into those nodes
+    links: Pattern  # into those nodes
 
 
 @dataclass
 class Inputs:
     scene: Scene
-    proposed: csr_array  # between nodes and their most similar training nodes, each pair once
+    proposed: Pattern  # between nodes and their most similar training nodes, each pair once
     mined: Mined | None = None
 
 
@@ -91,20 +91,18 @@ class Miner(nn.Module):
 class NRGNNNetwork(Network[Inputs]):
     """The best miner is part of the state, so a restored epoch has its own links on any graph."""
 
-    record: Tensor
-
     def __init__(self, features: int, train: Part, settings: NRGNN) -> None:
         super().__init__()
         self.part, self.settings = train, settings
         self.miner = Miner(features, settings)
         self.classifier = WeightedGCN(features, settings.hidden, 2, settings.dropout)
         self.best_miner = deepcopy(self.miner).requires_grad_(False)
-        self.register_buffer("record", torch.tensor(-1.0))
+        self.record = nn.Buffer(torch.tensor(-1.0, dtype=torch.float64))
 
     def prepare(self, graph: Graph, x: Tensor) -> Inputs:
-        scene = Scene.of(graph, x, self.part)
-        links = nearest_links(F.normalize(x), torch.arange(len(x)), scene.labelled, self.settings.proposals)
-        return Inputs(scene, triu(scene.without_edges(links + links.T), format="csr"))
+        scene, nodes = Scene.of(graph, x, self.part), torch.arange(len(x), device=x.device)
+        links = nearest_links(F.normalize(x), nodes, scene.labelled, self.settings.proposals)
+        return Inputs(scene, scene.without_edges(triu(links + links.T, format="csr")))
 
     def forward(self, inputs: Inputs, z: Tensor, links: list[Operator]) -> Tensor:
         mined_links = similarities(self.mined(inputs).links, z, self.settings.cutoff)
@@ -127,8 +125,8 @@ class NRGNNNetwork(Network[Inputs]):
 
     def after_validation(self, inputs: Inputs, val: Part) -> None:
         logits = self.miner(inputs.scene, self.miner.links(inputs)[1])
-        if (auroc := binary_auroc(anomaly_probability(logits[val.nodes]), val.labels)) > self.record:
-            self.record.copy_(auroc)
+        if (merit := auroc(anomaly_probability(logits[val.nodes]), val.labels)) > self.record:
+            self.record.fill_(merit)
             self.best_miner.load_state_dict(self.miner.state_dict())
 
     def mined(self, inputs: Inputs) -> Mined:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
-from scipy.sparse import csr_array
 from torch import Tensor
 
 from nrgl_lightning.baselines.links import Scene, WeightedGCN
 from nrgl_lightning.baselines.nearest import nearest_links
-from nrgl_lightning.baselines.sparse import Sparse, similarities
+from nrgl_lightning.baselines.sparse import Pattern, Sparse, similarities
 from nrgl_lightning.baselines.training import Network, NetworkMethod, anomaly_probability
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.labels.parts import Part
@@ -52,7 +51,7 @@ class RTGNN(NetworkMethod):
         return RTGNNNetwork(features, train, self)
 
 
-class RTGNNNetwork(Network[tuple[Scene, csr_array]]):
+class RTGNNNetwork(Network[tuple[Scene, Pattern]]):
     """Here and below, `log_p` holds log-probabilities: [nodes, 2 peers, 2 classes]."""
 
     def __init__(self, features: int, train: Part, settings: RTGNN) -> None:
@@ -61,22 +60,22 @@ class RTGNNNetwork(Network[tuple[Scene, csr_array]]):
         self.encoder = WeightedGCN(features, settings.link_hidden, settings.link_hidden)
         self.peers = WeightedGCN(features, settings.hidden, 2, settings.dropout, copies=2)
 
-    def prepare(self, graph: Graph, x: Tensor) -> tuple[Scene, csr_array]:
+    def prepare(self, graph: Graph, x: Tensor) -> tuple[Scene, Pattern]:
         scene, unit, count = Scene.of(graph, x, self.part), F.normalize(x), self.settings.proposals
         sent = nearest_links(unit, scene.labelled, scene.unlabelled, count)
         sent += nearest_links(unit, scene.unlabelled, scene.labelled, count)
         return scene, scene.without_edges(sent.T.tocsr())
 
-    def forward(self, scene: Scene, proposed: csr_array) -> tuple[Tensor, Tensor, Sparse]:
-        """Every node's `log_p` and link encoding, and the proposals that were kept."""
+    def forward(self, scene: Scene, proposed: Pattern) -> tuple[Tensor, Tensor, Sparse]:
+        """Every node's `log_p` and link encoding, and the weighted proposals."""
         z = F.normalize(self.encoder(scene.x, scene.propagation.times))
         links = similarities(proposed, z, self.settings.cutoff)
         return self.peers(scene.x, scene.augmented(links.times)).view(-1, 2, 2).log_softmax(2), z, links
 
-    def losses(self, inputs: tuple[Scene, csr_array], train: Part, epoch: int) -> Iterator[Tensor]:
+    def losses(self, inputs: tuple[Scene, Pattern], train: Part, epoch: int) -> Iterator[Tensor]:
         settings, scene = self.settings, inputs[0]
         log_p, z, links = self(*inputs)
-        kept = links.with_values(torch.ones(len(links.weights)))
+        kept = Sparse(links.pattern, (links.weights != 0).float())
         yield (
             self.supervised_loss(log_p[train.nodes], train.labels, epoch / settings.max_epochs)
             + self.pseudo_loss(log_p[scene.unlabelled])
@@ -84,7 +83,7 @@ class RTGNNNetwork(Network[tuple[Scene, csr_array]]):
             + settings.consistency_weight * neighbour_divergence(log_p, [scene.edges, kept], train.nodes)
         )
 
-    def scores(self, inputs: tuple[Scene, csr_array], nodes: Tensor) -> Tensor:
+    def scores(self, inputs: tuple[Scene, Pattern], nodes: Tensor) -> Tensor:
         return anomaly_probability(self(*inputs)[0][nodes]).mean(1)
 
     def supervised_loss(self, log_p: Tensor, labels: Tensor, progress: float) -> Tensor:
@@ -93,7 +92,7 @@ class RTGNNNetwork(Network[tuple[Scene, csr_array]]):
         if progress == 0:
             return given.mean()
         count = max(int((1 - progress / 2) * len(given)), int((given < given.mean()).sum()))
-        clean = torch.zeros(len(given), dtype=torch.bool).index_fill(0, given.argsort()[:count], True)
+        clean = torch.zeros_like(given, dtype=torch.bool).index_fill(0, given.argsort()[:count], True)
         predicted, agreed, confidence = _verdict(log_p)
         corrected = agreed & (predicted != labels) & (confidence > 1 - (1 - 1 / len(given)) * progress)
         relabelled = confidence ** ((1 - progress) / 2) * _cross_entropy(log_p, predicted)
@@ -113,7 +112,7 @@ def neighbour_divergence(log_p: Tensor, links: list[Sparse], receivers: Tensor) 
     Senders are detached. Their terms are summed at each receiver first, so nothing is held per link.
     """
     sent = log_p.detach().flatten(1)
-    terms = torch.column_stack([sent.exp(), (sent.exp() * sent).sum(1), torch.ones(len(sent))])
+    terms = torch.column_stack([sent.exp(), (sent.exp() * sent).sum(1), sent.new_ones(len(sent))])
     received = torch.stack([matrix.times(terms)[receivers] for matrix in links]).sum(0)
     p, negative_entropy, count = received.split([4, 1, 1], 1)
     return (negative_entropy.sum() - (p * log_p[receivers].flatten(1)).sum()) / count.sum().clamp(min=1)

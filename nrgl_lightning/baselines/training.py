@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torchmetrics.functional.classification import binary_auroc
 
 from nrgl_lightning.baselines.features import standardised
 from nrgl_lightning.baselines.method import Method, Outcome
@@ -17,6 +16,7 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.metrics import auroc
 
 Inputs = TypeVar("Inputs")
 
@@ -52,6 +52,7 @@ class NetworkMethod(Method):
         max_epochs: The most epochs to train.
         patience: Stop after this many epochs without a better validation AUROC. None never stops early.
         validate_every: Epochs between validations. The last epoch is always validated.
+        device: Where to train, such as `cpu` or `cuda:1`. Default: the first GPU if there is one.
     """
 
     learning_rate: float = 0.01
@@ -59,11 +60,14 @@ class NetworkMethod(Method):
     max_epochs: int = 200
     patience: int | None = 50
     validate_every: int = 1
+    device: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("max_epochs", "patience", "validate_every"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise InputError(f"{type(self).__name__}: {name} is {value!r}. Give 1 or more.")
+        if self.device not in (None, *(known := _devices())):
+            raise InputError(f"{type(self).__name__}: device is {self.device!r}. Give {' or '.join(known)}.")
 
     @abstractmethod
     def network(self, features: int, train: Part) -> Network:
@@ -73,19 +77,22 @@ class NetworkMethod(Method):
         train, val = data.parts["train"], data.parts["val"]
         train.require_both_classes("train")
         val.require_both_classes("val")
-        x = standardised(train.graph, train)
-        network = self.network(x.shape[1], train)
+        device = self.device or _devices()[0]
+        x = standardised(train.graph, train).to(device)
+        network = self.network(x.shape[1], train).to(device)
         train_inputs = network.prepare(train.graph, x)
 
         def inputs(graph: Graph) -> Any:
-            return train_inputs if graph is train.graph else network.prepare(graph, standardised(graph, train))
+            return train_inputs if graph is train.graph else network.prepare(graph, standardised(graph, train).to(x))
 
-        val_inputs = inputs(val.graph)
-        best, epochs = self._train(network, train_inputs, train, val_inputs, val)
+        def moved(part: Part) -> Part:
+            return replace(part, nodes=part.nodes.to(device), labels=part.labels.to(device))
+
+        best, epochs = self._train(network, train_inputs, moved(train), inputs(val.graph), moved(val))
         network.load_state_dict(best.state)
         with torch.no_grad():
-            scores = network.eval().scores(inputs(data.graph), torch.arange(data.graph.num_nodes))
-        return Outcome(best.val_scores, scores, figures={"best_epoch": best.epoch, "epochs": epochs})
+            scores = network.eval().scores(inputs(data.graph), torch.arange(data.graph.num_nodes, device=device))
+        return Outcome(best.val_scores.cpu(), scores.cpu(), figures={"best_epoch": best.epoch, "epochs": epochs})
 
     def _train(
         self, network: Network[Inputs], inputs: Inputs, train: Part, val_inputs: Inputs, val: Part
@@ -116,10 +123,16 @@ class _Best:
     @torch.no_grad()
     def validate(self, network: Network[Inputs], inputs: Inputs, val: Part, epoch: int) -> None:
         scores = network.eval().scores(inputs, val.nodes)
-        if (auroc := float(binary_auroc(scores, val.labels))) > self.auroc:
-            self.auroc, self.epoch, self.val_scores = auroc, epoch, scores
+        if (merit := auroc(scores, val.labels)) > self.auroc:
+            self.auroc, self.epoch, self.val_scores = merit, epoch, scores
             self.state = deepcopy(network.state_dict())
         network.after_validation(inputs, val)
+
+
+def _devices() -> list[str]:
+    """This machine's devices, the best first."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    return ["cuda", *gpus, "cpu"] if gpus else ["cpu"]
 
 
 def anomaly_probability(logits: Tensor) -> Tensor:

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from functools import cached_property
 
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
-from nrgl_lightning.baselines.sparse import Sparse
+from nrgl_lightning.baselines.sparse import Pattern, Sparse
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.nn.block import Block, RowWise
@@ -18,7 +17,7 @@ class WholeGraphBlock:
     """A graph of one relation, with gradients, on the CPU. Sums are CSR products, forward and backward."""
 
     def __init__(self, edges: Adjacency, features: Tensor) -> None:
-        self.x, self.seed_nodes, self.pattern = features, torch.arange(0), edges.matrix()
+        self.x, self.seed_nodes, self.pattern = features, torch.arange(0), Pattern.of(edges.matrix(), features.device)
         self.degrees, self.target = torch.from_numpy(edges.degree), torch.from_numpy(edges.indices).long()
         self.source = torch.repeat_interleave(self.degrees)
 
@@ -44,8 +43,7 @@ class WholeGraphBlock:
         return h.index_select(0, self.source) + h.index_select(0, self.target)
 
     def sum(self, weight: Tensor, h: Tensor, hops: int) -> Tensor:
-        values = (weight.detach().numpy(), self.pattern.indices, self.pattern.indptr)
-        return _Symmetric(csr_array(values, shape=self.pattern.shape), weight.contiguous()).times(h)[:, None]
+        return _Symmetric(self.pattern, weight.contiguous()).times(h)[:, None]
 
     def degree(self, weight: Tensor, hops: int) -> Tensor:
         return weight.new_zeros(len(self.x)).index_add(0, self.source, weight)[:, None]
@@ -54,9 +52,9 @@ class WholeGraphBlock:
 class _Symmetric(Sparse):
     """Edge weights are the same both ways, so the backward pass needs no transposing."""
 
-    @cached_property
-    def transpose(self) -> csr_array:
-        return self.matrix
+    @property
+    def transpose(self) -> Sparse:
+        return self
 
 
 class WholeGraphNRGL(NRGL):

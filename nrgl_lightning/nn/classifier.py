@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from nrgl_lightning.nn.dropout import dropout
+
 
 class ViewClassifier(nn.Module):
     """A gate per relation on the messages, then a residual layer and a logit. Members share no weights."""
@@ -26,8 +28,6 @@ class ViewClassifier(nn.Module):
             members, gated = len(hidden), messages * self.gate
             keys, opinions = gated[..., :-members].flatten(1), gated[..., -members:].permute(2, 0, 1)
             hidden = hidden + torch.cat([keys.expand(members, -1, -1), opinions], 2) @ self.mix
-        hidden = hidden.relu()
-        if self.training:  # quicker than torch's dropout on a CPU
-            hidden = hidden * ((torch.rand_like(hidden) >= self.dropout) / (1 - self.dropout))
+        hidden = dropout(hidden.relu(), self.dropout, self.training)
         hidden = hidden + torch.baddbmm(self.hidden_bias, hidden, self.hidden_weight).relu()
         return torch.baddbmm(self.bias, hidden, self.weight)[..., 0].T

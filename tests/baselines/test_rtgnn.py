@@ -66,5 +66,5 @@ def test_neighbour_divergence_equals_a_mean_over_links():
     log_p = logits.log_softmax(2)
     receiver, sender = links[TRAIN.nodes].nonzero().T
     expected = F.kl_div(log_p[TRAIN.nodes[receiver]], log_p[sender].detach().exp(), reduction="batchmean")
-    found = neighbour_divergence(log_p, [Sparse(csr_array(links.numpy()))], TRAIN.nodes)
+    found = neighbour_divergence(log_p, [Sparse.of(csr_array(links.numpy()), links.device)], TRAIN.nodes)
     assert_same_with_gradients(found, expected, [logits])

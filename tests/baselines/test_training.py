@@ -15,6 +15,7 @@ from nrgl_lightning.baselines.rtgnn import RTGNN
 from nrgl_lightning.data.demo import demo_graph
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
+from tests.helpers import each_device, needs_gpu
 
 QUICK = [
     GCN(max_epochs=60),
@@ -29,15 +30,16 @@ each_method = pytest.mark.parametrize("method", QUICK, ids=lambda method: type(m
 SMALL = demo_graph(300)
 
 
-def fit(method, data):
+def fit(method, data, device="cpu"):
     torch.manual_seed(0)
-    return method.fit(data)
+    return replace(method, device=device).fit(data)
 
 
+@each_device
 @each_method
-def test_learns_from_clean_labels(method):
+def test_learns_from_clean_labels(method, device):
     data = GraphDataModule(demo_graph(1500), seed=0)
-    outcome, val, test = fit(method, data), data.parts["val"], data.parts["test"]
+    outcome, val, test = fit(method, data, device), data.parts["val"], data.parts["test"]
     assert binary_auroc(outcome.scores[test.nodes], test.labels) > 0.75
     torch.testing.assert_close(outcome.scores[val.nodes], outcome.val_scores, atol=1e-5, rtol=0)
 
@@ -54,6 +56,15 @@ def test_later_nodes_do_not_reach_training_or_validation(method):
     assert not first.scores[later].equal(second.scores[later])
 
 
+@needs_gpu
+@each_method
+def test_a_gpu_trains_as_the_cpu_does(method):
+    method = replace(method, max_epochs=3, **({"dropout": 0} if hasattr(method, "dropout") else {}))
+    data = GraphDataModule(replace(SMALL, time=np.arange(300.0)), split="temporal", seed=0)
+    torch.testing.assert_close(fit(method, data, "cuda").scores, fit(method, data).scores, atol=1e-3, rtol=0)
+
+
+@each_device
 @each_method
 @pytest.mark.parametrize(
     "graph",
@@ -64,8 +75,8 @@ def test_later_nodes_do_not_reach_training_or_validation(method):
     ],
     ids=["no edges", "no features", "huge and missing values"],
 )
-def test_awkward_graphs_get_probabilities(method, graph):
-    scores = fit(replace(method, max_epochs=3), GraphDataModule(graph, seed=0)).scores
+def test_awkward_graphs_get_probabilities(method, graph, device):
+    scores = fit(replace(method, max_epochs=3), GraphDataModule(graph, seed=0), device).scores
     assert ((scores >= 0) & (scores <= 1)).all()
     assert len(scores.unique()) > 1
 
@@ -78,6 +89,7 @@ def test_patience_stops_and_the_best_epoch_is_restored():
     assert fit(GCN(max_epochs=best + 1, validate_every=1000), data).scores.equal(stopped.scores)
 
 
-def test_zero_epochs_are_refused():
-    with pytest.raises(InputError, match="GCN: max_epochs is 0"):
-        GCN(max_epochs=0)
+@pytest.mark.parametrize(("name", "value"), [("max_epochs", 0), ("device", "cuda:99")])
+def test_impossible_settings_are_refused(name, value):
+    with pytest.raises(InputError, match=f"GCN: {name} is {value!r}"):
+        GCN(**{name: value})
