@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,17 @@ def random_graph(num_nodes=12, num_edges=20, relations=1, features=3, seed=0):
 
 def small_demo(num_nodes=600, seed=0):
     return demo_graph(num_nodes, seed, degree=6)
+
+
+def without(graph, missing):
+    """The graph with no edges, no relations or no features."""
+    none = np.zeros(0, int)
+    changes = {
+        "edges": {"relations": {"edges": Adjacency.from_edges(none, none, graph.num_nodes, "test")}},
+        "relations": {"relations": {}},
+        "features": {"x": graph.x[:, :0], "columns": ()},
+    }
+    return replace(graph, **changes[missing])
 
 
 def dense(edges):

@@ -13,7 +13,7 @@ from nrgl_lightning import NRGL, GraphDataModule, InputError
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.metrics import detection_metrics
 from nrgl_lightning.run import EpochLog
-from tests.helpers import both_recipes, fit, quiet_data, quiet_trainer, same_weights, small_demo
+from tests.helpers import both_recipes, fit, quiet_data, quiet_trainer, same_weights, small_demo, without
 
 
 def auroc(model, data):
@@ -106,13 +106,7 @@ def test_mixed_precision_ranks_like_full_precision(recipe, precision):
 @both_recipes
 @pytest.mark.parametrize("missing", ["edges", "relations", "features"])
 def test_degenerate_graphs_train(recipe, missing):
-    graph, none = small_demo(), np.zeros(0, int)
-    changes = {
-        "edges": {"relations": {"edges": Adjacency.from_edges(none, none, 600, "test")}},
-        "relations": {"relations": {}},
-        "features": {"x": graph.x[:, :0], "columns": ()},
-    }
-    graph = replace(graph, **changes[missing])
+    graph = without(small_demo(), missing)
     scores = fit(quiet_data(graph), recipe).score(graph)
     assert ((scores > 0) & (scores < 1)).all()
     assert scores.std() > 0

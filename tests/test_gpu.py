@@ -1,0 +1,61 @@
+"""What only a GPU can show. Without one, these tests are skipped."""
+
+import numpy as np
+import pytest
+import torch
+
+from nrgl_lightning import audit, explain
+from nrgl_lightning.metrics import auroc
+from tests.helpers import both_recipes, fit, needs_gpu, quiet_data, same_weights, small_demo, without
+
+pytestmark = needs_gpu
+
+
+def quality(model, data):
+    test = data.parts["test"]
+    return auroc(model.score(data.graph)[test.nodes], test.labels)
+
+
+@both_recipes
+@pytest.mark.parametrize("precision", ["32-true", "bf16-mixed", "16-mixed"])
+def test_each_precision_learns_as_the_cpu_does(recipe, precision):
+    data = quiet_data(small_demo(2000), batch_size=128)
+    on_gpu = fit(data, recipe, 5, accelerator="cuda", precision=precision)
+    assert quality(on_gpu, data) == pytest.approx(quality(fit(data, recipe, 5), data), abs=0.03)
+
+
+@both_recipes
+def test_a_seed_fixes_the_training(recipe):
+    data = quiet_data(small_demo(2000), noise_rate=0.2)
+    assert same_weights(*(fit(data, recipe, 4, accelerator="cuda") for _ in range(2)))
+
+
+@both_recipes
+def test_scores_audit_and_explanations_are_the_cpus(recipe):
+    data = quiet_data(small_demo(), noise_rate=0.2)
+    model = fit(data, recipe)
+
+    def answers():
+        suspicion, explained = audit(model, data, ordered=False)["suspicion"], explain(model, data, "0")
+        effects = [entry["effect"] for entry in explained["columns"] + explained["neighbours"]]
+        return np.concatenate([model.score(data.graph), suspicion, effects])
+
+    on_cpu = answers()
+    model.cuda()
+    np.testing.assert_allclose(answers(), on_cpu, atol=1e-5)
+
+
+@both_recipes
+def test_a_graph_too_large_for_the_gpu_stays_on_the_host(recipe, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (0, 0))
+    data = quiet_data(small_demo(2000), batch_size=128)
+    model = fit(data, recipe, 5, accelerator="cuda")
+    assert model._features.device.type == "cpu"
+    assert quality(model, data) > 0.85
+
+
+@both_recipes
+@pytest.mark.parametrize("missing", ["edges", "relations", "features"])
+def test_degenerate_graphs_train(recipe, missing):
+    graph = without(small_demo(), missing)
+    assert fit(quiet_data(graph), recipe, accelerator="cuda").cuda().score(graph).std() > 0
