@@ -156,13 +156,16 @@ class GraphDataModule(LightningDataModule):
             parts[name] = part
         return parts
 
+    @cached_property
+    def known(self) -> Part:
+        """The training and then the validation nodes, numbered in the whole graph."""
+        train, val = (replace(self.parts[name], graph=self.graph, nodes=self.nodes[name]) for name in ("train", "val"))
+        return train + val
+
     @property
     def given_labels(self) -> Tensor:
         """For every node of the whole graph: its given label if it trains or validates, else UNLABELLED."""
-        labels = torch.full((self.graph.num_nodes,), UNLABELLED)
-        for name in ("train", "val"):
-            labels[self.nodes[name]] = self.parts[name].labels
-        return labels
+        return torch.full((self.graph.num_nodes,), UNLABELLED).index_put((self.known.nodes,), self.known.labels)
 
     @property
     def oracle_labels(self) -> Tensor:

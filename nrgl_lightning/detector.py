@@ -54,8 +54,11 @@ class Detector(StoredModel):
 
         `source` and `edges` are as for `GraphDataModule`. No labels are needed.
         """
-        graph = self.data(source, edges).graph
-        return self.probability(self.logits(graph))
+        return self.scores_of(self.data(source, edges).graph)
+
+    def scores_of(self, graph: Graph, nodes: Tensor | None = None, ranks: Ranks | None = None) -> Tensor:
+        """The scores of `nodes`, or of all, in a graph that has been read."""
+        return self.probability(self.logits(graph, nodes, ranks))
 
     def logits(self, graph: Graph, nodes: Tensor | None = None, ranks: Ranks | None = None) -> Tensor:
         """The selected network's logits, before calibration, for `nodes` or for all."""
@@ -103,7 +106,7 @@ class Detector(StoredModel):
             plan = self.curriculum(data, whole_validation=True)
             views = plan.held_out(self.labelled(self.selected, plan, ranks)[0])
             return self.probability(self.selected.decide(views[-len(part) :]))
-        return self.probability(self.logits(part.graph, part.nodes, ranks))
+        return self.scores_of(part.graph, part.nodes, ranks)
 
     def exact(self, network: Network, block: ExactBlock) -> Tensor:
         """`network`'s logits [n, 2, members] from all neighbours, in full precision, on the CPU."""
@@ -138,7 +141,7 @@ class Detector(StoredModel):
 
     def predict_step(self, graph: Graph) -> Tensor:
         """All nodes' scores, on every rank."""
-        return self.probability(self.logits(graph, ranks=self.ranks))
+        return self.scores_of(graph, ranks=self.ranks)
 
     def evaluate(self, stage: str) -> None:
         """Log the selected network's metrics."""

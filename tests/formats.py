@@ -12,7 +12,6 @@ from scipy.io import savemat
 from scipy.sparse import csc_array, triu
 from torch_geometric.data import Data
 
-from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.demo import demo_graph
 from nrgl_lightning.errors import InputError
 
@@ -52,7 +51,7 @@ def default_graph(name):
 
 
 def merged(graph):
-    return Adjacency.union(graph.relations.values(), graph.num_nodes).matrix()
+    return graph.all_edges().matrix()
 
 
 def edge_list(graph):

@@ -19,7 +19,7 @@ class Cleanlab(TunedTrees):
 
     def fit(self, data: GraphDataModule) -> Outcome:
         outcome, xgboost, cleanlab = super().fit(data), extra("xgboost"), extra("cleanlab")
-        given = torch.cat([data.parts["train"].labels, data.parts["val"].labels])
+        given = data.known.labels
         folds = stratified_split(given, [1 / FOLDS] * FOLDS, stream(data.seed, "folds")).numpy()
         rows, labels, anomaly = np.concatenate(self.rows), given.numpy(), np.zeros(len(given))
         for held in (folds == fold for fold in range(FOLDS)):

@@ -54,7 +54,7 @@ class FRAUDRENetwork(Network[tuple[csr_array, Tensor]]):
 
     def prepare(self, graph: Graph, x: Tensor) -> tuple[csr_array, Tensor]:
         """The relations' averaging matrices, one below the other: [relations × N, N]."""
-        relations = (graph.relations or graph.merged().relations).values()
+        relations = graph.relations.values() or [graph.all_edges()]
         links = vstack([with_loops(edges.matrix()) for edges in relations], format="csr")
         return row_normalised(sample_rows(links, self.settings.neighbours)), x
 

@@ -3,13 +3,12 @@
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.graph import Graph
 
 
 def adjacency(graph: Graph) -> csr_array:
     """The 0/1 matrix of all relations together, without self-loops."""
-    return Adjacency.union(graph.relations.values(), graph.num_nodes).matrix().astype(np.float32)
+    return graph.all_edges().matrix().astype(np.float32)
 
 
 def with_loops(matrix: csr_array) -> csr_array:

@@ -34,7 +34,7 @@ class Recipe(Method):
         labels = audit(model, data, ordered=False)
         return Outcome(
             val_scores=model.stage_scores(data, "val"),
-            scores=model.probability(model.logits(data.graph)),
+            scores=model.scores_of(data.graph),
             threshold=model.threshold,
             suspicion=torch.from_numpy(labels["suspicion"]),
             suggested=torch.from_numpy(np.not_equal(labels["suggested_label"], labels["given_label"])),

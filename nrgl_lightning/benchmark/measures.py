@@ -15,8 +15,7 @@ def measure(outcome: Outcome, data: GraphDataModule) -> dict[str, float]:
     val, test, clean_val = data.parts["val"], data.parts["test"], data.original_labels("val")
     scores = outcome.scores[test.nodes]
     threshold = best_threshold(outcome.val_scores, val.labels) if outcome.threshold is None else outcome.threshold
-    given = torch.cat([data.parts["train"].labels, val.labels])
-    true = torch.cat([data.original_labels("train"), clean_val])
+    given, true = data.known.labels, data.oracle_labels[data.known.nodes]
     figures = {
         **{f"val/{k}": v for k, v in detection_metrics(outcome.val_scores, clean_val, threshold).items()},
         **{f"test/{k}": v for k, v in detection_metrics(scores, test.labels, threshold).items()},

@@ -42,7 +42,7 @@ class Stopwatch(EpochLog):
 def generate(path: str, nodes: int, hub: bool) -> dict[str, Any]:
     """Write a demo graph as one relation. With `hub`, node 0 is linked to all."""
     graph = demo_graph(nodes, num_features=FEATURES, degree=DEGREE + 1)
-    source, target = graph.merged().relations["edges"].matrix().nonzero()
+    source, target = graph.all_edges().matrix().nonzero()
     once = source < target
     edges = np.stack([source[once], target[once]], 1)
     if hub:
@@ -68,7 +68,7 @@ def train(source: str, recipe: str, scores: str | None = None, test: bool = Fals
         "epoch_s": (trained - watch.marks[0]) / trainer.current_epoch,
     }
     if scores:
-        write_scores(Path(scores), data.graph, model.probability(model.logits(data.graph)), model.threshold)
+        write_scores(Path(scores), data.graph, model.scores_of(data.graph), model.threshold)
         figures["predict_s"] = time.perf_counter() - trained
     if test:
         figures["test_auroc"] = trainer.test(model, datamodule=data, verbose=False)[0]["test/auroc"]

@@ -29,8 +29,8 @@ class OracleGCN(GCN):
     """An oracle: GCN on the graph without the edges that join unlike true labels, test labels included."""
 
     def fit(self, data: GraphDataModule) -> Outcome:
-        labels, graph = data.oracle_labels.numpy(), data.graph.merged()
-        source, target = next(iter(graph.relations.values())).matrix().nonzero()
+        labels, graph = data.oracle_labels.numpy(), data.graph
+        source, target = graph.all_edges().matrix().nonzero()
         keep = (labels[source] == labels[target]) | (np.minimum(labels[source], labels[target]) == UNLABELLED)
         edges = Adjacency.from_edges(source[keep], target[keep], graph.num_nodes, graph.origin)
         settings: dict[str, Any] = {**data.settings(), "edges": None, "relations": None, "verbose": False}
@@ -40,8 +40,7 @@ class OracleGCN(GCN):
 
 def unlike_share(data: GraphDataModule) -> np.ndarray:
     """An oracle: each node's share of labelled neighbours that have the other label. NaN if it has none."""
-    labels = data.oracle_labels.numpy()
-    (edges,) = data.graph.merged().relations.values()
+    labels, edges = data.oracle_labels.numpy(), data.graph.all_edges()
     return np.abs(edges.mean(np.where(labels == UNLABELLED, np.nan, labels)[:, None])[:, 0] - labels)
 
 

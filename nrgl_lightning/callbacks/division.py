@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from typing import Any, Protocol, TypeVar, cast
 
-import torch
 from lightning import Callback, LightningModule, Trainer
 
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, Threshold
@@ -82,6 +81,6 @@ def _figures(division: Division, data: GraphDataModule) -> dict[str, float]:
         inside = division.sets == index
         figures[f"size/{name}"] = float(inside.sum()) / inside.shape[1]
         if data.noise_rate:
-            true = torch.cat([data.original_labels("train"), data.original_labels("val")])[: len(inside), None]
+            true = data.oracle_labels[data.known.nodes[: len(inside), None]]
             figures[f"accuracy/{name}"] = float(((division.targets > 0.5) == true)[inside].double().mean())
     return figures

@@ -27,7 +27,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         ) from error
 
 
-def require(origin: str, arrays: Mapping[str, Any], name: str) -> Any:
+def stored_as(origin: str, arrays: Mapping[str, Any], name: str) -> Any:
     """The array of that name, which the format cannot do without."""
     if name not in arrays:
         raise InputError(f"{origin}: has no {name!r} (nearest: {nearest(name, arrays)}). Store it under that name.")

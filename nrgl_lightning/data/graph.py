@@ -92,7 +92,10 @@ class Graph:
                 )
         return replace(self, relations={name: self.relations.get(name, folded[name.casefold()]) for name in names})
 
+    def all_edges(self) -> Adjacency:
+        """The edges of all relations together."""
+        return Adjacency.union(self.relations.values(), self.num_nodes)
+
     def merged(self) -> "Graph":
-        """The graph with one relation, which has the edges of all."""
-        union = Adjacency.union(self.relations.values(), self.num_nodes)
-        return replace(self, relations={DEFAULT_RELATION: union})
+        """The graph with `all_edges` as its one relation."""
+        return replace(self, relations={DEFAULT_RELATION: self.all_edges()})

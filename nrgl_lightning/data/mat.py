@@ -8,7 +8,7 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.sparse import issparse
 
-from nrgl_lightning.data.arrays import array_graph, reading, require
+from nrgl_lightning.data.arrays import array_graph, reading, stored_as
 from nrgl_lightning.data.graph import NORMAL, UNLABELLED, Graph
 from nrgl_lightning.errors import InputError
 
@@ -46,7 +46,7 @@ def _read(path: Path) -> Graph:
         arrays = {name: value for name, value in loadmat(file).items() if not name.startswith("__")}
         for matrix in filter(issparse, arrays.values()):
             matrix.tocsc().check_format(full_check=True)  # SciPy's compiled routines trust the indices
-    x = _dense(require(origin, arrays, "features"))
+    x = _dense(stored_as(origin, arrays, "features"))
     names = [name for name in arrays if name.startswith("net_")] or arrays.keys() & {"homo"}
     if not names:
         raise InputError(

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from nrgl_lightning.data.arrays import array_graph, reading, require
+from nrgl_lightning.data.arrays import array_graph, reading, stored_as
 from nrgl_lightning.data.graph import DEFAULT_RELATION, SPLIT_NAMES, Graph
 from nrgl_lightning.errors import InputError
 
@@ -19,9 +19,9 @@ def from_pyg(data: object, origin: str) -> Graph:
     """Convert a `Data`, or a `HeteroData` with one node type, whose edge types become relations."""
     nodes, relations = _stores(data, origin)
     edges = {
-        name: _array(origin, "edge_index", require(origin, store, "edge_index")) for name, store in relations.items()
+        name: _array(origin, "edge_index", stored_as(origin, store, "edge_index")) for name, store in relations.items()
     }
-    x = _array(origin, "x", require(origin, nodes, "x"))
+    x = _array(origin, "x", stored_as(origin, nodes, "x"))
     labels, time, verified, *masks = (
         _array(origin, name, nodes[name]) if name in nodes else None
         for name in ("y", "time", "verified", *(f"{part}_mask" for part in SPLIT_NAMES))

@@ -1,9 +1,11 @@
 """The lines that tell a user what was loaded."""
 
 import numpy as np
+import torch
 from scipy.stats import rankdata
 
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.metrics import auroc
 
 LEAK_AUROC = 0.98
 LEAK_SAMPLE = 20_000
@@ -38,11 +40,6 @@ def _auroc_alone(values: np.ndarray, labels: np.ndarray, ordered: bool) -> float
     ranks = rankdata(np.nan_to_num(values, nan=-np.inf), method="min")
     bins = np.where(np.isnan(values), 0, 1 + (ranks * LEAK_BINS // len(ranks) if ordered else ranks))
     others, anomalies = np.bincount(bins)[bins] - 1, np.bincount(bins, labels)[bins] - labels
-    by_value = _auroc(ranks, labels) if ordered else 0.5
-    return max(by_value, 1 - by_value, _auroc((anomalies + labels.mean()) / (others + 1), labels))
-
-
-def _auroc(scores: np.ndarray, labels: np.ndarray) -> float:
-    anomalies = labels.sum()
-    wins = rankdata(scores)[labels == 1].sum() - anomalies * (anomalies + 1) / 2
-    return float(wins / (anomalies * (len(labels) - anomalies)))
+    rankings = ranks / len(ranks), (anomalies + labels.mean()) / (others + 1)
+    by_value, by_bin = (auroc(torch.from_numpy(scores), torch.from_numpy(labels)) for scores in rankings)
+    return max(by_value, 1 - by_value, by_bin) if ordered else by_bin

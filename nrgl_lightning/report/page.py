@@ -25,7 +25,7 @@ CHANCE_MARGIN = 2.5  # standard errors by which the AUROC must exceed a half
 def write_report(model: Detector, data: GraphDataModule, epochs: figures.Epochs, path: Path) -> None:
     """Write the report of a trained `model`. `epochs` holds the figures that were logged in each epoch."""
     stage = "test" if len(data.parts["test"]) else "val"
-    part, scores = data.parts[stage], model.probability(model.logits(data.graph))
+    part, scores = data.parts[stage], model.scores_of(data.graph)
     measured = scores[part.nodes] if stage == "test" else model.stage_scores(data, stage)
     metrics, flagged = detection_metrics(measured, part.labels, model.threshold), measured >= model.threshold
     given, labels = data.given_labels, audit(model, data)

@@ -23,18 +23,15 @@ def audit(model: Detector, data: GraphDataModule, ordered: bool = True) -> dict[
             f"{data.graph.origin}: is not the data, split and labels that the model was trained on, "
             "which are all that it can audit. Train on it first."
         )
-    train, val = data.parts["train"], data.parts["val"]
     plan = model.curriculum(data, whole_validation=True)
     members, _ = model.labelled(model.selected, plan)
     held_out, ensemble = model.selected.decide(plan.held_out(members)), model.selected.decide(members.mean(2))
-    given, verified = torch.cat([train.labels, val.labels]), torch.cat([train.verified, val.verified])
-    calibration = model.selection.calibration
+    given, calibration = data.known.labels, model.selection.calibration
     logits = steadied(held_out, ensemble, given, calibration)
-    suspicion = calibration.rates.wrong(calibration.anomaly(logits), given) * ~verified
+    suspicion = calibration.rates.wrong(calibration.anomaly(logits), given) * ~data.known.verified
     order = suspicion.argsort(descending=True, stable=True) if ordered else torch.arange(len(given))
-    nodes = torch.cat([data.nodes["train"], data.nodes["val"]])[order]
     return {
-        "id": data.graph.ids[nodes.numpy()].astype(np.dtypes.StringDType()),
+        "id": data.graph.ids[data.known.nodes[order].numpy()].astype(np.dtypes.StringDType()),
         "given_label": given[order].numpy(),
         "suggested_label": (given ^ (suspicion > 0.5))[order].numpy(),
         "suspicion": suspicion[order].numpy(),

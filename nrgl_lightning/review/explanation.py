@@ -29,7 +29,7 @@ def explain(model: Detector, data: GraphDataModule, node_id: str, top: int = 5) 
     graph, node = model.schema.conform(data.graph), _find(data.graph, str(node_id))
     neighbours = _candidates(model, data.graph, graph, node)
     copies = _with_copies(graph, node, neighbours)
-    scores = model.probability(model.logits(copies, torch.arange(graph.num_nodes, copies.num_nodes)))
+    scores = model.scores_of(copies, torch.arange(graph.num_nodes, copies.num_nodes))
     odds = scores.logit(eps=1e-15)
     changes = [
         {"effect": float(odds[0] - without), "score_without": float(score)}
