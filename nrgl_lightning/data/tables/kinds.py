@@ -11,7 +11,7 @@ from nrgl_lightning.data.tables.words import looks_boolean, parse_booleans
 
 _INTEGERS = [sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")]
 _DATES = ["date", "timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", "timestamp with time zone"]
-_DURATIONS = ["interval", "time"]
+_DURATIONS = ["interval", "time", "time_ns"]
 _STORED: dict[str, Kind] = {"boolean": "boolean", "enum": "category"}
 _STORED.update(dict.fromkeys([*_INTEGERS, *_DURATIONS, "float", "double", "decimal"], "number"))
 _STORED.update(dict.fromkeys(_DATES, "date"))

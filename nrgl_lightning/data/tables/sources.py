@@ -2,6 +2,7 @@
 
 import glob
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -90,6 +91,8 @@ def workspace() -> Iterator[Workspace]:
         duckdb.connect(config={"temp_directory": scratch, "autoinstall_known_extensions": False}) as database,
     ):
         database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        # Typed from a sample, a pandas column of objects that are mostly integers has its fractions rounded.
+        database.execute(f"SET pandas_analyze_sample = {sys.maxsize}")
         # This pass takes minutes on a table with thousands of columns.
         database.execute("SET disabled_optimizers = 'common_subexpressions'")
         yield Workspace(database, Path(scratch))

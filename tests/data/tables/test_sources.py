@@ -1,6 +1,7 @@
 import gzip
 import subprocess
 import sys
+from datetime import time
 from pathlib import Path
 
 import numpy as np
@@ -105,6 +106,18 @@ def test_stored_types():
     graph = read_tables(frame, None, TableOptions())
     assert [column.kind for column in graph.columns] == ["category", "date", "number"]
     assert graph.x.tolist() == [[0, 1, 90]]
+
+
+@pytest.mark.parametrize("unit", ["us", "ns"])
+def test_a_time_of_day_is_seconds(unit):
+    frame = pa.table({"id": ["a"], "at": pa.array([time(1, 0, 30)], pa.time64(unit))})
+    assert read_tables(frame, None, TableOptions()).x.tolist() == [[3630]]
+
+
+def test_a_rare_fraction_among_python_integers_is_kept():
+    values = [1, 2.5, *[1] * 5000]
+    frame = pd.DataFrame({"id": range(len(values)), "v": pd.Series(values, dtype=object)})
+    assert read_tables(frame, None, TableOptions()).x[:, 0].tolist() == values
 
 
 def test_files_need_neither_pandas_nor_arrow(tmp_path):
