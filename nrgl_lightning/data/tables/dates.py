@@ -57,10 +57,11 @@ def parse_dates(cells: Cells, date_format: str | None, remedy: str) -> np.ndarra
 
 def _has_format(word: str, date_format: str) -> bool:
     try:
-        datetime.strptime(word, date_format)
+        moment = datetime.strptime(word, date_format)
     except (ValueError, re.error):
         return False
-    return True
+    # With %Y%m%d, strptime takes the amount 123456 for 6 May 1234.
+    return not word.isdigit() or word == moment.strftime(date_format)
 
 
 def _read_as_told(cells: Cells, date_format: str) -> np.ndarray:
@@ -89,7 +90,7 @@ def _read(cells: Cells, formats: list[str]) -> np.ndarray:
     since_midnight = (
         f"CASE WHEN {clock} = '' THEN 0 WHEN regexp_matches({text}, '(?i)[ap]m$') "
         f"THEN epoch(try_strptime(replace({clock}, ' ', ''), ['%I:%M:%S%p', '%I:%M%p'])::TIME) "
-        f"ELSE epoch(try_cast('1970-01-01 ' || {clock} AS TIMESTAMPTZ)) END"
+        rf"ELSE epoch(try_cast('1970-01-01 ' || regexp_replace({clock}, ' ([-+])', '\1') AS TIMESTAMPTZ)) END"
     )
     seconds = cells.floats(
         rf"CASE WHEN regexp_full_match({text}, '\d{{4}}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?') "

@@ -21,8 +21,9 @@ def _styled(mark: str) -> str:
     """A pattern for Python and DuckDB that adds thousands separators and other ways to write a minus."""
     between = f"[{',' if mark == '.' else '.'}{_GAP}'’]"
     grouped = rf"[1-9][0-9]{{0,2}}(?:{between}[0-9]{{3}})+|[1-9][0-9]?(?:{between}[0-9]{{2}})+{between}[0-9]{{3}}"
-    size = rf"[{_GAP}]*(?:{grouped}|[0-9]+)(?:[{mark}][0-9]+)?[{_GAP}]*"
-    return rf"{_plain(mark)}|[-+−–]?{size}|{size}-|\({size}\)"
+    gap = f"[{_GAP}]*"  # where a currency sign stood
+    size = rf"{gap}(?:{grouped}|[0-9]+)(?:[{mark}][0-9]+)?{gap}"
+    return rf"{_plain(mark)}|{size}-?|{gap}(?:[-+−–]{size}|\({size}\){gap})"
 
 
 _STYLED = {name: re.compile(_styled(mark)) for name, mark in MARKS.items()}

@@ -16,6 +16,8 @@ from numpy import nan
         (["(20.5)", "3-", "−4"], [-20.5, -3, -4]),
         (["$1,200.50", "-$3", "($4)"], [1200.5, -3, -4]),
         (["1,5 €", "2 €"], [1.5, 2]),
+        (["$ (20.00)", "$ 5.00"], [-20, 5]),
+        (["€ -5,00", "(3,50) €", "€ 1.200,00"], [-5, -3.5, 1200]),
         (["50%", "12.5 %"], [0.5, 0.125]),
         (["36 months", "60 months"], [36, 60]),
     ],
@@ -42,6 +44,7 @@ def test_an_open_decimal_mark(read, refusal, table):
         (["31 Jan 2024", "31-JAN-24", "January 31, 2024", "31/01/2024", "31-1-24"], "2024-01-31"),
         (["1/31/2024 6:30 PM", "1/31/24 18:30", "2024-01-31 18:30:00"], "2024-01-31T18:30"),
         (["2024-01-31T18:30:00.000Z", "2024-01-31 20:30:00+02:00", "2024-01-31 18:30 UTC"], "2024-01-31T18:30"),
+        (["2024-01-31T20:30+02:00", "2024-01-31 13:30:00 -0500", "2024-01-31 20:30:00.0 +02:00"], "2024-01-31T18:30"),
         (["02/02/2024"], "2024-02-02"),
     ],
 )
@@ -60,6 +63,11 @@ def test_day_or_month_first(read, refusal, table):
     assert read(table(["19700103"]), date_format="%Y%m%d").x.item() == 2
     assert "is not a date" in refusal(table(["01/02/70"]), date_format="%m/%d/%Y")
     assert "not a strptime format" in refusal(table(cells), date_format="%Q')")
+
+
+def test_a_format_of_digits_alone_leaves_shorter_numbers_as_they_are(read):
+    graph = read("id,day,income\na,19700103,123456\nb,19700201,2543211\n", date_format="%Y%m%d")
+    assert graph.x.tolist() == [[2, 123456], [31, 2543211]]
 
 
 @pytest.mark.parametrize("cells", [["TRUE", "false", ""], ["Yes", "no", "NA"], ["t", "f", ""]])
