@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nrgl_lightning.data.tables.limits import MAX_LINKS
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.errors import require
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,7 @@ class TableOptions:
 
     def __post_init__(self) -> None:
         for name in ("drop_columns", "category_columns", "link_by"):
-            if isinstance(value := getattr(self, name), str):
-                raise InputError(f"--data.{name} is the text {value!r}. Give a list, such as [{value!r}].")
-        if not 2 <= self.max_links <= MAX_LINKS:
-            raise InputError(f"--data.max_links is {self.max_links}. Choose from 2 to {MAX_LINKS}.")
-        if self.decimal not in (None, "point", "comma"):
-            raise InputError(f"--data.decimal is {self.decimal!r}. Choose point or comma.")
+            value = getattr(self, name)
+            require(not isinstance(value, str), f"data.{name}", value, f"a list, such as [{value!r}]")
+        require(2 <= self.max_links <= MAX_LINKS, "data.max_links", self.max_links, f"a count from 2 to {MAX_LINKS}")
+        require(self.decimal in (None, "point", "comma"), "data.decimal", self.decimal, "point or comma")

@@ -68,8 +68,8 @@ def test_a_default_column_can_be_dropped(read, refusal, table):
         ({"link_by": ["x"]}, "correct --data.link_by"),
         ({"link_by": ["label"]}, "is both the label column and 'label' in --data.link_by"),
         ({"link_by": "device"}, "Give a list"),
-        ({"max_links": 1}, "Choose from 2 to 1000"),
-        ({"decimal": ","}, "Choose point or comma"),
+        ({"max_links": 1}, "Give a count from 2 to 1000"),
+        ({"decimal": ","}, "Give point or comma"),
     ],
 )
 def test_bad_options(refusal, options, message):
