@@ -24,10 +24,10 @@ from nrgl_lightning.errors import require
 from nrgl_lightning.labels.corruption import NoiseKind, corrupt
 from nrgl_lightning.labels.parts import Part
 from nrgl_lightning.labels.splits import SplitKind, assign
-from nrgl_lightning.nn.component import plain
 from nrgl_lightning.sampling.loaders import Learner, Once, TrainLoader, sampling_device
 from nrgl_lightning.sampling.neighbours import NeighbourSampler
 from nrgl_lightning.seeding import stream
+from nrgl_lightning.values import plain
 
 
 class GraphDataModule(LightningDataModule):
@@ -211,7 +211,7 @@ class GraphDataModule(LightningDataModule):
 
     def prepare_data(self) -> None:
         """Download and cache the source, once per machine."""
-        source_files(self.source, self.root)
+        source_files(self.source, self.root, self.edges)
         if self.cache:
             _ = self._source_graph
 
@@ -261,14 +261,14 @@ class GraphDataModule(LightningDataModule):
     @cached_property
     def _source_graph(self) -> Graph:
         trained = getattr(self.trainer and self.trainer.lightning_module, "schema", None) or self.schema
-        expected = trained.columns if trained and holds_tables(self.source) else None
+        expected = trained if holds_tables(self.source) else None
         read = partial(self._read, expected)
         if self.cache and (files := source_files(self.source, self.root, self.edges)):
             settings = (absolute(self.source), self.options, self.relations, expected)
             return cached(Path(self.cache).expanduser(), files, settings, read)
         return read()
 
-    def _read(self, expected: Any) -> Graph:
+    def _read(self, expected: Schema | None) -> Graph:
         graph = load_graph(self.source, root=self.root, edges=self.edges, options=self.options, expected=expected)
         return graph if self.relations is None else graph.with_relations(self.relations)
 

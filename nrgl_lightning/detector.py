@@ -14,7 +14,7 @@ from nrgl_lightning.labels.calibration import Calibration
 from nrgl_lightning.labels.curriculum import Curriculum
 from nrgl_lightning.labels.parts import Part
 from nrgl_lightning.labels.selection import Selection
-from nrgl_lightning.metrics import detection_metrics, macro_f1
+from nrgl_lightning.metrics import detection_metrics
 from nrgl_lightning.nn.network import Network
 from nrgl_lightning.scoring import ExactBlock, Ranks
 from nrgl_lightning.stored import StoredModel
@@ -89,11 +89,11 @@ class Detector(StoredModel):
         self.require_trained()
         part = data.parts[stage]
         if data.graph_fingerprint != self.fingerprint["graph"]:
-            unknown = data.split_kind == "random" or (data.split_kind == "given" and stage == "val")
-            if unknown and len(data.parts["train"]):
+            if len(data.parts["train"]) and self._may_have_learned(data, stage):
                 raise InputError(
                     f"{part.graph.origin}: is not the graph of training, so there is no telling which {stage} nodes "
-                    "the model learned from. Restore the data, or measure new data whole, with fractions [0, 0, 1]."
+                    "the model learned from. Restore the data, or test new data whole, with --data.split random "
+                    "--data.fractions '[0, 0, 1]'."
                 )
         elif data.fingerprint["split"] != self.fingerprint["split"] or (
             stage == "val" and data.fingerprint != self.fingerprint
@@ -107,6 +107,17 @@ class Detector(StoredModel):
             views = plan.held_out(self.labelled(self.selected, plan, ranks)[0])
             return self.probability(self.selected.decide(views[-len(part) :]))
         return self.scores_of(part.graph, part.nodes, ranks)
+
+    def _may_have_learned(self, data: GraphDataModule, stage: str) -> bool:
+        """Whether the split of another graph than training's could put nodes that taught the model in `stage`."""
+        if data.split_kind != "temporal":
+            return data.split_kind == "random" or stage == "val"
+        first = data.parts[stage].times.min()
+        return self.has_source(data) and first <= self.last_times.get("train" if stage == "val" else "val", -torch.inf)
+
+    def has_source(self, data: GraphDataModule) -> bool:
+        """Whether `data` comes from where the training data did, though it may have changed since."""
+        return data.settings()["source"] == self.data_settings["source"]
 
     def exact(self, network: Network, block: ExactBlock) -> Tensor:
         """`network`'s logits [n, 2, members] from all neighbours, in full precision, on the CPU."""
@@ -147,7 +158,6 @@ class Detector(StoredModel):
         """Log the selected network's metrics."""
         part, scores = self.datamodule.parts[stage], self.stage_scores(self.datamodule, stage, self.ranks)
         metrics = detection_metrics(scores, part.labels, self.threshold)
-        metrics["macro_f1_at_half"] = macro_f1(scores >= 0.5, part.labels)
         self.record({f"{stage}/{name}": value for name, value in metrics.items()})
 
     def record(self, figures: Mapping[str, float]) -> None:

@@ -10,14 +10,19 @@ def detection_metrics(scores: Tensor, labels: Tensor, threshold: float) -> dict[
     scores = scores.double()
     return {
         "auroc": auroc(scores, labels),
-        "average_precision": float(binary_average_precision(scores, labels)),
+        "average_precision": average_precision(scores, labels),
         "macro_f1": macro_f1(scores >= threshold, labels),
         "recall_at_k": recall_at_k(scores, labels),
+        "macro_f1_at_half": macro_f1(scores >= 0.5, labels),
     }
 
 
 def auroc(scores: Tensor, labels: Tensor) -> float:
     return float(binary_auroc(scores.double(), labels))
+
+
+def average_precision(scores: Tensor, labels: Tensor) -> float:
+    return float(binary_average_precision(scores.double(), labels))
 
 
 def macro_f1(flagged: Tensor, labels: Tensor) -> float:

@@ -9,15 +9,15 @@ from torch import Tensor
 from torch.optim import AdamW, Optimizer
 
 from nrgl_lightning.callbacks.division import LabelDivision
-from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold
+from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, lacking
 from nrgl_lightning.detector import Detector
 from nrgl_lightning.errors import InputError, require
 from nrgl_lightning.labels.division import CONFIDENT, Division
 from nrgl_lightning.labels.noise import FlipRates
 from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.labels.survey import Survey
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.block import Block
-from nrgl_lightning.nn.component import plain
 from nrgl_lightning.nn.encoder import Encoder
 from nrgl_lightning.nn.gated import GatedNetwork
 from nrgl_lightning.nn.losses import contrastive_loss, label_loss
@@ -25,8 +25,8 @@ from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.block import SampledBlock
 from nrgl_lightning.sampling.loaders import Batch, sampling_device
 from nrgl_lightning.sampling.seeds import seed_probability
-from nrgl_lightning.survey import Survey, take_survey
-from nrgl_lightning.training import as_list
+from nrgl_lightning.survey import take_survey
+from nrgl_lightning.values import as_list, plain
 
 MIN_PATIENCE_EPOCHS = 3
 
@@ -112,9 +112,8 @@ class NRGL(Detector):
 
     def configure_callbacks(self) -> list[Callback]:
         """The built-in callbacks, except those of which the Trainer already has a subclass."""
-        present: list[Callback] = getattr(self.trainer, "callbacks", [])
         kinds = (PercentileThreshold, ConfidenceThreshold, LabelDivision)
-        return [kind() for kind in kinds if not any(isinstance(callback, kind) for callback in present)]
+        return lacking(getattr(self.trainer, "callbacks", []), {kind: kind() for kind in kinds})
 
     def configure_optimizers(self) -> list[Optimizer]:
         groups = [(self.network.parameters(), self.learning_rate)]

@@ -38,6 +38,7 @@ class StoredModel(LightningModule):
         self.selection = Selection()
         self.data_settings: dict[str, Any] = {}
         self.fingerprint: dict[str, str] = {}
+        self.last_times: dict[str, float] = {}  # of the `train` and the `val` nodes, under a temporal split
         self._inputs: WeakKeyDictionary[Graph, tuple[Graph, Tensor]] = WeakKeyDictionary()
 
     def meet(self, data: GraphDataModule, taught: Part) -> None:
@@ -48,6 +49,8 @@ class StoredModel(LightningModule):
             self.build(schema, statistics, float(taught.labels.double().mean().logit()))
         if self.fingerprint != data.fingerprint:
             self.selection, self.fingerprint, self.data_settings = Selection(), data.fingerprint, data.settings()
+            timed = ("train", "val") if data.split_kind == "temporal" else ()
+            self.last_times = {name: float(data.parts[name].times.max()) for name in timed}
 
     def inputs(self, graph: Graph) -> tuple[Graph, Tensor]:
         """The graph under the model's schema, and its prepared features. Both are kept while the graph lives."""
@@ -83,11 +86,13 @@ class StoredModel(LightningModule):
             "selection": asdict(self.selection),
             "data": self.data_settings,
             "fingerprint": self.fingerprint,
+            "last_times": self.last_times,
         }
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
         self.selection = Selection.from_dict(state["selection"])
         self.data_settings, self.fingerprint = state["data"], state["fingerprint"]
+        self.last_times = state.get("last_times", self.last_times)  # format 1 may lack them
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> Any:
         """Build the layers that the state describes, and fill them. Absent copies start from `selected`."""

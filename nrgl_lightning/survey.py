@@ -1,27 +1,13 @@
 """The exact pass that ends each epoch."""
 
-from dataclasses import dataclass
-
 import torch
-from torch import Tensor
 
 from nrgl_lightning.detector import Detector
 from nrgl_lightning.labels.curriculum import Curriculum
-from nrgl_lightning.labels.noise import FlipRates, anchor_rates
-from nrgl_lightning.labels.selection import Judged, Selection, select_on_given_labels, select_through_noise
+from nrgl_lightning.labels.noise import anchor_rates
+from nrgl_lightning.labels.selection import Judged, select_on_given_labels, select_through_noise
+from nrgl_lightning.labels.survey import Survey
 from nrgl_lightning.metrics import auroc, best_threshold, detection_metrics, macro_f1
-
-
-@dataclass
-class Survey:
-    """What the averaged network makes of the training and validation labels."""
-
-    step: int
-    taught: Tensor  # [n, 2, members] logits for the labels that training draws on
-    memory: Tensor  # [N, width] what the network recalls of each node of the training graph
-    rates: FlipRates | None  # to train with, if the model allows for noise
-    selection: Selection
-    figures: dict[str, float]
 
 
 def take_survey(model: Detector, plan: Curriculum) -> Survey:

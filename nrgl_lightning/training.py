@@ -1,22 +1,21 @@
 """Making a Trainer that suits NRGL, with few words when it cannot be made."""
 
-import ctypes
 import logging
-import platform
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
-from lightning import LightningModule, Trainer
-from lightning.pytorch.callbacks import ProgressBar, TQDMProgressBar
-from lightning.pytorch.callbacks.progress.tqdm_progress import Tqdm
+from lightning import Trainer
+from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from nrgl_lightning.checkpoint import AtomicCheckpointIO
 from nrgl_lightning.errors import InputError, require
+from nrgl_lightning.memory import reuse_freed_memory
+from nrgl_lightning.progress import EpochBar
+from nrgl_lightning.values import as_list
 
 MAX_EPOCHS = 200
 DEFAULTS: dict[str, Any] = {
@@ -27,35 +26,9 @@ DEFAULTS: dict[str, Any] = {
 }
 
 
-class EpochBar(TQDMProgressBar):
-    """A bar for training on a terminal, and a line per epoch in a log. Exact scoring is one step, with no bar."""
-
-    def init_train_tqdm(self) -> Tqdm:
-        return super().init_train_tqdm() if sys.stdout.isatty() else Tqdm(disable=True)
-
-    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        super().on_train_epoch_end(trainer, pl_module)
-        if self.is_enabled and not sys.stdout.isatty():
-            figures = (f"{name}={value:.3f}" for name, value in self.get_metrics(trainer, pl_module).items())
-            print(f"Epoch {trainer.current_epoch}:", *figures, flush=True)
-
-    def get_metrics(self, trainer: Trainer, pl_module: LightningModule) -> dict[str, Any]:
-        return {name: value for name, value in super().get_metrics(trainer, pl_module).items() if name != "v_num"}
-
-    def init_validation_tqdm(self) -> Tqdm:
-        return Tqdm(disable=True)
-
-    init_test_tqdm = init_predict_tqdm = init_sanity_tqdm = init_validation_tqdm
-
-
-def as_list(value: Any) -> list[Any]:
-    """The Trainer takes none, one or a list of callbacks and of plugins."""
-    return [] if value is None else list(value) if isinstance(value, list) else [value]
-
-
 def make_trainer(**options: Any) -> Trainer:
     """A Trainer with atomic checkpoints, and without Lightning's hints, which do not apply to these loaders."""
-    _reuse_freed_memory()
+    reuse_freed_memory()
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", message=".*(logging interval|LeafSpec|in eval mode|infer the batch indices)")
@@ -86,14 +59,6 @@ def explained(*others: type[Exception]) -> Iterator[None]:
         yield
     except complaints as error:
         raise InputError(f"The --trainer options do not work: {error}") from error
-
-
-def _reuse_freed_memory() -> None:
-    """glibc hands each step's tensors back to the system, and faulting them in again can double a step's time."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 256 << 20)
-        libc.mallopt(mmap_threshold, 32 << 20)
 
 
 def _require_gpus(accelerator: object, devices: object) -> None:

@@ -149,3 +149,16 @@ def test_features_that_do_not_match_are_refused():
         model.score(replace(graph, x=graph.x[:, 1:], columns=graph.columns[1:]))
     with pytest.raises(InputError, match="has no relation 'transfer'"):
         model.score(graph.with_relations(["shared_device"]))
+
+
+def test_a_temporal_source_may_grow_but_not_put_learned_nodes_to_the_test():
+    graph = replace(small_demo(), time=np.arange(600.0))
+
+    def first(count):
+        return quiet_data(graph.subgraph(np.arange(count)), split="temporal")
+
+    model = NRGL()
+    model.load_state_dict(fit(first(400)).state_dict())
+    assert len(model.stage_scores(first(600), "test")) == 240
+    with pytest.raises(InputError, match="which test nodes the model learned from"):
+        model.stage_scores(first(390), "test")

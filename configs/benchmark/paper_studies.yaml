@@ -2,6 +2,7 @@
 methods:
   NRGL, paper: nrgl_lightning.baselines.nrgl.PaperRecipe # α = 0.1
   α = 0.05: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {alpha: 0.05}}
+  α = 0.2: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {alpha: 0.2}}
   α = 0.5: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {alpha: 0.5}}
   α = 1: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {alpha: 1.0}}
   GCN: nrgl_lightning.baselines.gcn.GCN

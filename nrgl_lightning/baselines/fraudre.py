@@ -66,9 +66,6 @@ class FRAUDRENetwork(Network[tuple[csr_array, Tensor]]):
         for rows in torch.randperm(len(train)).split(self.settings.batch_size):
             yield F.cross_entropy(self(inputs, train.nodes[rows]) + log_prior, train.labels[rows])
 
-    def scores(self, inputs: tuple[csr_array, Tensor], nodes: Tensor) -> Tensor:
-        return self(inputs, nodes)[:, 1].double().sigmoid()
-
     def _blocks(self, means: csr_array, x: Tensor, nodes: np.ndarray, depth: int) -> list[Tensor]:
         """Blocks 0 to `depth` of `nodes`, computed from just the nodes within reach."""
         if depth == 0:

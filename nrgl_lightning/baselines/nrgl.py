@@ -1,6 +1,5 @@
 """NRGL's two recipes, as benchmark methods."""
 
-import numpy as np
 import torch
 
 from nrgl_lightning.baselines.method import Method, Outcome
@@ -9,7 +8,7 @@ from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.nn.paper import PaperNetwork
 from nrgl_lightning.recipes import PAPER_EPOCHS, paper_model, paper_thresholds
-from nrgl_lightning.review.audit import audit
+from nrgl_lightning.review.audit import audit, changed
 from nrgl_lightning.run import EpochLog
 from nrgl_lightning.training import MAX_EPOCHS, make_trainer
 
@@ -37,7 +36,7 @@ class Recipe(Method):
             scores=model.scores_of(data.graph),
             threshold=model.threshold,
             suspicion=torch.from_numpy(labels["suspicion"]),
-            suggested=torch.from_numpy(np.not_equal(labels["suggested_label"], labels["given_label"])),
+            suggested=torch.from_numpy(changed(labels)),
             figures={"best_epoch": model.selection.epoch, "epochs": len(log.epochs), **model.estimates},
             epochs=log.epochs,
             model=model,

@@ -64,7 +64,7 @@ class TunedTrees(Method):
         return torch.from_numpy(booster.inplace_predict(rows, iteration_range=(0, self.trees))).double()
 
     def table(self, graph: Graph) -> np.ndarray:
-        x = np.stack(list(numeric_columns(graph)), 1)
+        x = np.column_stack([np.empty((graph.num_nodes, 0)), *numeric_columns(graph)])
         blocks = [x]
         for edges in graph.relations.values() if self.graph else ():
             near = edges.mean(x)

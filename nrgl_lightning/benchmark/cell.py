@@ -1,8 +1,6 @@
 """One method, on one data set, with one kind and rate of noise and one seed."""
 
 import math
-import resource
-import sys
 import time
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -17,6 +15,7 @@ from nrgl_lightning.benchmark.measures import measure
 from nrgl_lightning.data.fingerprint import digest
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.memory import peak_megabytes, reuse_freed_memory
 
 
 @dataclass(frozen=True)
@@ -48,13 +47,15 @@ class Cell:
 
 
 def data_hash(data: GraphDataModule) -> str:
-    """A hash of the graph and all its labels, whatever the seed and the noise."""
-    return f"{data.graph_fingerprint}-{digest(data.oracle_labels.numpy())}"
+    """A hash of the graph, all its labels, and what its split may follow, whatever the seed and the noise."""
+    others = (values for values in (data.graph.split, data.graph.time, data.graph.verified) if values is not None)
+    return f"{data.graph_fingerprint}-{digest(data.oracle_labels.numpy(), *others)}"
 
 
 def run_cell(cell: Cell, cache: str, threads: int) -> dict[str, Any]:
     """Fit and measure. Peak memory is the process's, so give each cell a process of its own."""
     torch.set_num_threads(threads)
+    reuse_freed_memory()
     seed_everything(cell.seed, verbose=False)
     data, method = cell.make_data(cache), cell.make_method()
     for stage in ("fit", "test"):
@@ -65,6 +66,7 @@ def run_cell(cell: Cell, cache: str, threads: int) -> dict[str, Any]:
         "seconds": time.perf_counter() - wall,
         "cpu_seconds": time.process_time() - cpu,
         "peak_mb": peak_megabytes(),
+        "gpu_peak_mb": torch.cuda.max_memory_allocated() / 2**20,
     }
     figures = {**outcome.figures, **measure(outcome, data), **cost}
     return {
@@ -74,10 +76,6 @@ def run_cell(cell: Cell, cache: str, threads: int) -> dict[str, Any]:
         "figures": _numbers(figures),
         "epochs": [_numbers(epoch) for epoch in outcome.epochs],
     }
-
-
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def _numbers(figures: dict[str, float]) -> dict[str, float]:

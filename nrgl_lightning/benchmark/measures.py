@@ -2,12 +2,11 @@
 
 import torch
 from torch import Tensor
-from torchmetrics.functional.classification import binary_average_precision
 
 from nrgl_lightning.baselines.method import Outcome
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.metrics import best_threshold, calibration_error, detection_metrics, macro_f1
+from nrgl_lightning.metrics import average_precision, best_threshold, calibration_error, detection_metrics, macro_f1
 from nrgl_lightning.review.homophily import edge_study
 
 
@@ -19,7 +18,6 @@ def measure(outcome: Outcome, data: GraphDataModule) -> dict[str, float]:
     figures = {
         **{f"val/{k}": v for k, v in detection_metrics(outcome.val_scores, clean_val, threshold).items()},
         **{f"test/{k}": v for k, v in detection_metrics(scores, test.labels, threshold).items()},
-        "test/macro_f1_at_half": macro_f1(scores >= 0.5, test.labels),
         "test/macro_f1_oracle": macro_f1(scores >= best_threshold(outcome.val_scores, clean_val), test.labels),
         "test/calibration_error": calibration_error(scores, test.labels),
         "true/normal_as_anomaly": _share(given[true == NORMAL] == ANOMALY),
@@ -38,7 +36,7 @@ def _audit(suspicion: Tensor, suggested: Tensor, given: Tensor, wrong: Tensor, m
     figures = {"audit/anomalies_changed": _share(suggested[(given == ANOMALY) & ~wrong])}
     if wrong.any():
         ranked = given == NORMAL if missed else torch.ones_like(wrong)
-        figures["audit/average_precision"] = float(binary_average_precision(suspicion[ranked], wrong[ranked].long()))
+        figures["audit/average_precision"] = average_precision(suspicion[ranked], wrong[ranked].long())
         figures["audit/precision"], figures["audit/recall"] = (_share(wrong[suggested]), _share(suggested[wrong]))
     return figures
 

@@ -12,11 +12,11 @@ import torch
 from lightning import LightningModule, Trainer, seed_everything
 
 from nrgl_lightning.baselines.trees import TunedTrees
-from nrgl_lightning.benchmark.cell import peak_megabytes
 from nrgl_lightning.benchmark.whole_graph import WholeGraphNRGL
 from nrgl_lightning.data.demo import demo_graph
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.files import atomic
+from nrgl_lightning.memory import peak_megabytes
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.recipes import paper_model
 from nrgl_lightning.review.scores import write_scores

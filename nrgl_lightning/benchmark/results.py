@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nrgl_lightning.benchmark.grid import Record
+from nrgl_lightning.benchmark.markdown import markdown_table
 from nrgl_lightning.data.output import write_table
 from nrgl_lightning.files import atomic, write_text
 
@@ -52,7 +53,7 @@ def markdown(records: Sequence[Record], metric: str) -> str:
     if not records:
         return "No cell has this figure.\n"
     methods = list(group(records, lambda record: record["method"]))
-    rows = [["Data", "Noise", *methods], ["---"] * (len(methods) + 2)]
+    rows = [["Data", "Noise", *methods]]
     means: dict[str, list[float]] = {method: [] for method in methods}
     for names, cells in group(records, lambda record: (record["dataset"], noise_name(record))).items():
         rows.append(list(names))
@@ -61,8 +62,8 @@ def markdown(records: Sequence[Record], metric: str) -> str:
             spread = f" ± {stdev(values):.3f}" if len(values) > 1 else ""
             rows[-1].append(f"{mean(values):.3f}{spread}" if values else "")
             means[method] += [mean(values)] if values else []
-    rows.append(["Mean", "", *(f"{mean(v):.3f}" if len(v) == len(rows) - 2 else "" for v in means.values())])
-    return "".join(f"| {' | '.join(cell.replace('|', '/') for cell in row)} |\n" for row in rows)
+    rows.append(["Mean", "", *(f"{mean(v):.3f}" if len(v) == len(rows) - 1 else "" for v in means.values())])
+    return markdown_table(*rows)
 
 
 def _plot(records: Sequence[Record], metric: str) -> Figure:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import torch
 
+from nrgl_lightning.benchmark.markdown import markdown_table
 from nrgl_lightning.errors import InputError
 
 Study = Literal["step", "process", "growth", "large", "ranks", "precision"]
@@ -90,11 +91,10 @@ class Speed:
 
 def table(rows: Rows) -> str:
     """The rows as Markdown."""
-    names = list(next(iter(rows.values())))
-    lines = [["", *names], ["---"] * (len(names) + 1)]
+    lines = [["", *next(iter(rows.values()))]]
     for row, figures in rows.items():
         lines.append([row, *(f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in figures.values())])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return markdown_table(*lines)
 
 
 def _compared(rows: Rows, *names: str) -> Rows:

@@ -9,7 +9,7 @@ from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileT
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.labels.curriculum import Curriculum
 from nrgl_lightning.labels.division import SET_NAMES, Division, divide
-from nrgl_lightning.survey import Survey
+from nrgl_lightning.labels.survey import Survey
 
 T = TypeVar("T", bound=Threshold)
 

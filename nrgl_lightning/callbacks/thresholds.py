@@ -1,5 +1,6 @@
 """The two thresholds of label division, as schedules."""
 
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from lightning import Callback, LightningModule, Trainer
@@ -54,3 +55,8 @@ class ConfidenceThreshold(Threshold):
 
     def __init__(self, horizon: int = 20, final: float = 0.9) -> None:
         super().__init__(horizon, final)
+
+
+def lacking(present: Sequence[Callback], defaults: Mapping[type, Callback]) -> list[Callback]:
+    """The `defaults` of each kind that `present` has no instance of, so that a subclass replaces the built-in."""
+    return [default for kind, default in defaults.items() if not any(isinstance(one, kind) for one in present)]

@@ -30,11 +30,7 @@ def evaluate(command: str, argv: Sequence[str]) -> None:
 def _data(trained: Trained, command: str) -> GraphDataModule:
     """The data as it was split in training. Another source, with no split of its own, is measured whole."""
     data, model = trained.data(), trained.model
-    same = (
-        data.settings()["source"] == model.data_settings["source"]
-        or data.graph_fingerprint == model.fingerprint["graph"]
-    )
-    if same or data.split_kind != "random":
+    if model.has_source(data) or data.graph_fingerprint == model.fingerprint["graph"] or data.split_kind != "random":
         return data
     print("This is not the training graph, so all of its labelled nodes are measured, even any that were in training.")
     return trained.data(fractions=(0, 0, 1) if command == "test" else (0, 1, 0), noise_rate=0.0)

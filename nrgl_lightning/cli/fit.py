@@ -9,7 +9,7 @@ from jsonargparse import Namespace
 from lightning import Trainer, seed_everything
 from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 
-from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold
+from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, lacking
 from nrgl_lightning.cli.parsing import model_parser, parse
 from nrgl_lightning.data.sources import absolute
 from nrgl_lightning.datamodule import GraphDataModule
@@ -17,7 +17,8 @@ from nrgl_lightning.errors import require
 from nrgl_lightning.files import write_text
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.run import RunFolder, as_json, choose_folder
-from nrgl_lightning.training import as_list, explained, make_trainer
+from nrgl_lightning.training import explained, make_trainer
+from nrgl_lightning.values import as_list
 
 DEMO = ["--data.source=demo", "--data.noise_rate=0.2"]
 FOLDER_VARIABLE = "NRGL_RUN_FOLDER"  # tells the ranks that Lightning starts which folder the first one chose
@@ -68,9 +69,7 @@ def _report(model: NRGL, data: GraphDataModule, keeper: RunFolder) -> None:
 def _trainer(made: Namespace, keeper: RunFolder) -> Trainer:
     options = made.trainer.as_dict()
     callbacks = as_list(options["callbacks"])
-    for kind, slot in ((PercentileThreshold, made.percentile), (ConfidenceThreshold, made.confidence)):
-        if not any(isinstance(callback, kind) for callback in callbacks):
-            callbacks.append(slot)
+    callbacks += lacking(callbacks, {PercentileThreshold: made.percentile, ConfidenceThreshold: made.confidence})
     if options["logger"] in (None, True):
         options["logger"] = [CSVLogger(keeper.folder, "logs"), TensorBoardLogger(keeper.folder, "tensorboard")]
     return make_trainer(**{**options, "callbacks": [*callbacks, keeper], "enable_checkpointing": True})

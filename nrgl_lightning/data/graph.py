@@ -51,9 +51,9 @@ class Graph:
     def __post_init__(self) -> None:
         if self.num_nodes == 0:
             raise InputError(f"{self.origin}: has no nodes. Check that this is the right file.")
-        for name in ("ids", "labels", "split", "time", "verified"):
+        for name in PER_NODE:
             values = getattr(self, name)
-            if values is not None and values.shape != (self.num_nodes,):
+            if name != "x" and values is not None and values.shape != (self.num_nodes,):
                 raise InputError(
                     f"{self.origin}: {name} has shape {values.shape} for {self.num_nodes} nodes. "
                     "Give one value per node."

@@ -18,6 +18,7 @@ class Schema:
 
     columns: tuple[Column, ...]
     relations: tuple[str, ...]
+    timed: bool | None = None  # whether the nodes had times, which links from shared values follow. None is unknown
 
     @classmethod
     def of(cls, graph: Graph) -> "Schema":
@@ -25,12 +26,13 @@ class Schema:
         if not graph.columns and not graph.relations:
             raise InputError(f"{graph.origin}: has neither features nor edges to learn from. Add some.")
         columns = (_common(column, graph.x[:, index]) for index, column in enumerate(graph.columns))
-        return cls(tuple(columns), tuple(graph.relations))
+        return cls(tuple(columns), tuple(graph.relations), graph.time is not None)
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> "Schema":
         """The inverse of `dataclasses.asdict`."""
-        return cls(tuple(Column(**column) for column in plain["columns"]), tuple(plain["relations"]))
+        columns = tuple(Column(**column) for column in plain["columns"])
+        return cls(columns, tuple(plain["relations"]), plain.get("timed"))
 
     def unused_relations(self, graph: Graph) -> list[str]:
         return [name for name in graph.relations if name.casefold() not in map(str.casefold, self.relations)]

@@ -1,18 +1,18 @@
 """From whatever the user names as a source to a graph."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from nrgl_lightning.data.catalogue import DATASETS, local_files
-from nrgl_lightning.data.graph import Column, Graph
+from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.mat import read_mat
 from nrgl_lightning.data.npz import read_npz
 from nrgl_lightning.data.pyg import from_pyg, read_pt, read_pt_zip
+from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.tables import TableOptions, is_table, read_tables
-from nrgl_lightning.data.tables.sources import table_in
+from nrgl_lightning.data.tables.sources import locate
 from nrgl_lightning.errors import InputError
 
 READERS = {".mat": read_mat, ".npz": read_npz, ".pt": read_pt, ".pt.zip": read_pt_zip}
@@ -25,9 +25,7 @@ def source_files(source: Any, root: str | Path | None = None, edges: Any = None)
     given = [source] if edges is None else [source, edges]
     if not all(isinstance(part, str | Path) for part in given):
         return []
-    paths = [_existing(source), *(Path(part).expanduser() for part in given[1:])]
-    if paths[0].is_dir():
-        paths[:1] = filter(None, [table_in(paths[0], "nodes"), table_in(paths[0], "edges")])
+    paths = list(filter(None, locate(_existing(source), edges)))
     return paths if all(path.exists() for path in paths) else []  # else the reader will name the cause
 
 
@@ -44,7 +42,7 @@ def load_graph(
     root: str | Path | None = None,
     edges: Any = None,
     options: TableOptions | None = None,
-    expected: Sequence[Column] | None = None,
+    expected: Schema | None = None,
 ) -> Graph:
     """Read a graph.
 
@@ -53,12 +51,11 @@ def load_graph(
         root: Where named data sets are kept. By default `$NRGL_DATA`, else the user's cache folder.
         edges: The edge table, if `source` is a node table.
         options: How tables are read.
-        expected: The columns that a trained model needs from a table.
+        expected: What a trained model needs from a table.
     """
     if isinstance(source, str | Path) and not _is_named(source):
         source = _existing(source)
     if holds_tables(source):
-        edges = Path(edges).expanduser() if isinstance(edges, str | Path) else edges
         return read_tables(source, edges, options or TableOptions(), expected)
     origin = str(source) if isinstance(source, str | Path) else f"the {type(source).__name__} source"
     if edges is not None:

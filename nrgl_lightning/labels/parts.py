@@ -30,10 +30,14 @@ class Part:
     def take(self, rows: Tensor) -> "Part":
         return Part(self.graph, self.nodes[rows], self.labels[rows], self.verified[rows])
 
+    @property
+    def times(self) -> np.ndarray:
+        assert self.graph.time is not None
+        return self.graph.time[self.nodes.numpy()]
+
     def until_its_last_node(self) -> "Part":
         """The same nodes, in a graph of only those that are known to be no later than the last of them."""
-        assert self.graph.time is not None
-        visible = np.flatnonzero(self.graph.time <= self.graph.time[self.nodes.numpy()].max())
+        visible = np.flatnonzero(self.graph.time <= self.times.max())
         nodes = torch.searchsorted(torch.from_numpy(visible), self.nodes)
         return Part(self.graph.subgraph(visible), nodes, self.labels, self.verified)
 

@@ -1,18 +1,13 @@
 """Parts of a model that a checkpoint can name and rebuild."""
 
 import inspect
-import json
 from importlib import import_module
 from typing import Any, Self
 
 from torch import nn
 
 from nrgl_lightning.errors import InputError
-
-
-def plain(value: Any) -> Any:
-    """`value` as lists, dicts, numbers and text, which is all that a checkpoint may hold beside tensors."""
-    return json.loads(json.dumps(value, default=lambda array: array.tolist()))
+from nrgl_lightning.values import plain
 
 
 class Component(nn.Module):

@@ -15,7 +15,7 @@ from nrgl_lightning.detector import Detector
 from nrgl_lightning.files import write_text
 from nrgl_lightning.metrics import detection_metrics
 from nrgl_lightning.report import figures
-from nrgl_lightning.review.audit import audit
+from nrgl_lightning.review.audit import audit, changed
 from nrgl_lightning.review.homophily import VIEWS, like_share
 
 TOP_ROWS = 10
@@ -48,7 +48,7 @@ def write_report(model: Detector, data: GraphDataModule, epochs: figures.Epochs,
         alerts=_alerts(data, scores, given),
         suspects=list(zip(*(values[:TOP_ROWS].tolist() for values in labels.values()), strict=True)),
         audited=len(labels["id"]),
-        changes=int((labels["suggested_label"] != labels["given_label"]).sum()),
+        changes=int(changed(labels).sum()),
         views=VIEWS,
         homophily=like_share(model, data.graph, given),
         plots={

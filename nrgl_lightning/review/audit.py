@@ -38,6 +38,11 @@ def audit(model: Detector, data: GraphDataModule, ordered: bool = True) -> dict[
     }
 
 
+def changed(labels: dict[str, np.ndarray]) -> np.ndarray:
+    """Which rows of an `audit` suggest the other label."""
+    return labels["suggested_label"] != labels["given_label"]
+
+
 def steadied(held_out: Tensor, ensemble: Tensor, given: Tensor, calibration: Calibration) -> Tensor:
     """Move one member's `held_out` logits halfway to the whole `ensemble`'s, less what that has memorised.
 

@@ -18,7 +18,7 @@ def test_a_batch_equals_the_dense_formula_and_only_the_loss_is_shifted():
     logits = net.head(torch.cat(blocks, 1))[TRAIN.nodes]
     expected = F.cross_entropy(logits + torch.tensor([0.7, 0.3]).log(), TRAIN.labels)
     assert_same_with_gradients(next(net.losses(inputs, TRAIN, 0)), expected, net.parameters())
-    torch.testing.assert_close(net.scores(inputs, TRAIN.nodes).float(), logits[:, 1].sigmoid())
+    torch.testing.assert_close(net.scores(inputs, TRAIN.nodes).float(), logits.softmax(1)[:, 1])
 
 
 def test_long_rows_are_sampled_evenly_and_short_ones_kept():

@@ -1,17 +1,21 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
 import yaml
 
 from nrgl_lightning.baselines.method import Method, Outcome
-from nrgl_lightning.benchmark.cell import Cell, run_cell
+from nrgl_lightning.baselines.trees import TunedTrees
+from nrgl_lightning.benchmark.cell import Cell, data_hash, run_cell
 from nrgl_lightning.benchmark.grid import Grid
 from nrgl_lightning.benchmark.results import markdown
+from nrgl_lightning.metrics import auroc
 from tests.formats import write_npz
-from tests.helpers import ROOT, nrgl, refused, small_demo
+from tests.helpers import ROOT, nrgl, quiet_data, refused, small_demo, without
 
 CONFIGS = sorted(ROOT.glob("configs/benchmark/*.yaml"))
 METHODS = {
@@ -61,7 +65,8 @@ def test_a_users_method_joins_and_the_grid_resumes_until_the_data_changes(tmp_pa
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
 def test_every_shipped_grid_is_valid(config, tmp_path):
     cells = list(Grid(**yaml.safe_load(config.read_text())).cells())
-    assert all(cell.make_data(str(tmp_path)).seed in (0, 1, 2) for cell in cells)
+    seeds = {cell.make_data(str(tmp_path)).seed for cell in cells}
+    assert min(seeds) >= 100 if "tuning" in config.stem else seeds == {0, 1, 2}
 
 
 @pytest.mark.parametrize(("name", "settings"), METHODS.values(), ids=[name for name, _ in METHODS.values()])
@@ -83,3 +88,15 @@ def test_every_shipped_method_runs(name, settings, source, tmp_path):
 def test_mistakes_are_refused_before_any_cell_runs(option, cause, tmp_path):
     assert cause in refused("benchmark", "--config", ROOT / "configs/benchmark/trees.yaml", option, "--out", tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("field", ["split", "time", "verified"])
+def test_cells_are_not_reused_for_another_split_time_or_verification(field):
+    graphs = (replace(small_demo(), **{field: (np.arange(600) % step == 0).astype(np.int8)}) for step in (2, 3))
+    assert len({data_hash(quiet_data(graph)) for graph in graphs}) == 2
+
+
+def test_the_trees_need_no_features():
+    graph = without(small_demo(), "features")
+    data = quiet_data(replace(graph, labels=(graph.degree > 7).astype(np.int8)))
+    assert auroc(TunedTrees().fit(data).val_scores, data.parts["val"].labels) > 0.9

@@ -87,14 +87,15 @@ def _read(cells: Cells, formats: list[str]) -> np.ndarray:
         f"THEN try_cast(translate({day}, './', '--') AS TIMESTAMP) "
         f"ELSE try_strptime(replace({day}, ',', ''), $formats) END"
     )
-    since_midnight = (
-        f"CASE WHEN {clock} = '' THEN 0 WHEN regexp_matches({text}, '(?i)[ap]m$') "
-        f"THEN epoch(try_strptime(replace({clock}, ' ', ''), ['%I:%M:%S%p', '%I:%M%p'])::TIME) "
-        rf"ELSE epoch(try_cast('1970-01-01 ' || regexp_replace({clock}, ' ([-+])', '\1') AS TIMESTAMPTZ)) END"
+    hour = (
+        f"CASE WHEN {clock} = '' THEN '00:00:00' WHEN regexp_matches({text}, '(?i)[ap]m$') "
+        f"THEN try_strptime(replace({clock}, ' ', ''), ['%I:%M:%S%p', '%I:%M%p'])::TIME::VARCHAR "
+        rf"ELSE regexp_replace({clock}, ' ([-+])', '\1') END"
     )
     seconds = cells.floats(
         rf"CASE WHEN regexp_full_match({text}, '\d{{4}}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?') "
-        f"THEN epoch(try_cast({text} AS TIMESTAMP)) ELSE epoch({midnight}) + {since_midnight} END",
+        f"THEN epoch(try_cast({text} AS TIMESTAMP)) "
+        f"ELSE epoch(try_cast(strftime({midnight}, '%Y-%m-%d ') || {hour} AS TIMESTAMPTZ)) END",
         pattern=_DATE.pattern,
         formats=formats + _CLEAR,
     )

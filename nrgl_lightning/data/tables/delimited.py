@@ -80,7 +80,7 @@ def _open(path: Path) -> Iterator[TextIO]:
 
 
 def _find_header(path: Path, keys: Sequence[str]) -> Header:
-    """Of the first rows, split in each way, take the one with most of `keys`, then with most names."""
+    """Of the first rows, split in each way, take the one with most of `keys`, then of words, then of names."""
     with _open(path) as file:
         lines = list(islice(io.StringIO(file.read(MAX_ROW_BYTES)), HEADER_LINES))
     candidates = [
@@ -93,9 +93,10 @@ def _find_header(path: Path, keys: Sequence[str]) -> Header:
         raise InputError(f"{path}: is empty, or has no header in its first {HEADER_LINES} lines. Export it again.")
     wanted = set(map(fold_name, keys))
 
-    def merit(header: Header) -> tuple[int, int]:
+    def merit(header: Header) -> tuple[int, int, int]:
         names = [fold_name(name.strip(PADDING)) for name in header.names]
-        return len(wanted.intersection(names)), sum(map(bool, names[1:]))  # pandas leaves the first unnamed
+        later = names[1:]  # pandas leaves the first unnamed
+        return len(wanted.intersection(names)), sum(name[:1].isalpha() for name in later), sum(map(bool, later))
 
     header = max(candidates, key=merit)
     below = [row.names for row in candidates if row.separator == header.separator and row.line > header.line]

@@ -12,6 +12,7 @@ from nrgl_lightning.data.tables.words import parse_booleans, translate
 from nrgl_lightning.errors import InputError
 
 _TOTALS = ("total", "totals", "grand total", "sum")
+_UNSURE = {"unknown", "unlabelled", "unlabeled", "unreviewed", "unchecked", "pending"}
 _SPLITS = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation", "dev"), VAL)
 
@@ -83,6 +84,6 @@ def _two_labels(cells: Cells, anomaly_label: str, scoring: bool) -> tuple[str, l
             f"(seen: {listing([quote(word) for word in commonest], 5)}). Correct --data.anomaly_label."
         )
     others = [word for word in commonest if word not in EMPTY and word not in (anomaly, "-1")]
-    if not others and "none" in commonest:  # as in a column of "fraud" and "none"
+    if "none" in commonest and _UNSURE.issuperset(others):  # as in a column of "fraud" and "none"
         return anomaly, ["none"]
     return anomaly, others[:1]

@@ -1,34 +1,31 @@
 """From a node table and an edge table to a graph."""
 
-import os
-from collections.abc import Sequence
-from pathlib import Path
-
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.graph import UNLABELLED, Column, Graph
+from nrgl_lightning.data.graph import UNLABELLED, Graph
+from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.tables.edges import read_edges
 from nrgl_lightning.data.tables.features import infer_features, match_features
 from nrgl_lightning.data.tables.links import link_rows
 from nrgl_lightning.data.tables.nodes import read_ids, read_labels, read_split, read_time, read_verified
 from nrgl_lightning.data.tables.options import TableOptions
 from nrgl_lightning.data.tables.roles import Roles, assign_roles
-from nrgl_lightning.data.tables.sources import SUFFIXES, Workspace, table_in, workspace
+from nrgl_lightning.data.tables.sources import Workspace, locate, workspace
 from nrgl_lightning.data.tables.spelling import quote
 from nrgl_lightning.errors import InputError
 
 
-def read_tables(nodes: object, edges: object, options: TableOptions, expected: Sequence[Column] | None = None) -> Graph:
+def read_tables(nodes: object, edges: object, options: TableOptions, expected: Schema | None = None) -> Graph:
     """Read a graph from tables. Nodes stay in the order of their rows.
 
     Args:
         nodes: A node table's path, a folder with `nodes.*` and perhaps `edges.*`, or a data frame.
         edges: An edge table's path, a data frame or None. It takes the place of a folder's own.
         options: How to read the tables.
-        expected: A trained model's features. Just these are read, by name and as their kinds.
+        expected: A trained model's schema. Just its features are read, by name and as their kinds.
     """
-    nodes, edges = _locate(nodes, edges)
+    nodes, edges = locate(nodes, edges)
     scoring = expected is not None
     with workspace() as space:
         table = space.load(nodes, "nodes", [options.id_column or "id"])
@@ -43,9 +40,15 @@ def read_tables(nodes: object, edges: object, options: TableOptions, expected: S
         if expected is None:
             features = infer_features(table, roles.spare, options)
         else:
-            features = match_features(table, roles.spare, options, expected)
+            features = match_features(table, roles.spare, options, expected.columns)
         times = read_time(time, options) if time else None
-        relations, edge_notes = _read_relations(space, edges, roles, options, times)
+        timed = expected.timed if expected and roles.links else None
+        if timed and times is None:
+            raise InputError(
+                f"{table.origin}: has no time column, and the model was trained on rows linked in the order of "
+                "time. Add that column, or name it with --data.time_column."
+            )
+        relations, edge_notes = _read_relations(space, edges, roles, options, None if timed is False else times)
         return Graph(
             origin=table.origin,
             ids=ids,
@@ -58,15 +61,6 @@ def read_tables(nodes: object, edges: object, options: TableOptions, expected: S
             verified=read_verified(verified) if verified else None,
             notes=(*table.notes, *roles.notes, *features.notes(), *edge_notes),
         )
-
-
-def _locate(nodes: object, edges: object) -> tuple[object, object]:
-    nodes, edges = (Path(it) if isinstance(it, str | os.PathLike) else it for it in (nodes, edges))
-    if not (isinstance(nodes, Path) and nodes.is_dir()):
-        return nodes, edges
-    if found := table_in(nodes, "nodes"):
-        return found, table_in(nodes, "edges") if edges is None else edges
-    raise InputError(f"{nodes}: holds no table called nodes ({', '.join(SUFFIXES)}). Add one, or name a file.")
 
 
 def _read_relations(

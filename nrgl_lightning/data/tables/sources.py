@@ -28,7 +28,17 @@ def is_table(source: object) -> bool:
     return any(hasattr(type(source), protocol) for protocol in ("__arrow_c_stream__", "__dataframe__"))
 
 
-def table_in(folder: Path, stem: str) -> Path | None:
+def locate(nodes: Any, edges: Any) -> tuple[Any, Any]:
+    """The node and the edge table, as paths or data frames. A folder stands for its own, unless `edges` is given."""
+    nodes, edges = (Path(it).expanduser() if isinstance(it, str | os.PathLike) else it for it in (nodes, edges))
+    if not (isinstance(nodes, Path) and nodes.is_dir()):
+        return nodes, edges
+    if found := _table_in(nodes, "nodes"):
+        return found, _table_in(nodes, "edges") if edges is None else edges
+    raise InputError(f"{nodes}: holds no table called nodes ({', '.join(SUFFIXES)}). Add one, or name a file.")
+
+
+def _table_in(folder: Path, stem: str) -> Path | None:
     """The table called `stem` in `folder`, in any letter case and format."""
     names = [stem + suffix for suffix in SUFFIXES]
     found = sorted(path for path in folder.iterdir() if path.name.lower() in names)

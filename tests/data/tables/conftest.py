@@ -1,5 +1,6 @@
 import pytest
 
+from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.tables import TableOptions, read_tables
 from nrgl_lightning.errors import InputError
 
@@ -8,12 +9,12 @@ from nrgl_lightning.errors import InputError
 def read(tmp_path):
     """Read a graph from the text of a node file and an edge file."""
 
-    def read(nodes, edges=None, expected=None, **options):
+    def read(nodes, edges=None, expected=None, timed=None, **options):
         paths = [tmp_path / "nodes.csv", None if edges is None else tmp_path / "edges.csv"]
         for path, text in zip(paths, (nodes, edges), strict=True):
             if path:
                 path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_tables(*paths, TableOptions(**options), expected)
+        return read_tables(*paths, TableOptions(**options), None if expected is None else Schema(expected, (), timed))
 
     return read
 

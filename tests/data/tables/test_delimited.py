@@ -71,3 +71,8 @@ def test_limits(refusal):
     assert "over the limit of 5,000" in refusal("id" + ",c" * limits.MAX_COLUMNS + "\n")
     assert "line 3: " in refusal("id,v\na,b\nc," + "x" * (2 * limits.MAX_ROW_BYTES) + "\n")
     assert csv.field_size_limit() == field_limit
+
+
+def test_a_row_that_holds_id_is_not_taken_for_a_header_with_an_unnamed_column(read):
+    graph = read("id,label,state,\na,0,NY,1\nb,1,ID,2\nc,0,TX,3\n")
+    assert graph.ids.tolist() == [b"a", b"b", b"c"]

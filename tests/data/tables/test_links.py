@@ -47,3 +47,14 @@ def test_with_times_later_rows_do_not_change_the_links_among_earlier_ones(read, 
 
     assert links(12) == {pair for pair in links(300) if max(pair) < "012"}
     assert len(links(12)) == 2 * (5 + 4)
+
+
+def test_a_scored_table_is_linked_by_the_rule_of_training(read, refusal, pairs):
+    with_time = "id,v,time\n" + "".join(f"{i},x,{i}\n" for i in range(15))
+    without = "id,v\n" + "".join(f"{i},x\n" for i in range(15))
+    in_time, in_a_ring = (pairs(read(text, link_by=["v"]), "v") for text in (with_time, without))
+    assert in_time != in_a_ring
+    for timed, links in ((True, in_time), (False, in_a_ring), (None, in_time)):
+        assert pairs(read(with_time, expected=[], timed=timed, link_by=["v"]), "v") == links
+    assert "has no time column" in refusal(without, expected=[], timed=True, link_by=["v"])
+    assert read(without, expected=[], timed=True).num_nodes == 15

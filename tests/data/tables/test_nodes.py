@@ -74,3 +74,8 @@ def test_a_default_column_can_be_dropped(read, refusal, table):
 )
 def test_bad_options(refusal, options, message):
     assert message in refusal("id,label\na,1\n", **options)
+
+
+def test_unknown_is_not_the_normal_label_beside_none(refusal, table):
+    message = refusal(table(["fraud", "none", "unknown"], "label"), anomaly_label="fraud")
+    assert "'unknown' is a third label" in message
