@@ -34,6 +34,8 @@ def make_trainer(**options: Any) -> Trainer:
     warnings.filterwarnings("ignore", message=".*(logging interval|LeafSpec|in eval mode|infer the batch indices)")
     if options.get("accelerator", "auto") == "auto" and not torch.cuda.is_available():
         options["accelerator"] = "cpu"  # Apple's GPUs have neither float64 nor CSR products
+    if options.get("accelerator") != "cpu" and options.get("deterministic") is None:
+        options["deterministic"] = "warn"  # else a GPU sums in any order, and a seed would not fix the training
     for name, unused in (("gradient_clip_val", None), ("accumulate_grad_batches", 1)):
         value = options.get(name, unused)
         require(value == unused, f"trainer.{name}", value, "none: Lightning offers it only for one optimiser")

@@ -37,7 +37,7 @@ def telltale_columns(graph: Graph, nodes: np.ndarray, labels: np.ndarray) -> lis
 
 def _auroc_alone(values: np.ndarray, labels: np.ndarray, ordered: bool) -> float:
     """The better of ranking by the value itself, and by the anomaly rate of the other nodes in its bin."""
-    ranks = rankdata(np.nan_to_num(values, nan=-np.inf), method="min")
+    ranks = rankdata(np.nan_to_num(values, nan=-np.inf), method="min").astype(int)  # floats from SciPy 1.18
     bins = np.where(np.isnan(values), 0, 1 + (ranks * LEAK_BINS // len(ranks) if ordered else ranks))
     others, anomalies = np.bincount(bins)[bins] - 1, np.bincount(bins, labels)[bins] - labels
     rankings = ranks / len(ranks), (anomalies + labels.mean()) / (others + 1)
