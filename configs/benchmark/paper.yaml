@@ -1,21 +1,13 @@
 # The paper's main table, under its protocol: only training labels are flipped. Choose data with --only.
-# NRGNN, RTGNN, FRAUDRE and AMNet take larger steps for fewer epochs than published, to suit a CPU.
+# The baselines have their published settings, except for the learning rates, which paper_tuning.yaml chose.
 methods:
-  GCN: nrgl_lightning.baselines.gcn.GCN
-  GraphSAGE: nrgl_lightning.baselines.graphsage.GraphSAGE
-  NRGNN:
-    class_path: nrgl_lightning.baselines.nrgnn.NRGNN
-    init_args: {learning_rate: 0.01, max_epochs: 80}
-  RTGNN:
-    class_path: nrgl_lightning.baselines.rtgnn.RTGNN
-    init_args: {learning_rate: 0.01, max_epochs: 40, validate_every: 5}
-  FRAUDRE:
-    class_path: nrgl_lightning.baselines.fraudre.FRAUDRE
-    init_args: {batch_size: 1024, max_epochs: 30}
-  AMNet:
-    class_path: nrgl_lightning.baselines.amnet.AMNet
-    init_args: {learning_rate: 0.005, max_epochs: 100}
-  BWGNN: nrgl_lightning.baselines.bwgnn.BWGNN
+  GCN: {class_path: nrgl_lightning.baselines.gcn.GCN, init_args: {learning_rate: 0.003}}
+  GraphSAGE: {class_path: nrgl_lightning.baselines.graphsage.GraphSAGE, init_args: {learning_rate: 0.03}}
+  NRGNN: {class_path: nrgl_lightning.baselines.nrgnn.NRGNN, init_args: {learning_rate: 0.01}}
+  RTGNN: {class_path: nrgl_lightning.baselines.rtgnn.RTGNN, init_args: {learning_rate: 0.01}}
+  FRAUDRE: {class_path: nrgl_lightning.baselines.fraudre.FRAUDRE, init_args: {learning_rate: 0.01}}
+  AMNet: {class_path: nrgl_lightning.baselines.amnet.AMNet, init_args: {learning_rate: 0.005}}
+  BWGNN: {class_path: nrgl_lightning.baselines.bwgnn.BWGNN, init_args: {learning_rate: 0.003}}
   NRGL, paper: nrgl_lightning.baselines.nrgl.PaperRecipe
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
   tuned trees: nrgl_lightning.baselines.trees.TunedTrees

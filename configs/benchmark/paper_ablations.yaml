@@ -1,4 +1,4 @@
-# The paper's two ablations.
+# The paper's two ablations. Its first drops both the edge weights and the contrastive step, so a third drops just that.
 methods:
   NRGL, paper: nrgl_lightning.baselines.nrgl.PaperRecipe
   no structure augmentation:
@@ -7,6 +7,9 @@ methods:
   no label division:
     class_path: nrgl_lightning.baselines.nrgl.PaperRecipe
     init_args: {label_division: false}
+  no contrastive step:
+    class_path: nrgl_lightning.baselines.nrgl.PaperRecipe
+    init_args: {contrastive_step: false}
 datasets:
   yelp: {source: yelp, relations: [net_rur], clean_validation: true}
   elliptic: {source: elliptic_labelled, clean_validation: true}

@@ -5,8 +5,10 @@ methods:
   α = 0.2: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {alpha: 0.2}}
   α = 0.5: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {alpha: 0.5}}
   α = 1: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {alpha: 1.0}}
-  GCN: nrgl_lightning.baselines.gcn.GCN
-  GCN, like edges only (oracle): nrgl_lightning.benchmark.studies.OracleGCN
+  GCN: {class_path: nrgl_lightning.baselines.gcn.GCN, init_args: {learning_rate: 0.003}}
+  GCN, like edges only (oracle):
+    class_path: nrgl_lightning.benchmark.studies.OracleGCN
+    init_args: {learning_rate: 0.003}
 datasets:
   yelp: {source: yelp, relations: [net_rur], clean_validation: true}
   elliptic: {source: elliptic_labelled, clean_validation: true}

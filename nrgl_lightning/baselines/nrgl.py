@@ -52,10 +52,12 @@ class PaperRecipe(Recipe):
         structure_augmentation: bool = True,
         label_division: bool = True,
         max_epochs: int = PAPER_EPOCHS,
+        contrastive_step: bool = True,
     ) -> None:
         model = paper_model(
             network=PaperNetwork(alpha=alpha),
             structure_augmentation=structure_augmentation,
             label_division=label_division,
+            **({} if contrastive_step else {"contrastive_rate": 0.0}),
         )
         super().__init__(model, *paper_thresholds(), max_epochs)

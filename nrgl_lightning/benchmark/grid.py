@@ -6,6 +6,7 @@ import multiprocessing
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict, dataclass, field
 from itertools import product
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 from nrgl_lightning import __version__
 from nrgl_lightning.benchmark.cell import Cell, data_hash, run_cell
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.errors import nearest, require
+from nrgl_lightning.errors import InputError, nearest, require
 from nrgl_lightning.files import write_text
 
 Record = dict[str, Any]
@@ -95,6 +96,11 @@ def _run(missing: Sequence[tuple[Cell, Path]], cache: str, workers: int) -> None
         futures = [pool.submit(_run_and_store, cell, path, cache, threads) for cell, path in missing]
         for done, future in enumerate(as_completed(futures), 1):
             print(f"[{done}/{len(futures)}] {future.result()}", flush=True)
+    except BrokenProcessPool as error:
+        raise InputError(
+            "A cell's process was killed, perhaps for want of memory. Finished cells are kept: run the same command "
+            "again, with fewer --workers."
+        ) from error
     finally:
         pool.shutdown(cancel_futures=True)
 

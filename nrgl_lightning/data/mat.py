@@ -43,7 +43,7 @@ def _mask_amazon(graph: Graph) -> Graph:
 def _read(path: Path) -> Graph:
     origin = str(path)
     with reading(path, "a MATLAB file of version 7.2 or earlier"), path.open("rb") as file:
-        arrays = {name: value for name, value in loadmat(file).items() if not name.startswith("__")}
+        arrays = {name: value for name, value in loadmat(file, spmatrix=False).items() if not name.startswith("__")}
         for matrix in filter(issparse, arrays.values()):
             matrix.tocsc().check_format(full_check=True)  # SciPy's compiled routines trust the indices
     x = _dense(stored_as(origin, arrays, "features"))

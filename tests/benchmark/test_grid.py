@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from nrgl_lightning.benchmark.cell import Cell, data_hash, run_cell
 from nrgl_lightning.benchmark.grid import Grid
 from nrgl_lightning.benchmark.results import markdown
 from nrgl_lightning.metrics import auroc
-from tests.formats import write_npz
+from tests.formats import write_dataset, write_npz
 from tests.helpers import ROOT, nrgl, quiet_data, refused, small_demo, without
 
 CONFIGS = sorted(ROOT.glob("configs/benchmark/*.yaml"))
@@ -32,6 +33,11 @@ class OneColumn(Method):
     def fit(self, data):
         scores = torch.from_numpy(data.graph.x[:, self.column]).double().sigmoid()
         return Outcome(scores[data.parts["val"].nodes], scores, figures={"given": float(data.given_labels.sum())})
+
+
+class Killed(OneColumn):
+    def fit(self, data):
+        os._exit(9)
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +106,26 @@ def test_the_trees_need_no_features():
     graph = without(small_demo(), "features")
     data = quiet_data(replace(graph, labels=(graph.degree > 7).astype(np.int8)))
     assert auroc(TunedTrees().fit(data).val_scores, data.parts["val"].labels) > 0.9
+
+
+def test_a_killed_cell_ends_in_one_line(source, tmp_path):
+    grid = [f"--methods={{a: {__name__}.Killed}}", f"--datasets={{d: {{source: '{source}'}}}}", "--seeds=[0]"]
+    assert "fewer --workers" in refused("benchmark", *grid, "--out", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("config", "datasets"),
+    [("paper", ["yelp", "elliptic", "elliptic, temporal", "tolokers"]), ("paper_studies", ["yelp", "elliptic"])],
+)
+def test_the_papers_grids_run_on_files_in_the_real_formats(config, datasets, tmp_path):
+    grid = yaml.safe_load((ROOT / f"configs/benchmark/{config}.yaml").read_text())
+    for settings in grid["datasets"].values():
+        write_dataset(settings["source"], tmp_path)
+        settings["root"] = str(tmp_path)
+    quick = {"class_path": grid["methods"]["NRGL, paper"], "init_args": {"max_epochs": 1}}
+    (path := tmp_path / "grid.yaml").write_text(json.dumps({**grid, "methods": {"NRGL": quick}, "seeds": [0]}))
+    nrgl("benchmark", "--config", path, "--noise={uniform: [0.2]}", "--out", tmp_path)
+    results = pd.read_csv(tmp_path / "results.csv")
+    assert results.dataset.tolist() == datasets
+    assert results[grid["metrics"][:2]].notna().all(axis=None)
+    assert all((tmp_path / name).exists() == grid.get("studies", False) for name in ("neighbours.png", "epochs.png"))
