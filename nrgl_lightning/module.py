@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from lightning import Callback
+from lightning.pytorch.strategies import DDPStrategy
 from torch import Tensor
 from torch.optim import AdamW, Optimizer
 
@@ -147,7 +148,7 @@ class NRGL(Detector):
 
     def _step(self, optimizer: Optimizer, loss: Tensor) -> Tensor:
         self.network.zero_grad()
-        if self.trainer.world_size > 1:  # DDP waits for every parameter's gradient, in every backward pass
+        if isinstance(self.trainer.strategy, DDPStrategy):  # it waits for every gradient, in every backward pass
             loss = loss + 0 * sum(weight.flatten()[:1].sum() for weight in self.network.parameters())
         self.manual_backward(loss)
         optimizer.step()

@@ -3,11 +3,11 @@
 methods:
   GCN: {class_path: nrgl_lightning.baselines.gcn.GCN, init_args: {learning_rate: 0.003}}
   GraphSAGE: {class_path: nrgl_lightning.baselines.graphsage.GraphSAGE, init_args: {learning_rate: 0.03}}
-  NRGNN: {class_path: nrgl_lightning.baselines.nrgnn.NRGNN, init_args: {learning_rate: 0.01}}
-  RTGNN: {class_path: nrgl_lightning.baselines.rtgnn.RTGNN, init_args: {learning_rate: 0.01}}
+  NRGNN: {class_path: nrgl_lightning.baselines.nrgnn.NRGNN, init_args: {learning_rate: 0.03}}
+  RTGNN: {class_path: nrgl_lightning.baselines.rtgnn.RTGNN, init_args: {learning_rate: 0.03}}
   FRAUDRE: {class_path: nrgl_lightning.baselines.fraudre.FRAUDRE, init_args: {learning_rate: 0.01}}
-  AMNet: {class_path: nrgl_lightning.baselines.amnet.AMNet, init_args: {learning_rate: 0.005}}
-  BWGNN: {class_path: nrgl_lightning.baselines.bwgnn.BWGNN, init_args: {learning_rate: 0.003}}
+  AMNet: {class_path: nrgl_lightning.baselines.amnet.AMNet, init_args: {learning_rate: 0.05}}
+  BWGNN: {class_path: nrgl_lightning.baselines.bwgnn.BWGNN, init_args: {learning_rate: 0.001}}
   NRGL, paper: nrgl_lightning.baselines.nrgl.PaperRecipe
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
   tuned trees: nrgl_lightning.baselines.trees.TunedTrees

@@ -1,11 +1,13 @@
 # How paper.yaml's learning rates were chosen: each baseline's published one and a few more, on validation nodes.
 methods:
+  GCN 0.001: {class_path: nrgl_lightning.baselines.gcn.GCN, init_args: {learning_rate: 0.001}}
   GCN 0.003: {class_path: nrgl_lightning.baselines.gcn.GCN, init_args: {learning_rate: 0.003}}
   GCN 0.01: {class_path: nrgl_lightning.baselines.gcn.GCN, init_args: {learning_rate: 0.01}}
   GCN 0.03: {class_path: nrgl_lightning.baselines.gcn.GCN, init_args: {learning_rate: 0.03}}
   GraphSAGE 0.003: {class_path: nrgl_lightning.baselines.graphsage.GraphSAGE, init_args: {learning_rate: 0.003}}
   GraphSAGE 0.01: {class_path: nrgl_lightning.baselines.graphsage.GraphSAGE, init_args: {learning_rate: 0.01}}
   GraphSAGE 0.03: {class_path: nrgl_lightning.baselines.graphsage.GraphSAGE, init_args: {learning_rate: 0.03}}
+  GraphSAGE 0.1: {class_path: nrgl_lightning.baselines.graphsage.GraphSAGE, init_args: {learning_rate: 0.1}}
   NRGNN 0.001: {class_path: nrgl_lightning.baselines.nrgnn.NRGNN, init_args: {learning_rate: 0.001}}
   NRGNN 0.003: {class_path: nrgl_lightning.baselines.nrgnn.NRGNN, init_args: {learning_rate: 0.003}}
   NRGNN 0.01: {class_path: nrgl_lightning.baselines.nrgnn.NRGNN, init_args: {learning_rate: 0.01}}
@@ -24,6 +26,8 @@ methods:
   AMNet 0.0015: {class_path: nrgl_lightning.baselines.amnet.AMNet, init_args: {learning_rate: 0.0015}}
   AMNet 0.005: {class_path: nrgl_lightning.baselines.amnet.AMNet, init_args: {learning_rate: 0.005}}
   AMNet 0.015: {class_path: nrgl_lightning.baselines.amnet.AMNet, init_args: {learning_rate: 0.015}}
+  AMNet 0.05: {class_path: nrgl_lightning.baselines.amnet.AMNet, init_args: {learning_rate: 0.05}}
+  BWGNN 0.001: {class_path: nrgl_lightning.baselines.bwgnn.BWGNN, init_args: {learning_rate: 0.001}}
   BWGNN 0.003: {class_path: nrgl_lightning.baselines.bwgnn.BWGNN, init_args: {learning_rate: 0.003}}
   BWGNN 0.01: {class_path: nrgl_lightning.baselines.bwgnn.BWGNN, init_args: {learning_rate: 0.01}}
   BWGNN 0.03: {class_path: nrgl_lightning.baselines.bwgnn.BWGNN, init_args: {learning_rate: 0.03}}

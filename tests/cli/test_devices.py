@@ -88,6 +88,12 @@ def test_a_plain_trainer_shares_out_chunks_and_scores_as_one_process():
         torch.testing.assert_close(torch.load(f"scores{rank}.pt"), expected, atol=1e-6, rtol=0)
 
 
+def test_ddp_trains_on_one_device_too(source):
+    options = ["--data.source", source, "--trainer.strategy=ddp", "--trainer.max_epochs=1", "--out=run"]
+    python("-m", "nrgl_lightning", "fit", *options)
+    assert_one_process_agrees(Path("run"))
+
+
 def test_two_machines_under_torchrun(source):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
