@@ -13,6 +13,7 @@ methods:
 datasets:
   yelp: {source: yelp, relations: [net_rur], clean_validation: true}
   elliptic: {source: elliptic_labelled, clean_validation: true}
+  tolokers: {source: tolokers, clean_validation: true}
 noise:
   uniform: [0.1, 0.2, 0.3]
 metrics: [test/auroc, test/macro_f1]

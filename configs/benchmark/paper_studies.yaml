@@ -12,10 +12,13 @@ methods:
 datasets:
   yelp: {source: yelp, relations: [net_rur], clean_validation: true}
   elliptic: {source: elliptic_labelled, clean_validation: true}
+  tolokers: {source: tolokers, clean_validation: true}
 noise:
   uniform: [0.2]
 metrics:
   - test/auroc
+  - edges/like_weight
+  - edges/unlike_weight
   - edges/anomaly_like_share_all
   - edges/anomaly_like_share_high_weight
   - edges/anomaly_like_share_low_weight

@@ -68,20 +68,22 @@ def markdown(records: Sequence[Record], metric: str) -> str:
 
 def _plot(records: Sequence[Record], metric: str) -> Figure:
     datasets = group(records, lambda record: record["dataset"])
+    noises, methods = list(group(records, noise_name)), list(group(records, lambda record: record["method"]))
     figure = Figure((2.5 + 3.6 * len(datasets), 3.6), layout="constrained")
     for axes, (dataset, cells) in zip(
         figure.subplots(1, len(datasets), squeeze=False)[0], datasets.items(), strict=True
     ):
-        for method, runs in group(cells, lambda record: record["method"]).items():
+        for index, (method, runs) in enumerate(group(cells, lambda record: record["method"]).items()):
             values = {
                 noise: [run["figures"].get(metric, np.nan) for run in seeds]
                 for noise, seeds in group(runs, noise_name).items()
             }
             spread = [np.std(seeds, ddof=len(seeds) > 1) for seeds in values.values()]
-            axes.errorbar(list(values), list(map(np.mean, values.values())), spread, fmt="o:", capsize=3, label=method)
+            places = [noises.index(noise) + 0.6 * ((index + 0.5) / len(methods) - 0.5) for noise in values]
+            axes.errorbar(places, list(map(np.mean, values.values())), spread, fmt="o:", capsize=3, label=method)
         axes.set_title(dataset, parse_math=False)
         axes.set_ylabel(metric)
-        axes.tick_params("x", labelrotation=30)
+        axes.set_xticks(range(len(noises)), noises, rotation=30 * (len(noises) > 3))
     for text in figure.legend(*axes.get_legend_handles_labels(), loc="outside right center").get_texts():
         text.set_parse_math(False)
     return figure

@@ -113,11 +113,8 @@ def test_a_killed_cell_ends_in_one_line(source, tmp_path):
     assert "fewer --workers" in refused("benchmark", *grid, "--out", tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("config", "datasets"),
-    [("paper", ["yelp", "elliptic", "elliptic, temporal", "tolokers"]), ("paper_studies", ["yelp", "elliptic"])],
-)
-def test_the_papers_grids_run_on_files_in_the_real_formats(config, datasets, tmp_path):
+@pytest.mark.parametrize("config", ["paper", "paper_studies"])
+def test_the_papers_grids_run_on_files_in_the_real_formats(config, tmp_path):
     grid = yaml.safe_load((ROOT / f"configs/benchmark/{config}.yaml").read_text())
     for settings in grid["datasets"].values():
         write_dataset(settings["source"], tmp_path)
@@ -126,6 +123,6 @@ def test_the_papers_grids_run_on_files_in_the_real_formats(config, datasets, tmp
     (path := tmp_path / "grid.yaml").write_text(json.dumps({**grid, "methods": {"NRGL": quick}, "seeds": [0]}))
     nrgl("benchmark", "--config", path, "--noise={uniform: [0.2]}", "--out", tmp_path)
     results = pd.read_csv(tmp_path / "results.csv")
-    assert results.dataset.tolist() == datasets
+    assert results.dataset.tolist() == list(grid["datasets"])
     assert results[grid["metrics"][:2]].notna().all(axis=None)
     assert all((tmp_path / name).exists() == grid.get("studies", False) for name in ("neighbours.png", "epochs.png"))
