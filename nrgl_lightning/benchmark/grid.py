@@ -12,6 +12,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from nrgl_lightning import __version__
 from nrgl_lightning.benchmark.cell import Cell, data_hash, run_cell
 from nrgl_lightning.datamodule import GraphDataModule
@@ -33,7 +35,7 @@ class Grid:
         only: Run just these methods, or these data sets, or both.
         metrics: The figures that get a table. The first is plotted.
         studies: Also draw neighbours.png, from all true labels, and epochs.png.
-        workers: Cells to run at once. They share the machine's cores.
+        workers: Cells to run at once. They share the machine's cores, or $OMP_NUM_THREADS.
     """
 
     methods: dict[str, Any] = field(default_factory=dict)
@@ -90,7 +92,7 @@ def _path(out: Path, cell: Cell, data: str) -> Path:
 def _run(missing: Sequence[tuple[Cell, Path]], cache: str, workers: int) -> None:
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["nrgl_lightning.benchmark.cell", "nrgl_lightning.baselines.nrgl", "torch._dynamo"])
-    threads = max((os.cpu_count() or 1) // workers, 1)
+    threads = max(torch.get_num_threads() // workers, 1)
     pool = ProcessPoolExecutor(workers, context, max_tasks_per_child=1)
     try:
         futures = [pool.submit(_run_and_store, cell, path, cache, threads) for cell, path in missing]
