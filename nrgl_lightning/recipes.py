@@ -7,7 +7,7 @@ from nrgl_lightning.module import NRGL
 from nrgl_lightning.nn.encoder import StandardEncoder
 from nrgl_lightning.nn.paper import PaperNetwork
 
-PAPER_EPOCHS = 50
+PAPER_EPOCHS, PAPER_RATE = 50, 0.01
 
 
 def paper_model(module: type[NRGL] = NRGL, **changes: Any) -> NRGL:
@@ -15,8 +15,8 @@ def paper_model(module: type[NRGL] = NRGL, **changes: Any) -> NRGL:
     published: dict[str, Any] = {
         "network": PaperNetwork(),
         "encoder": StandardEncoder(scale=0.15),
-        "learning_rate": 0.01,
-        "contrastive_rate": 0.01,
+        "learning_rate": PAPER_RATE,
+        "contrastive_rate": PAPER_RATE,
         "contrastive_share": 1.0,
         "weight_decay": 0.0,
         "averaging": 0.0,

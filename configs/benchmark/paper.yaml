@@ -14,6 +14,7 @@ methods:
         - {class_path: nrgl_lightning.baselines.amnet.AMNet, init_args: {learning_rate: 0.05}}
   BWGNN: {class_path: nrgl_lightning.baselines.bwgnn.BWGNN, init_args: {learning_rate: 0.001}}
   NRGL, paper: nrgl_lightning.baselines.nrgl.PaperRecipe
+  NRGL, paper, tuned: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {learning_rate: 0.003}}
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
   tuned trees: nrgl_lightning.baselines.trees.TunedTrees
 datasets:

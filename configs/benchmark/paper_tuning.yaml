@@ -1,4 +1,4 @@
-# How paper.yaml's learning rates were chosen: each baseline's published one and a few more, on validation nodes.
+# How paper.yaml's learning rates were chosen: each method's published one and a few more, on validation nodes.
 methods:
   GCN 0.001: {class_path: nrgl_lightning.baselines.gcn.GCN, init_args: {learning_rate: 0.001}}
   GCN 0.003: {class_path: nrgl_lightning.baselines.gcn.GCN, init_args: {learning_rate: 0.003}}
@@ -31,6 +31,10 @@ methods:
   BWGNN 0.003: {class_path: nrgl_lightning.baselines.bwgnn.BWGNN, init_args: {learning_rate: 0.003}}
   BWGNN 0.01: {class_path: nrgl_lightning.baselines.bwgnn.BWGNN, init_args: {learning_rate: 0.01}}
   BWGNN 0.03: {class_path: nrgl_lightning.baselines.bwgnn.BWGNN, init_args: {learning_rate: 0.03}}
+  NRGL 0.001: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {learning_rate: 0.001}}
+  NRGL 0.003: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {learning_rate: 0.003}}
+  NRGL 0.01: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {learning_rate: 0.01}}
+  NRGL 0.03: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {learning_rate: 0.03}}
 datasets:
   yelp: {source: yelp, relations: [net_rur], clean_validation: true}
   tolokers: {source: tolokers, clean_validation: true}

@@ -7,7 +7,7 @@ from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileT
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.nn.paper import PaperNetwork
-from nrgl_lightning.recipes import PAPER_EPOCHS, paper_model, paper_thresholds
+from nrgl_lightning.recipes import PAPER_EPOCHS, PAPER_RATE, paper_model, paper_thresholds
 from nrgl_lightning.review.audit import audit, changed
 from nrgl_lightning.run import EpochLog
 from nrgl_lightning.training import MAX_EPOCHS, make_trainer
@@ -44,7 +44,7 @@ class Recipe(Method):
 
 
 class PaperRecipe(Recipe):
-    """NRGL as published, with the switches of the paper's ablations and its study of α."""
+    """NRGL as published, with switches for the ablations, the study of α, and tuning."""
 
     def __init__(
         self,
@@ -53,11 +53,13 @@ class PaperRecipe(Recipe):
         label_division: bool = True,
         max_epochs: int = PAPER_EPOCHS,
         contrastive_step: bool = True,
+        learning_rate: float = PAPER_RATE,
     ) -> None:
         model = paper_model(
             network=PaperNetwork(alpha=alpha),
             structure_augmentation=structure_augmentation,
             label_division=label_division,
-            **({} if contrastive_step else {"contrastive_rate": 0.0}),
+            learning_rate=learning_rate,
+            contrastive_rate=learning_rate if contrastive_step else 0.0,
         )
         super().__init__(model, *paper_thresholds(), max_epochs)
