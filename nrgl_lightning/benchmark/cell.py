@@ -2,6 +2,7 @@
 
 import math
 import time
+from copy import deepcopy
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -40,8 +41,9 @@ class Cell:
     def make_method(self) -> Method:
         parser = ArgumentParser(exit_on_error=False)
         parser.add_argument("--method", type=Method)
+        settings = deepcopy(self.method_settings)  # parsing rewrites any list in place
         try:
-            return parser.instantiate(parser.parse_object({"method": self.method_settings})).method
+            return parser.instantiate(parser.parse_object({"method": settings})).method
         except ArgumentError as error:
             raise InputError(f"Method {self.method!r}: {error}. Name a Method subclass and its arguments.") from error
 

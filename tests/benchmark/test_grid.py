@@ -14,6 +14,7 @@ from nrgl_lightning.baselines.trees import TunedTrees
 from nrgl_lightning.benchmark.cell import Cell, data_hash, run_cell
 from nrgl_lightning.benchmark.grid import Grid
 from nrgl_lightning.benchmark.results import markdown
+from nrgl_lightning.errors import InputError
 from nrgl_lightning.metrics import auroc
 from tests.formats import write_dataset, write_npz
 from tests.helpers import ROOT, nrgl, quiet_data, refused, small_demo, without
@@ -106,6 +107,17 @@ def test_the_trees_need_no_features():
     graph = without(small_demo(), "features")
     data = quiet_data(replace(graph, labels=(graph.degree > 7).astype(np.int8)))
     assert auroc(TunedTrees().fit(data).val_scores, data.parts["val"].labels) > 0.9
+
+
+@pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
+def test_the_command_reads_every_shipped_grid(config, source, tmp_path, monkeypatch):
+    def started(missing, cache, workers):
+        assert len(missing) >= 2
+        raise InputError("started")
+
+    monkeypatch.setattr("nrgl_lightning.benchmark.grid._run", started)
+    data = f"--datasets={{d: {{source: '{source}'}}}}"
+    assert refused("benchmark", "--config", config, data, "--out", tmp_path).endswith("started")
 
 
 def test_a_killed_cell_ends_in_one_line(source, tmp_path):
