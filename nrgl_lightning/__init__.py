@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from nrgl_lightning.review.audit import audit as audit
     from nrgl_lightning.review.explanation import explain as explain
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Resolved on first use, so that `nrgl --help` does not wait for torch.
 _HOMES = {

@@ -51,10 +51,8 @@ class AMNetNetwork(Network[tuple[Sparse, Tensor]]):
         super().__init__()
         self.settings, hidden = settings, settings.hidden
         self.encoder = nn.Sequential(nn.Linear(features, hidden), nn.ReLU(True), nn.Linear(hidden, hidden))
-        self.filters, self.basis = (
-            nn.Parameter(torch.zeros(2, settings.order + 1)),
-            nn.Buffer(bernstein(settings.order)),
-        )
+        self.filters = nn.Parameter(torch.zeros(2, settings.order + 1))
+        self.basis = nn.Buffer(bernstein(settings.order))
         self.key, self.query = nn.Linear(hidden, hidden), nn.Linear(hidden, hidden)
         self.head = nn.Linear(hidden, 2)
 
