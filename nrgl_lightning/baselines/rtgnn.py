@@ -42,7 +42,7 @@ class RTGNN(NetworkMethod):
     link_weight: float = 1.0
     doubtful_weight: float = 0.1
     consistency_weight: float = 0.1
-    learning_rate: float = 1e-3
+    learning_rate: float = 0.03  # at the published 0.001, it relabels the anomalies as normal before it learns them
     weight_decay: float = 5e-4
     patience: int | None = None
     validate_every: int = 10

@@ -21,7 +21,7 @@ QUICK = [
     GCN(max_epochs=60),
     GraphSAGE(max_epochs=40),
     NRGNN(max_epochs=60, learning_rate=0.01),
-    RTGNN(max_epochs=60, learning_rate=0.01),
+    RTGNN(max_epochs=60),
     FRAUDRE(max_epochs=10),
     AMNet(max_epochs=60, learning_rate=0.005),
     BWGNN(max_epochs=30),
