@@ -15,6 +15,7 @@ from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.arrays import row_ids
 from nrgl_lightning.data.demo import demo_graph
 from nrgl_lightning.data.graph import Column, Graph
+from nrgl_lightning.metrics import auroc
 from nrgl_lightning.recipes import paper_model
 from nrgl_lightning.sampling.block import SampledBlock
 from nrgl_lightning.sampling.neighbours import NeighbourSampler
@@ -84,6 +85,12 @@ def fit(data, recipe=NRGL, epochs=2, **options):
     model = recipe()
     quiet_trainer(epochs, **options).fit(model, datamodule=data)
     return model
+
+
+def quality(model, data):
+    """The model's test AUROC."""
+    test = data.parts["test"]
+    return auroc(model.score(data.graph)[test.nodes], test.labels)
 
 
 def same_weights(first, second):

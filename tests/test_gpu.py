@@ -5,15 +5,9 @@ import pytest
 import torch
 
 from nrgl_lightning import audit, explain
-from nrgl_lightning.metrics import auroc
-from tests.helpers import both_recipes, fit, needs_gpu, quiet_data, same_weights, small_demo, without
+from tests.helpers import both_recipes, fit, needs_gpu, quality, quiet_data, same_weights, small_demo, without
 
 pytestmark = needs_gpu
-
-
-def quality(model, data):
-    test = data.parts["test"]
-    return auroc(model.score(data.graph)[test.nodes], test.labels)
 
 
 @both_recipes

@@ -11,14 +11,8 @@ from torch_geometric.data import Data
 
 from nrgl_lightning import NRGL, GraphDataModule, InputError
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.metrics import detection_metrics
 from nrgl_lightning.run import EpochLog
-from tests.helpers import both_recipes, fit, quiet_data, quiet_trainer, same_weights, small_demo, without
-
-
-def auroc(model, data):
-    test = data.parts["test"]
-    return detection_metrics(model.score(data.graph)[test.nodes], test.labels, 0.5)["auroc"]
+from tests.helpers import both_recipes, fit, quality, quiet_data, quiet_trainer, same_weights, small_demo, without
 
 
 def test_it_learns_from_a_pyg_graph_with_a_plain_trainer_and_stops_by_itself(tmp_path):
@@ -29,7 +23,7 @@ def test_it_learns_from_a_pyg_graph_with_a_plain_trainer_and_stops_by_itself(tmp
     model, data, trainer = NRGL(), GraphDataModule(pyg), Trainer(default_root_dir=tmp_path, accelerator="cpu")
     trainer.fit(model, data)
     assert model.selection.epoch < trainer.current_epoch < 200
-    assert auroc(model, data) > 0.85
+    assert quality(model, data) > 0.85
     loaded = NRGL.load_from_checkpoint(trainer.checkpoint_callback.best_model_path)
     assert torch.equal(loaded.score(Data(x=pyg.x, edge_index=edge_index)), model.score(pyg))
     assert torch.equal(copy.deepcopy(loaded).score(pyg), trainer.predict(model, data)[0])
@@ -100,7 +94,7 @@ def test_mixed_precision_ranks_like_full_precision(recipe, precision):
     mixed = fit(data, recipe, 3, plugins=[MixedPrecision(precision, "cpu")])
     full = fit(data, recipe, 3)
     assert not same_weights(mixed, full)
-    assert auroc(mixed, data) == pytest.approx(auroc(full, data), abs=0.04)
+    assert quality(mixed, data) == pytest.approx(quality(full, data), abs=0.04)
 
 
 @both_recipes
