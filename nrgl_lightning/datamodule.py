@@ -67,6 +67,10 @@ class GraphDataModule(LightningDataModule):
         drop_unknown_edges: Drop and count edges that name an unknown id, instead of stopping.
         decimal: The decimal mark, `point` or `comma`, where the values leave it open.
         date_format: A strptime format, for dates that are ambiguous or unusual.
+        normal_label: The label that marks a normal row, such as `good`.
+        unknown_label: The label that marks an unlabelled row, such as `pending`.
+        keep_columns: Columns to keep as features though they look like identifiers.
+        encoding: Of text files, such as `cp1252`. Default: UTF-8.
     """
 
     def __init__(
@@ -103,6 +107,10 @@ class GraphDataModule(LightningDataModule):
         drop_unknown_edges: bool = False,
         decimal: str | None = None,
         date_format: str | None = None,
+        normal_label: str | None = None,
+        unknown_label: str | None = None,
+        keep_columns: Sequence[str] = (),
+        encoding: str | None = None,
     ) -> None:
         self._arguments = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
         super().__init__()

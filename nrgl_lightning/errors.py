@@ -1,17 +1,85 @@
-"""The error that users are meant to read."""
+"""The error that users are meant to read, and how it names options."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
+
+NO_VALUE = object()  # for `option`, since None is a value
+
+
+def as_keyword(name: str, value: object) -> str:
+    """An option as a Python caller writes it: `noise_rate`, or `noise_rate=0.2`."""
+    keyword = name.rpartition(".")[2]
+    return keyword if value is NO_VALUE else f"{keyword}={value!r}"
+
+
+# The command line puts its own way of writing options here.
+option_spelling: ContextVar[Callable[[str, object], str]] = ContextVar("option_spelling", default=as_keyword)
+
+
+def option(name: str, value: object = NO_VALUE) -> str:
+    """An option such as `data.noise_rate`, with any value, as the reader of a message would write it."""
+    return option_spelling.get()(name, value)
 
 
 class InputError(ValueError):
-    """Bad input. The message is one line: where, what was seen, and what to do about it."""
+    """Bad input. The message is one line: where, what was seen, and what to do about it.
+
+    Args:
+        message: That line.
+        fix: Options that get past the problem, such as `{"data.drop_columns": ["note"]}`.
+    """
+
+    def __init__(self, message: str, fix: Mapping[str, object] | None = None) -> None:
+        super().__init__(message)
+        self.fix = dict(fix or {})
+        self.lines = [message]  # the message in parts, for a terminal
 
 
-def require(valid: bool, option: str, value: object, wanted: str) -> None:
-    """Refuse an option's value unless it is `valid`."""
+class Problems:
+    """Gathers what is wrong with an input, so that one message can report all of it."""
+
+    def __init__(self) -> None:
+        self.errors: list[InputError] = []
+
+    @contextmanager
+    def collect(self) -> Iterator[None]:
+        """Note an `InputError` that the block raises, and go on after the block."""
+        try:
+            yield
+        except InputError as error:
+            self.errors.append(error)
+
+    def stop(self) -> None:
+        """Raise one error for all that was noted, if anything was. It ends in the options that get past it."""
+        if not self.errors:
+            return
+        lines = [str(error) for error in self.errors]
+        if len(lines) > 1:
+            lines = [f"{len(lines)} problems.", *(f"({number}) {line}" for number, line in enumerate(lines, 1))]
+        fix = self._fix()
+        if fix:
+            lines.append(f"To go on, use: {' '.join(option(name, value) for name, value in fix.items())}")
+        error = InputError(" ".join(lines), fix)
+        error.lines = lines
+        raise error
+
+    def _fix(self) -> dict[str, object]:
+        """The options of all errors together. Lists are joined."""
+        joined: dict[str, object] = {}
+        for error in self.errors:
+            for name, value in error.fix.items():
+                earlier = joined.setdefault(name, value)
+                if isinstance(earlier, list) and isinstance(value, list):
+                    joined[name] = list(dict.fromkeys([*earlier, *value]))
+        return joined
+
+
+def require(valid: bool, name: str, value: object, wanted: str) -> None:
+    """Refuse the value of the option `name` unless it is `valid`."""
     if not valid:
-        raise InputError(f"--{option} is {value!r}. Give {wanted}.")
+        raise InputError(f"{option(name)} is {value!r}. Give {wanted}.")
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

@@ -13,8 +13,9 @@ from nrgl_lightning import NRGL, GraphDataModule
 from nrgl_lightning.cli import main
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.arrays import row_ids
+from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.demo import demo_graph
-from nrgl_lightning.data.graph import Column, Graph
+from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.metrics import auroc
 from nrgl_lightning.recipes import paper_model
 from nrgl_lightning.sampling.block import SampledBlock

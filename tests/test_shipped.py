@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from nrgl_lightning import NRGL
-from nrgl_lightning.data.graph import unnamed_columns
+from nrgl_lightning.data.columns import unnamed_columns
 from tests.helpers import ROOT, nrgl, small_demo
 
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from nrgl_lightning import __version__
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.cli.flags import as_flag
+from nrgl_lightning.errors import InputError, option_spelling
 
 COMMANDS = {
     "fit": "Train a model, test it, and write a run folder. With no arguments: the demo.",
@@ -35,6 +36,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         commands.add_parser(name, help=summary)
     command = parser.parse_args(arguments[:1] or ["--help"]).command
     sys.path.append("")  # so that classes in the current folder can be named, without hiding installed ones
+    spelling = option_spelling.set(as_flag)
     try:
         import_module(f"{__name__}.{command}").run(arguments[1:])
     except InputError as error:
@@ -42,3 +44,5 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(f"nrgl: error: {' '.join(str(error).split())}" if speaks else 1)
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        option_spelling.reset(spelling)

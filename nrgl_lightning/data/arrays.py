@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, SPLIT_NAMES, UNLABELLED, Graph, unnamed_columns
+from nrgl_lightning.data.columns import unnamed_columns
+from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, SPLIT_NAMES, UNLABELLED, Graph
 from nrgl_lightning.errors import InputError, nearest
 
 

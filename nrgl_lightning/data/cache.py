@@ -13,7 +13,8 @@ import numpy as np
 
 from nrgl_lightning import __version__
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.graph import PER_NODE, Column, Graph
+from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.graph import PER_NODE, Graph
 from nrgl_lightning.errors import InputError
 
 CACHE_VERSION = 1
@@ -70,7 +71,7 @@ def _map(folder: Path) -> Graph:
 
     header = json.loads((folder / "graph.json").read_text())
     return Graph(
-        columns=tuple(Column(c["name"], c["kind"], tuple(c["categories"])) for c in header["columns"]),
+        columns=tuple(map(Column.from_dict, header["columns"])),
         relations={
             name: Adjacency(array(f"indptr{index}"), array(f"indices{index}"))
             for index, name in enumerate(header["relations"])

@@ -4,7 +4,8 @@ import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.arrays import row_ids
-from nrgl_lightning.data.graph import Column, Graph
+from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.graph import Graph
 
 # Each feature is a standard score. The pair is its mean among fraudsters, and among resellers.
 FEATURES = {

@@ -2,34 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.data.columns import Column
 from nrgl_lightning.errors import InputError, nearest
 
 UNLABELLED, NORMAL, ANOMALY = -1, 0, 1
 NO_SPLIT, TRAIN, VAL, TEST = -1, 0, 1, 2
 SPLIT_NAMES = ("train", "val", "test")
 DEFAULT_RELATION = "edges"
-PER_NODE = ("ids", "x", "labels", "split", "time", "verified")
-
-Kind = Literal["number", "boolean", "date", "category"]
-
-
-@dataclass(frozen=True)
-class Column:
-    """A feature. Booleans are 0 or 1, dates are days since 1970, and categories index `categories`."""
-
-    name: str
-    kind: Kind = "number"
-    categories: tuple[str, ...] = ()
-
-
-def unnamed_columns(count: int) -> tuple[Column, ...]:
-    """The columns of a plain feature matrix."""
-    return tuple(Column(f"x{index}") for index in range(count))
+PER_NODE = ("ids", "x", "labels", "split", "time", "verified", "context")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +29,7 @@ class Graph:
     split: np.ndarray | None = None  # int8 [N]: NO_SPLIT, TRAIN, VAL or TEST
     time: np.ndarray | None = None  # float64 [N]; NaN is unknown
     verified: np.ndarray | None = None  # bool [N]: a person has re-checked the label
+    context: np.ndarray | None = None  # bool [N]: a row of history, which is never scored or written out
     notes: Sequence[str] = ()  # lines for the summary, on how the source was read
     prefers_split: bool = True  # whether `split` applies unless another kind is asked for
 
@@ -69,6 +54,11 @@ class Graph:
     @property
     def num_nodes(self) -> int:
         return len(self.x)
+
+    @property
+    def scored(self) -> np.ndarray:
+        """The nodes that get a score, in the source's order: all but the rows of history."""
+        return np.arange(self.num_nodes) if self.context is None else np.flatnonzero(~self.context)
 
     @property
     def degree(self) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nrgl_lightning.data.graph import Column, Graph, unnamed_columns
+from nrgl_lightning.data.columns import Column, unnamed_columns
+from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError, nearest
 
 MAX_CATEGORIES = 32  # per column; rarer values are pooled

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.graph import UNLABELLED, Column, Graph
+from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.graph import UNLABELLED, Graph
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.detector import Detector
 from nrgl_lightning.errors import InputError, require
@@ -103,6 +104,7 @@ def _with_copies(graph: Graph, node: int, neighbours: np.ndarray) -> Graph:
         "split": None,
         "time": None,
         "verified": None,
+        "context": None,
     }
     return replace(graph, ids=ids, x=np.concatenate([graph.x, x]), relations=relations, **unknown)
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from nrgl_lightning.baselines.features import standardised
-from nrgl_lightning.data.graph import Column
+from nrgl_lightning.data.columns import Column
 from nrgl_lightning.labels.parts import Part
 from tests.baselines.small import GRAPH, N
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.graph import Column, Graph
+from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.graph import Graph
 from tests.formats import neighbours, refusal
 
 GRAPH = Graph(

@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.stats import chi2_contingency
 
-from nrgl_lightning.data.graph import Column
+from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.numeric import neighbour_columns, numeric_columns
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.nn.binned import GATE_SPEED, BinnedEncoder

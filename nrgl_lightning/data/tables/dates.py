@@ -7,7 +7,7 @@ import numpy as np
 
 from nrgl_lightning.data.tables.readings import complete, disagreement, mostly
 from nrgl_lightning.data.tables.spelling import quote
-from nrgl_lightning.data.tables.table import Cells
+from nrgl_lightning.data.tables.table import TableColumn
 from nrgl_lightning.errors import InputError
 
 SECONDS_A_DAY = 86_400
@@ -35,12 +35,12 @@ _ORDERS = {
 }
 
 
-def looks_like_dates(cells: Cells, date_format: str | None) -> bool:
+def looks_like_dates(cells: TableColumn, date_format: str | None) -> bool:
     """Whether a column of text is meant as dates, though it may have typos."""
     return mostly(cells, lambda word: _DATE.match(word) or (date_format and _has_format(word, date_format)))
 
 
-def parse_dates(cells: Cells, date_format: str | None, remedy: str) -> np.ndarray:
+def parse_dates(cells: TableColumn, date_format: str | None, remedy: str) -> np.ndarray:
     """Read text as days. Unless `date_format` says, the values must show whether day or month comes first."""
     if date_format:
         readings = {date_format: _read_as_told(cells, date_format)}
@@ -64,7 +64,7 @@ def _has_format(word: str, date_format: str) -> bool:
     return not word.isdigit() or word == moment.strftime(date_format)
 
 
-def _read_as_told(cells: Cells, date_format: str) -> np.ndarray:
+def _read_as_told(cells: TableColumn, date_format: str) -> np.ndarray:
     """The format may describe whole cells or just their days. Styles that need no format are still read."""
     import duckdb
 
@@ -79,7 +79,7 @@ def _read_as_told(cells: Cells, date_format: str) -> np.ndarray:
     return np.where(short_year, np.nan, days)
 
 
-def _read(cells: Cells, formats: list[str]) -> np.ndarray:
+def _read(cells: TableColumn, formats: list[str]) -> np.ndarray:
     text = cells.text
     day, clock = (f"regexp_extract({text}, $pattern, {group})" for group in (1, 2))
     midnight = (

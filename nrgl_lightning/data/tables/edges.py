@@ -10,11 +10,11 @@ from nrgl_lightning.data.tables.limits import MAX_RELATIONS
 from nrgl_lightning.data.tables.options import TableOptions
 from nrgl_lightning.data.tables.roles import check_distinct
 from nrgl_lightning.data.tables.spelling import ALWAYS_EMPTY, fold, listing, quote
-from nrgl_lightning.data.tables.table import Cells, Table
+from nrgl_lightning.data.tables.table import Table, TableColumn
 from nrgl_lightning.errors import InputError
 
 
-def read_edges(table: Table, ids: Cells, options: TableOptions) -> tuple[dict[str, Adjacency], list[str]]:
+def read_edges(table: Table, ids: TableColumn, options: TableOptions) -> tuple[dict[str, Adjacency], list[str]]:
     """The relations among the nodes that `ids` names, and lines for the summary."""
     ends = [table.require_role("source", options.source_column), table.require_role("target", options.target_column)]
     given = options.relation_column
@@ -37,7 +37,7 @@ def read_edges(table: Table, ids: Cells, options: TableOptions) -> tuple[dict[st
     return relations, notes
 
 
-def _node_numbers(cells: Cells, ids: Cells, allow_unknown: bool) -> np.ndarray:
+def _node_numbers(cells: TableColumn, ids: TableColumn, allow_unknown: bool) -> np.ndarray:
     """The row of the node table that each cell names, or -1."""
     query = (
         f"SELECT edge, node FROM (SELECT rowid AS edge, {cells.text} AS id FROM {cells.table.sql}) "
@@ -53,7 +53,7 @@ def _node_numbers(cells: Cells, ids: Cells, allow_unknown: bool) -> np.ndarray:
     return numbers
 
 
-def _relation_masks(cells: Cells) -> dict[str, np.ndarray]:
+def _relation_masks(cells: TableColumn) -> dict[str, np.ndarray]:
     """Each relation's rows. A name that is spelled in several ways keeps its commonest spelling."""
     if (distinct := cells.count_distinct()[0]) > MAX_RELATIONS:
         raise InputError(

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from nrgl_lightning.data.graph import Column, Kind
+from nrgl_lightning.data.columns import Column, Kind
 from nrgl_lightning.data.tables.kinds import infer_kind, read_values
 from nrgl_lightning.data.tables.limits import MAX_CATEGORIES
 from nrgl_lightning.data.tables.options import TableOptions
 from nrgl_lightning.data.tables.spelling import listing, quote
-from nrgl_lightning.data.tables.table import Cells, Table
+from nrgl_lightning.data.tables.table import Table, TableColumn
 from nrgl_lightning.data.tables.words import parse_categories
 from nrgl_lightning.errors import InputError
 
@@ -30,7 +30,7 @@ class Features:
     values: list[np.ndarray] = field(default_factory=list)
     summary: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def add(self, cells: Cells, name: str, kind: Kind, remedy: str) -> None:
+    def add(self, cells: TableColumn, name: str, kind: Kind, remedy: str) -> None:
         if kind == "category":
             categories, values = parse_categories(cells)
         else:
@@ -41,7 +41,7 @@ class Features:
         details = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         self.summary[_HEADINGS[kind]].append(quote(name) + (f" ({details})" if details else ""))
 
-    def leave_out(self, cells: Cells, heading: str) -> None:
+    def leave_out(self, cells: TableColumn, heading: str) -> None:
         self.summary[heading].append(quote(cells.name))
 
     def matrix(self, num_rows: int) -> np.ndarray:
@@ -52,7 +52,7 @@ class Features:
         return [f"{heading}: {listing(self.summary[heading])}." for heading in headings if heading in self.summary]
 
 
-def infer_features(table: Table, spare: Sequence[Cells], options: TableOptions) -> Features:
+def infer_features(table: Table, spare: Sequence[TableColumn], options: TableOptions) -> Features:
     """Read each of the `spare` columns as the kind that it seems to be."""
     forced = [table.require(name, "Correct --data.category_columns.") for name in options.category_columns]
     features = Features(options)
@@ -70,7 +70,9 @@ def infer_features(table: Table, spare: Sequence[Cells], options: TableOptions) 
     return features
 
 
-def match_features(table: Table, spare: Sequence[Cells], options: TableOptions, expected: Sequence[Column]) -> Features:
+def match_features(
+    table: Table, spare: Sequence[TableColumn], options: TableOptions, expected: Sequence[Column]
+) -> Features:
     """Read the columns that a trained model expects, as the kinds that it knows them by."""
     found = [table.require(column.name, "The model was trained with it: add or rename it.") for column in expected]
     features = Features(options)
@@ -83,7 +85,7 @@ def match_features(table: Table, spare: Sequence[Cells], options: TableOptions, 
     return features
 
 
-def _holds_categories(cells: Cells, forced: bool) -> bool:
+def _holds_categories(cells: TableColumn, forced: bool) -> bool:
     """False for text that mostly differs from row to row, which a model could only memorise."""
     where = f"{cells.table.origin}, column {quote(cells.name)}"
     if cells.type in _NESTED:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from nrgl_lightning.data.graph import Kind
+from nrgl_lightning.data.columns import Kind
 from nrgl_lightning.data.tables.dates import SECONDS_A_DAY, looks_like_dates, parse_dates
 from nrgl_lightning.data.tables.numbers import looks_numeric, parse_numbers
 from nrgl_lightning.data.tables.options import TableOptions
-from nrgl_lightning.data.tables.table import Cells
+from nrgl_lightning.data.tables.table import TableColumn
 from nrgl_lightning.data.tables.words import looks_boolean, parse_booleans
 
 _INTEGERS = [sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")]
@@ -17,7 +17,7 @@ _STORED.update(dict.fromkeys([*_INTEGERS, *_DURATIONS, "float", "double", "decim
 _STORED.update(dict.fromkeys(_DATES, "date"))
 
 
-def infer_kind(cells: Cells, options: TableOptions) -> Kind:
+def infer_kind(cells: TableColumn, options: TableOptions) -> Kind:
     """The kind that the source stores, or for text the kind that it is meant as."""
     if cells.type in _STORED:
         return _STORED[cells.type]
@@ -28,7 +28,7 @@ def infer_kind(cells: Cells, options: TableOptions) -> Kind:
     return "number" if looks_numeric(cells) else "category"
 
 
-def read_values(cells: Cells, kind: Kind, options: TableOptions, remedy: str) -> np.ndarray:
+def read_values(cells: TableColumn, kind: Kind, options: TableOptions, remedy: str) -> np.ndarray:
     """Read numbers, booleans or dates as float64. `remedy` ends the message about a bad cell."""
     if _STORED.get(cells.type) == kind:
         values = _stored(cells, kind)
@@ -42,7 +42,7 @@ def read_values(cells: Cells, kind: Kind, options: TableOptions, remedy: str) ->
     return values
 
 
-def _stored(cells: Cells, kind: Kind) -> np.ndarray:
+def _stored(cells: TableColumn, kind: Kind) -> np.ndarray:
     if kind == "date":
         return cells.floats(f"epoch({cells.sql})") / SECONDS_A_DAY
     return cells.floats(f"epoch({cells.sql})" if cells.type in _DURATIONS else cells.sql)

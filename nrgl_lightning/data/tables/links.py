@@ -3,10 +3,10 @@
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.tables.table import Cells
+from nrgl_lightning.data.tables.table import TableColumn
 
 
-def link_rows(cells: Cells, ids: Cells, max_links: int, time: np.ndarray | None) -> Adjacency:
+def link_rows(cells: TableColumn, ids: TableColumn, max_links: int, time: np.ndarray | None) -> Adjacency:
     """Seat the rows that share a value in a ring, and link each to the `max_links` nearest.
 
     A group of up to `max_links + 1` rows is a clique. Seats follow a hash of the value and the id, so they
@@ -31,7 +31,7 @@ def link_rows(cells: Cells, ids: Cells, max_links: int, time: np.ndarray | None)
     return Adjacency.from_edges(np.concatenate(sources), np.concatenate(targets), table.num_rows, table.origin)
 
 
-def _rings(cells: Cells, ids: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _rings(cells: TableColumn, ids: TableColumn) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows that have a value, ring after ring, each with its ring's size and its seat there."""
     query = (
         "SELECT node, dense_rank() OVER (ORDER BY value) AS ring FROM ("

@@ -7,7 +7,7 @@ from nrgl_lightning.data.tables.kinds import infer_kind, read_values
 from nrgl_lightning.data.tables.limits import MAX_ID_LENGTH
 from nrgl_lightning.data.tables.options import TableOptions
 from nrgl_lightning.data.tables.spelling import BOOLEANS, EMPTY, fold, listing, quote
-from nrgl_lightning.data.tables.table import Cells
+from nrgl_lightning.data.tables.table import TableColumn
 from nrgl_lightning.data.tables.words import parse_booleans, translate
 from nrgl_lightning.errors import InputError
 
@@ -17,7 +17,7 @@ _SPLITS = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation", "dev"), VAL)
 
 
-def read_ids(cells: Cells) -> np.ndarray:
+def read_ids(cells: TableColumn) -> np.ndarray:
     """Ids as UTF-8 bytes, exactly as written."""
     lengths = cells.fetch(f"coalesce(length({cells.text}), 0)")
     cells.refuse(lengths == 0, "cannot be an id. Give the row an id, or remove it.")
@@ -29,7 +29,7 @@ def read_ids(cells: Cells) -> np.ndarray:
     return np.array(list(map(str.encode, ids)))
 
 
-def read_labels(cells: Cells, anomaly_label: str | None, scoring: bool) -> np.ndarray:
+def read_labels(cells: TableColumn, anomaly_label: str | None, scoring: bool) -> np.ndarray:
     if anomaly_label is None:
         meanings = {"-1": UNLABELLED} | BOOLEANS
         problem = (
@@ -46,22 +46,22 @@ def read_labels(cells: Cells, anomaly_label: str | None, scoring: bool) -> np.nd
     return translate(cells, meanings, UNLABELLED, problem).astype(np.int8)
 
 
-def read_split(cells: Cells) -> np.ndarray:
+def read_split(cells: TableColumn) -> np.ndarray:
     problem = "is not train, val or test. Correct it or leave it empty, or list the column in --data.drop_columns."
     return translate(cells, _SPLITS, NO_SPLIT, problem).astype(np.int8)
 
 
-def read_time(cells: Cells, options: TableOptions) -> np.ndarray:
+def read_time(cells: TableColumn, options: TableOptions) -> np.ndarray:
     """Numbers as they are, or dates as days."""
     remedy = "Times are numbers or dates: correct it, or list the column in --data.drop_columns."
     return read_values(cells, "date" if infer_kind(cells, options) == "date" else "number", options, remedy)
 
 
-def read_verified(cells: Cells) -> np.ndarray:
+def read_verified(cells: TableColumn) -> np.ndarray:
     return parse_booleans(cells, "Correct it, or list the column in --data.drop_columns.") == 1
 
 
-def _check_unique(cells: Cells) -> None:
+def _check_unique(cells: TableColumn) -> None:
     table = cells.table
     query = (
         f"SELECT min(rowid), max(rowid) FROM {table.sql} GROUP BY {cells.text} HAVING count(*) > 1 ORDER BY 1 LIMIT 1"
@@ -73,7 +73,7 @@ def _check_unique(cells: Cells) -> None:
         )
 
 
-def _two_labels(cells: Cells, anomaly_label: str, scoring: bool) -> tuple[str, list[str]]:
+def _two_labels(cells: TableColumn, anomaly_label: str, scoring: bool) -> tuple[str, list[str]]:
     """The anomalous word, and the normal one if any row has it: the commonest of the others."""
     anomaly = fold(anomaly_label)
     words, codes = cells.encode()

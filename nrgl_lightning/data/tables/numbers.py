@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from nrgl_lightning.data.tables.readings import complete, disagreement, mostly
-from nrgl_lightning.data.tables.table import Cells
+from nrgl_lightning.data.tables.table import TableColumn
 
 MARKS = {"point": ".", "comma": ","}
 _UNIT = re.compile(r"[$€£¥₹₩₽%]|(?<=\d)\s[^\W\d]{1,10}$")
@@ -29,12 +29,12 @@ def _styled(mark: str) -> str:
 _STYLED = {name: re.compile(_styled(mark)) for name, mark in MARKS.items()}
 
 
-def looks_numeric(cells: Cells) -> bool:
+def looks_numeric(cells: TableColumn) -> bool:
     """Whether a column of text is meant as numbers, though it may have typos."""
     return mostly(cells, lambda word: any(_fits(word, name) for name in MARKS))
 
 
-def parse_numbers(cells: Cells, decimal: str | None, remedy: str) -> np.ndarray:
+def parse_numbers(cells: TableColumn, decimal: str | None, remedy: str) -> np.ndarray:
     """Read text as float64. The values settle the decimal mark, else `decimal`, else the other columns."""
     unit = _unit(cells)
     readings = {name: _read(cells, name, unit) for name in _possible_marks(cells) or MARKS}
@@ -55,11 +55,11 @@ def _fits(word: str, name: str) -> bool:
     return bool(_STYLED[name].fullmatch(_UNIT.sub("", word, count=1)))
 
 
-def _possible_marks(cells: Cells) -> list[str]:
+def _possible_marks(cells: TableColumn) -> list[str]:
     return [name for name in MARKS if all(_fits(word, name) for word in cells.sample)]
 
 
-def _usual_mark(cells: Cells) -> str | None:
+def _usual_mark(cells: TableColumn) -> str | None:
     """The mark that other columns show. Failing that, 1.234 is as it seems, unless among semicolons."""
     table = cells.table
     if table.decimal_marks is None:
@@ -71,7 +71,7 @@ def _usual_mark(cells: Cells) -> str | None:
     return None if has_comma or table.separator == ";" else "point"
 
 
-def _unit(cells: Cells) -> str:
+def _unit(cells: TableColumn) -> str:
     """The currency sign or unit that most cells carry, or ""."""
     units = Counter({"": 0})
     for word, count in cells.sample.items():
@@ -79,7 +79,7 @@ def _unit(cells: Cells) -> str:
     return units.most_common(1)[0][0]
 
 
-def _read(cells: Cells, name: str, unit: str) -> np.ndarray:
+def _read(cells: TableColumn, name: str, unit: str) -> np.ndarray:
     mark = MARKS[name]
     text = f"replace({cells.text}, $unit, '')" if unit else cells.text
     digits = f"replace(regexp_replace({text}, '[^0-9{mark}]', '', 'g'), ',', '.')"

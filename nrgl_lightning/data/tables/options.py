@@ -46,9 +46,13 @@ class TableOptions:
     drop_unknown_edges: bool = False
     decimal: str | None = None
     date_format: str | None = None
+    normal_label: str | None = None
+    unknown_label: str | None = None
+    keep_columns: Sequence[str] = ()
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("drop_columns", "category_columns", "link_by"):
+        for name in ("drop_columns", "category_columns", "keep_columns", "link_by"):
             value = getattr(self, name)
             require(not isinstance(value, str), f"data.{name}", value, f"a list, such as [{value!r}]")
         require(2 <= self.max_links <= MAX_LINKS, "data.max_links", self.max_links, f"a count from 2 to {MAX_LINKS}")

@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nrgl_lightning.data.tables.table import Cells
+from nrgl_lightning.data.tables.table import TableColumn
 
 
-def mostly(cells: Cells, fits: Callable[[str], object]) -> bool:
+def mostly(cells: TableColumn, fits: Callable[[str], object]) -> bool:
     """Whether half of the cells fit, or most of the different values do. The rest then count as typos."""
     counts = [count for word, count in cells.sample.items() if fits(word)]
     return 2 * sum(counts) >= sum(cells.sample.values()) or 2 * len(counts) > len(cells.sample)
 
 
-def complete(cells: Cells, readings: dict[str, np.ndarray], problem: str) -> dict[str, np.ndarray]:
+def complete(cells: TableColumn, readings: dict[str, np.ndarray], problem: str) -> dict[str, np.ndarray]:
     """The readings that explain every filled cell. If none does, refuse a cell that the best one fails."""
     filled = cells.fetch(cells.filled)
     failures = {name: filled & np.isnan(values) for name, values in readings.items()}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nrgl_lightning.data.tables.options import TableOptions
 from nrgl_lightning.data.tables.spelling import fold_name, listing, quote
-from nrgl_lightning.data.tables.table import Cells, Table
+from nrgl_lightning.data.tables.table import Table, TableColumn
 from nrgl_lightning.errors import InputError
 
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # what becomes of a pandas index
@@ -13,10 +13,10 @@ _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # what becomes of a
 
 @dataclass(frozen=True)
 class Roles:
-    id: Cells
-    optional: dict[str, Cells]  # those of label, split, time and verified that the table has
-    links: dict[str, Cells]  # by relation name
-    spare: list[Cells]  # the candidates for features
+    id: TableColumn
+    optional: dict[str, TableColumn]  # those of label, split, time and verified that the table has
+    links: dict[str, TableColumn]  # by relation name
+    spare: list[TableColumn]  # the candidates for features
     notes: list[str]
 
 
@@ -42,9 +42,9 @@ def assign_roles(table: Table, options: TableOptions, scoring: bool) -> Roles:
     return Roles(ids, optional, links, [cells for cells in rest if cells not in unnamed], notes)
 
 
-def check_distinct(jobs: dict[str, Cells]) -> None:
+def check_distinct(jobs: dict[str, TableColumn]) -> None:
     """Refuse a column that has been given two jobs."""
-    first_job: dict[Cells, str] = {}
+    first_job: dict[TableColumn, str] = {}
     for job, cells in jobs.items():
         if first_job.setdefault(cells, job) != job:
             raise InputError(
@@ -53,7 +53,7 @@ def check_distinct(jobs: dict[str, Cells]) -> None:
             )
 
 
-def _dropped(table: Table, options: TableOptions, scoring: bool) -> list[Cells]:
+def _dropped(table: Table, options: TableOptions, scoring: bool) -> list[TableColumn]:
     dropped = []
     for name in options.drop_columns:
         if fold_name(name) in table.by_name:
@@ -63,7 +63,7 @@ def _dropped(table: Table, options: TableOptions, scoring: bool) -> list[Cells]:
     return dropped
 
 
-def _optional(table: Table, options: TableOptions, scoring: bool, dropped: list[Cells]) -> dict[str, Cells]:
+def _optional(table: Table, options: TableOptions, scoring: bool, dropped: list[TableColumn]) -> dict[str, TableColumn]:
     found = {}
     for role in ("label", "split", "time", "verified"):
         given = getattr(options, f"{role}_column")

@@ -30,7 +30,7 @@ class Table:
     separator: str | None = None
     decimal_marks: set[str] | None = None  # those that its columns show, once a column has needed to know
     notes: list[str] = field(default_factory=list)
-    columns: list["Cells"] = field(default_factory=list)
+    columns: list["TableColumn"] = field(default_factory=list)
 
     def load(self, rows: "DuckDBPyRelation", names: Sequence[str]) -> None:
         """Copy `rows` into the database, as the columns called `names`."""
@@ -39,28 +39,28 @@ class Table:
         cells = [f"{_cleaned(f'#{i + 1}', kind)} AS c{i}" for i, kind in enumerate(types)]
         anything = ", ".join(f"c{i} IS NOT NULL" for i in range(len(types)))
         rows.project(", ".join(cells)).filter(f"list_bool_or([{anything}])").create(self.sql)
-        self.columns = [Cells(self, f"c{i}", name.strip(PADDING), types[i]) for i, name in enumerate(names)]
+        self.columns = [TableColumn(self, f"c{i}", name.strip(PADDING), types[i]) for i, name in enumerate(names)]
 
     @cached_property
     def num_rows(self) -> int:
         return self.database.execute(f"SELECT count(*) FROM {self.sql}").fetchall()[0][0]
 
     @cached_property
-    def by_name(self) -> dict[str, list["Cells"]]:
+    def by_name(self) -> dict[str, list["TableColumn"]]:
         """The columns under each folded name."""
         groups = defaultdict(list)
         for cells in self.columns:
             groups[fold_name(cells.name)].append(cells)
         return dict(groups)
 
-    def find(self, name: str) -> "Cells | None":
+    def find(self, name: str) -> "TableColumn | None":
         """The column of this name, in any letter case."""
         found = self.by_name.get(fold_name(name), [])
         if len(found) > 1:
             raise InputError(f"{self.origin}: {len(found)} columns are called {quote(name)}. Rename all but one.")
         return found[0] if found else None
 
-    def require(self, name: str, remedy: str) -> "Cells":
+    def require(self, name: str, remedy: str) -> "TableColumn":
         """The column of this name, or an error that ends in `remedy`."""
         if found := self.find(name):
             return found
@@ -71,13 +71,13 @@ class Table:
             f"(nearest: {nearest(name, holding or spellings.values())}). {remedy}"
         )
 
-    def require_role(self, role: str, given: str | None) -> "Cells":
+    def require_role(self, role: str, given: str | None) -> "TableColumn":
         """The column that `--data.<role>_column` names, by default the one called `role`."""
         return self.require(given or role, f"Name the {role} column with --data.{role}_column.")
 
 
 @dataclass(eq=False)
-class Cells:
+class TableColumn:
     """One column of a table."""
 
     table: Table

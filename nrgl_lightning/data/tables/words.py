@@ -6,10 +6,10 @@ import numpy as np
 
 from nrgl_lightning.data.tables.readings import mostly
 from nrgl_lightning.data.tables.spelling import ALWAYS_EMPTY, BOOLEANS, EMPTY, fold
-from nrgl_lightning.data.tables.table import Cells
+from nrgl_lightning.data.tables.table import TableColumn
 
 
-def translate(cells: Cells, meanings: Mapping[str, float], empty: float, problem: str) -> np.ndarray:
+def translate(cells: TableColumn, meanings: Mapping[str, float], empty: float, problem: str) -> np.ndarray:
     """Look each cell up in `meanings`, and refuse any that is neither there nor empty."""
     words, codes = cells.encode()
     vocabulary = dict.fromkeys(EMPTY, empty) | dict(meanings)
@@ -18,19 +18,19 @@ def translate(cells: Cells, meanings: Mapping[str, float], empty: float, problem
     return values
 
 
-def looks_boolean(cells: Cells) -> bool:
+def looks_boolean(cells: TableColumn) -> bool:
     """Whether a column of text is meant as booleans. Yes, no and maybe are categories, and so are F and M."""
     words = set(map(str.lower, cells.sample))
     pairs = ({"yes", "no"}, {"y", "n"}, {"t", "f"})
     return any(words <= pair for pair in pairs) or mostly(cells, lambda word: word.lower() in ("true", "false"))
 
 
-def parse_booleans(cells: Cells, remedy: str) -> np.ndarray:
+def parse_booleans(cells: TableColumn, remedy: str) -> np.ndarray:
     """Read as 0, 1 or NaN."""
     return translate(cells, BOOLEANS, np.nan, f"is not true or false, yes or no, 1 or 0. {remedy}")
 
 
-def parse_categories(cells: Cells) -> tuple[tuple[str, ...], np.ndarray]:
+def parse_categories(cells: TableColumn) -> tuple[tuple[str, ...], np.ndarray]:
     """The sorted categories in their standard spelling, and each row's index among them or NaN."""
     words, codes = cells.encode()
     folded = list(map(fold, words))

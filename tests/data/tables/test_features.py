@@ -1,6 +1,6 @@
 import numpy as np
 
-from nrgl_lightning.data.graph import Column
+from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.tables import features, limits
 
 

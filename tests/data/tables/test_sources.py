@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from nrgl_lightning.data.graph import Column
+from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.tables import TableOptions, is_table, read_tables
 from nrgl_lightning.errors import InputError
 
