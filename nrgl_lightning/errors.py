@@ -35,13 +35,25 @@ class InputError(ValueError):
         super().__init__(message)
         self.fix = dict(fix or {})
         self.lines = [message]  # the message in parts, for a terminal
+        self.problems: list[InputError] = []  # the single errors, if `Problems` gathered this one
 
 
 class Problems:
-    """Gathers what is wrong with an input, so that one message can report all of it."""
+    """Gathers what is wrong with an input, so that one message can report all of it.
 
-    def __init__(self) -> None:
+    Args:
+        given: The options that the user has already set. A suggested list replaces theirs, so it includes it.
+    """
+
+    def __init__(self, given: Mapping[str, object] | None = None) -> None:
+        self.given = given or {}
         self.errors: list[InputError] = []
+
+    def add(self, error: InputError) -> None:
+        """Note an error, or each of those that it was gathered from. A repeat is noted once."""
+        for problem in error.problems or [error]:
+            if str(problem) not in map(str, self.errors):
+                self.errors.append(problem)
 
     @contextmanager
     def collect(self) -> Iterator[None]:
@@ -49,7 +61,7 @@ class Problems:
         try:
             yield
         except InputError as error:
-            self.errors.append(error)
+            self.add(error)
 
     def stop(self) -> None:
         """Raise one error for all that was noted, if anything was. It ends in the options that get past it."""
@@ -63,6 +75,7 @@ class Problems:
             lines.append(f"To go on, use: {' '.join(option(name, value) for name, value in fix.items())}")
         error = InputError(" ".join(lines), fix)
         error.lines = lines
+        error.problems = list(self.errors)
         raise error
 
     def _fix(self) -> dict[str, object]:
@@ -70,9 +83,11 @@ class Problems:
         joined: dict[str, object] = {}
         for error in self.errors:
             for name, value in error.fix.items():
-                earlier = joined.setdefault(name, value)
-                if isinstance(earlier, list) and isinstance(value, list):
+                earlier = joined.get(name, self.given.get(name, ()))
+                if isinstance(earlier, list | tuple) and isinstance(value, list):
                     joined[name] = list(dict.fromkeys([*earlier, *value]))
+                else:
+                    joined.setdefault(name, value)
         return joined
 
 

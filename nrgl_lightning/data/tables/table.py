@@ -1,7 +1,7 @@
 """A table held in DuckDB. Columns are named by position there, so a user's text never becomes SQL."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -60,7 +60,7 @@ class Table:
             raise InputError(f"{self.origin}: {len(found)} columns are called {quote(name)}. Rename all but one.")
         return found[0] if found else None
 
-    def require(self, name: str, remedy: str) -> "TableColumn":
+    def require(self, name: str, remedy: str, fix: Mapping[str, object] | None = None) -> "TableColumn":
         """The column of this name, or an error that ends in `remedy`."""
         if found := self.find(name):
             return found
@@ -68,7 +68,8 @@ class Table:
         holding = [spelling for key, spelling in spellings.items() if fold_name(name) in key]
         raise InputError(
             f"{self.origin}: has no column {quote(name)} "
-            f"(nearest: {nearest(name, holding or spellings.values())}). {remedy}"
+            f"(nearest: {nearest(name, holding or spellings.values())}). {remedy}",
+            fix,
         )
 
     def require_role(self, role: str, given: str | None) -> "TableColumn":
@@ -129,18 +130,19 @@ class TableColumn:
         query = f"SELECT words.rowid AS code FROM {table} JOIN words ON word = {word} ORDER BY {table}.rowid"
         return words, np.asarray(database.execute(query).fetchnumpy()["code"])
 
-    def refuse(self, wrong: np.ndarray, problem: str) -> None:
+    def refuse(self, wrong: np.ndarray, problem: str, fix: Mapping[str, object] | None = None) -> None:
         """Stop at the first row where `wrong` is true, if any. `problem` follows the cell's value."""
         if wrong.any():
-            raise self.error(int(wrong.argmax()), problem)
+            raise self.error(int(wrong.argmax()), problem, fix)
 
-    def error(self, row: int, problem: str) -> InputError:
+    def error(self, row: int, problem: str, fix: Mapping[str, object] | None = None) -> InputError:
         """An error about one cell. `problem` follows the cell's value."""
         query = f"SELECT {self.text} FROM {self.table.sql} WHERE rowid = {row}"
         value = self.table.database.execute(query).fetchall()[0][0]
         return InputError(
             f"{self.table.origin}, {self.table.place(row)}, column {quote(self.name)}: "
-            f"{'an empty cell' if value is None else quote(value)} {problem}"
+            f"{'an empty cell' if value is None else quote(value)} {problem}",
+            fix,
         )
 
 
