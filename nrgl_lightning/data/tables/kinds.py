@@ -1,8 +1,10 @@
 """Telling what kind of values a column holds, and reading it as a kind."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from nrgl_lightning.data.columns import Kind
+from nrgl_lightning.data.columns import Column, Kind
 from nrgl_lightning.data.tables.dates import SECONDS_A_DAY, looks_like_dates, parse_dates
 from nrgl_lightning.data.tables.numbers import looks_numeric, parse_numbers
 from nrgl_lightning.data.tables.options import TableOptions
@@ -26,6 +28,26 @@ def infer_kind(cells: TableColumn, options: TableOptions) -> Kind:
     if looks_boolean(cells):
         return "boolean"
     return "number" if looks_numeric(cells) else "category"
+
+
+def read_column(
+    cells: TableColumn,
+    wanted: Kind | Column,
+    options: TableOptions,
+    remedy: str,
+    fix: Mapping[str, object] | None = None,
+) -> tuple[Column, np.ndarray]:
+    """Read numbers, booleans or dates as float64, and return them after the column with its reading rules.
+
+    Args:
+        cells: The column to read.
+        wanted: A kind, or a trained model's column, whose rules then apply.
+        options: How to read the table.
+        remedy: The end of the message about a bad cell.
+        fix: The options that get past a bad cell.
+    """
+    column = wanted if isinstance(wanted, Column) else Column(cells.name, wanted)
+    return column, read_values(cells, column.kind, options, remedy)
 
 
 def read_values(cells: TableColumn, kind: Kind, options: TableOptions, remedy: str) -> np.ndarray:
