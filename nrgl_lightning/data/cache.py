@@ -14,15 +14,17 @@ import numpy as np
 from nrgl_lightning import __version__
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.graph import PER_NODE, Graph
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.errors import InputError, option
 
-CACHE_VERSION = 1
+CACHE_VERSION = 2  # raise it when the same files would give another graph, or the layout below changes
+KEY_LENGTH = 12  # hex digits: enough to keep one user's graphs apart
+PLAIN_FIELDS = ("origin", "notes", "warnings", "prefers_split")
 
 
 def cached(root: Path, files: Sequence[Path], settings: object, read: Callable[[], Graph]) -> Graph:
     """Map the graph that `read` makes from `files` under `settings`, first storing it if any of those changed."""
-    stamps = [(file.stat().st_size, file.stat().st_mtime_ns, file.stat().st_ctime_ns) for file in files]
+    stamps = [_stamp(file) for file in files]
     family = f"graph-{_key([file.resolve() for file in files], settings)}"
     folder = root / f"{family}-{_key(CACHE_VERSION, __version__, stamps)}"
     try:
@@ -35,29 +37,40 @@ def cached(root: Path, files: Sequence[Path], settings: object, read: Callable[[
         raise
     except (OSError, ValueError, EOFError) as error:
         raise InputError(
-            f"{folder}: cannot be used as a cache ({error}). Delete it, or change --data.cache."
+            f"{folder}: cannot be used as a cache ({error}). Delete it, or change {option('data.cache')}."
         ) from error
 
 
+def _stamp(file: Path) -> tuple[int, int, int]:
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def _key(*parts: object) -> str:
-    return sha256(repr(parts).encode()).hexdigest()[:12]
+    return sha256(repr(parts).encode()).hexdigest()[:KEY_LENGTH]
 
 
 def _store(graph: Graph, folder: Path) -> None:
-    arrays = {name: values for name in PER_NODE if (values := getattr(graph, name)) is not None}
+    arrays = graph.per_node()
     header = {
         "arrays": list(arrays),
         "columns": [asdict(column) for column in graph.columns],
-        "relations": list(graph.relations),
-        "plain": {"origin": graph.origin, "notes": graph.notes, "prefers_split": graph.prefers_split},
+        "time_column": asdict(graph.time_column) if graph.time_column else None,
+        "directed": {name: edges.directed for name, edges in graph.relations.items()},
+        "entities": list(graph.entities),
+        "plain": {name: getattr(graph, name) for name in PLAIN_FIELDS},
     }
+    # The files are numbered, since a user's names may not be valid file names.
     for index, edges in enumerate(graph.relations.values()):
-        arrays |= {f"indptr{index}": edges.indptr, f"indices{index}": edges.indices}
+        arrays[f"indptr{index}"] = edges.indptr
+        arrays[f"indices{index}"] = edges.indices
+    for index, codes in enumerate(graph.entities.values()):
+        arrays[f"entities{index}"] = codes
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".draft") as draft:
         for name, values in arrays.items():
             np.save(Path(draft, name), values, allow_pickle=False)
-        Path(draft, "graph.json").write_text(json.dumps(header))
+        Path(draft, "graph.json").write_text(json.dumps(header), encoding="utf-8")
         try:
             Path(draft).rename(folder)
         except OSError:
@@ -69,13 +82,15 @@ def _map(folder: Path) -> Graph:
     def array(name: str) -> Any:
         return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
 
-    header = json.loads((folder / "graph.json").read_text())
+    header = json.loads((folder / "graph.json").read_text(encoding="utf-8"))
+    relations = {}
+    for index, (name, directed) in enumerate(header["directed"].items()):
+        relations[name] = Adjacency(array(f"indptr{index}"), array(f"indices{index}"), directed)
     return Graph(
         columns=tuple(map(Column.from_dict, header["columns"])),
-        relations={
-            name: Adjacency(array(f"indptr{index}"), array(f"indices{index}"))
-            for index, name in enumerate(header["relations"])
-        },
+        time_column=Column.from_dict(header["time_column"]) if header["time_column"] else None,
+        relations=relations,
+        entities={name: array(f"entities{index}") for index, name in enumerate(header["entities"])},
         **{name: array(name) for name in header["arrays"]},
         **header["plain"],
     )

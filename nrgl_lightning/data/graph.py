@@ -1,7 +1,8 @@
 """The one graph type that every reader returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,16 +10,24 @@ from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.errors import InputError, nearest
 
-UNLABELLED, NORMAL, ANOMALY = -1, 0, 1
-NO_SPLIT, TRAIN, VAL, TEST = -1, 0, 1, 2
+UNLABELLED = -1
+NORMAL = 0
+ANOMALY = 1
+
+NO_SPLIT = -1
+TRAIN = 0
+VAL = 1
+TEST = 2
 SPLIT_NAMES = ("train", "val", "test")
+
+NO_ENTITY = -1
 DEFAULT_RELATION = "edges"
 PER_NODE = ("ids", "x", "labels", "split", "time", "verified", "context")
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Nodes, their features and labels, and their edges by relation. Valid by construction."""
+    """Nodes, their features and labels, and their edges by relation. A graph checks itself when it is made."""
 
     origin: str  # what to call this graph in messages: a file, or a data set's name
     ids: np.ndarray  # UTF-8 bytes [N], distinct
@@ -32,13 +41,15 @@ class Graph:
     context: np.ndarray | None = None  # bool [N]: a row of history, which is never scored or written out
     notes: Sequence[str] = ()  # lines for the summary, on how the source was read
     prefers_split: bool = True  # whether `split` applies unless another kind is asked for
+    warnings: Sequence[str] = ()  # lines that a user must see, even without the summary
+    entities: dict[str, np.ndarray] = field(default_factory=dict)  # each `link_by` column as int32 [N], or NO_ENTITY
+    time_column: Column | None = None  # how a table wrote `time`
 
     def __post_init__(self) -> None:
         if self.num_nodes == 0:
             raise InputError(f"{self.origin}: has no nodes. Check that this is the right file.")
-        for name in PER_NODE:
-            values = getattr(self, name)
-            if name != "x" and values is not None and values.shape != (self.num_nodes,):
+        for name, values in self.per_node().items():
+            if name != "x" and values.shape != (self.num_nodes,):
                 raise InputError(
                     f"{self.origin}: {name} has shape {values.shape} for {self.num_nodes} nodes. "
                     "Give one value per node."
@@ -62,14 +73,19 @@ class Graph:
 
     @property
     def degree(self) -> np.ndarray:
-        """Each node's number of edges, over all relations."""
+        """How many neighbours each node reads, over all relations."""
         return sum((edges.degree for edges in self.relations.values()), np.zeros(self.num_nodes, np.int64))
+
+    def per_node(self) -> dict[str, np.ndarray]:
+        """The fields in PER_NODE that this graph has."""
+        return {name: getattr(self, name) for name in PER_NODE if getattr(self, name) is not None}
 
     def subgraph(self, nodes: np.ndarray) -> "Graph":
         """The graph on `nodes` alone, renumbered in the order given."""
-        per_node = {name: values[nodes] for name in PER_NODE if (values := getattr(self, name)) is not None}
+        per_node: dict[str, Any] = {name: values[nodes] for name, values in self.per_node().items()}
         relations = {name: edges.subgraph(nodes) for name, edges in self.relations.items()}
-        return replace(self, relations=relations, **per_node)
+        entities = {name: codes[nodes] for name, codes in self.entities.items()}
+        return replace(self, relations=relations, entities=entities, **per_node)
 
     def with_relations(self, names: Sequence[str]) -> "Graph":
         """The graph with just these relations, in this order. Names match in any letter case."""
