@@ -1,13 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+LOWEST := build/lowest
+
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/nrgl fit
 
 test: .venv/installed
 	$(BIN)/pytest -q -n 2
+
+# Tests with each dependency at its lower bound in pyproject.toml, in a new environment.
+# KEEP="torch numpy" leaves those at their versions in constraints.txt, and TESTS=tests/data runs just those tests.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) .ci/lowest.py $(KEEP) > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[benchmark,dev]'
+	$(LOWEST)/bin/pytest -q $(TESTS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
