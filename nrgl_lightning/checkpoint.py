@@ -29,6 +29,7 @@ def read_checkpoint(path: Any) -> dict[str, Any]:
 
 
 def check_version(checkpoint: object, origin: str) -> None:
+    """Refuse a checkpoint that another program or a newer nrgl wrote."""
     version = checkpoint.get("nrgl_format") if isinstance(checkpoint, dict) else None
     if not isinstance(version, int):
         raise InputError(f"{origin}: was not written by nrgl. Give a run's best.ckpt or last.ckpt.")
@@ -37,7 +38,7 @@ def check_version(checkpoint: object, origin: str) -> None:
 
 
 def write_tensors(content: object, path: Path) -> None:
-    """`torch.save`, through a temporary name in the same folder."""
+    """Save with `torch.save`, through a temporary name in the same folder."""
     with atomic(path) as draft, draft.open("wb") as file:
         try:
             torch.save(content, file)

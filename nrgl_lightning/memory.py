@@ -4,16 +4,25 @@ import ctypes
 import platform
 import sys
 
+# The numbers of two parameters of glibc's mallopt, from malloc.h.
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+
+KEPT_BYTES = 256 << 20  # more than a training step frees
+LARGEST_HEAP_BLOCK = 32 << 20  # the most that glibc allows
+
 
 def reuse_freed_memory() -> None:
-    """glibc hands each step's tensors back to the system, and faulting them in again can double a step's time."""
+    """Keep glibc from handing each step's tensors back to the system. Faulting them in can double a step's time."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 256 << 20)
-        libc.mallopt(mmap_threshold, 32 << 20)
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)
+        libc.mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK)
 
 
 def peak_megabytes() -> float:
+    """Return the most memory that this process has held."""
     import resource  # Windows lacks it, and only benchmarks ask
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    units_per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units_per_megabyte

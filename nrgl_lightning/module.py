@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from lightning import Callback
@@ -12,7 +13,7 @@ from torch.optim import AdamW, Optimizer
 from nrgl_lightning.callbacks.division import LabelDivision
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, lacking
 from nrgl_lightning.detector import Detector
-from nrgl_lightning.errors import InputError, require
+from nrgl_lightning.errors import InputError, option, require
 from nrgl_lightning.labels.division import CONFIDENT, Division
 from nrgl_lightning.labels.noise import FlipRates
 from nrgl_lightning.labels.parts import Part
@@ -27,7 +28,8 @@ from nrgl_lightning.sampling.block import SampledBlock
 from nrgl_lightning.sampling.loaders import Batch, sampling_device
 from nrgl_lightning.sampling.seeds import seed_probability
 from nrgl_lightning.survey import take_survey
-from nrgl_lightning.values import as_list, plain
+from nrgl_lightning.training import AdaptingModule
+from nrgl_lightning.values import as_list, plain, without_numpy
 
 MIN_PATIENCE_EPOCHS = 3
 
@@ -42,7 +44,7 @@ class Lesson:
     memory: Tensor  # [N, width]
 
 
-class NRGL(Detector):
+class NRGL(Detector, AdaptingModule):
     """Anomaly detection on a graph with noisy labels. The defaults are the default recipe.
 
     Args:
@@ -94,12 +96,14 @@ class NRGL(Detector):
         self.save_hyperparameters(ignore=["network", "encoder"], logger=False)
         self.hparams.update(plain({**self.hparams, "network": network.describe(), "encoder": encoder.describe()}))
         self.automatic_optimization = False
-        self.learning_rate, self.weight_decay, self.averaging = learning_rate, weight_decay, averaging
-        self.contrastive_rate = contrastive_rate if structure_augmentation else 0.0
+        self.learning_rate = float(learning_rate)
+        self.weight_decay = float(weight_decay)
+        self.averaging = float(averaging)
+        self.contrastive_rate = float(contrastive_rate) if structure_augmentation else 0.0
         self.contrastive_share, self.temperature = contrastive_share, temperature
         self.sampler_strength, self.label_division, self.patience = sampler_strength, label_division, patience
         self.noise_correction, self.learn_from_validation = noise_correction, learn_from_validation
-        self.fixed_threshold = threshold
+        self.fixed_threshold = plain(threshold)
         self._losses: list[Tensor] = []
         self._survey: Survey | None = None
         self._current: Lesson | None = None
@@ -115,6 +119,10 @@ class NRGL(Detector):
         """The built-in callbacks, except those of which the Trainer already has a subclass."""
         kinds = (PercentileThreshold, ConfidenceThreshold, LabelDivision)
         return lacking(getattr(self.trainer, "callbacks", []), {kind: kind() for kind in kinds})
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        checkpoint.update(without_numpy(checkpoint))  # the safe loader refuses NumPy's types
 
     def configure_optimizers(self) -> list[Optimizer]:
         groups = [(self.network.parameters(), self.learning_rate)]
@@ -204,7 +212,8 @@ class NRGL(Detector):
         if not self.ranks.total(losses).isfinite().all():
             raise InputError(
                 f"The loss is not finite in epoch {self.current_epoch}, so training stopped. Checkpoints of earlier "
-                "epochs are kept. Lower --model.learning_rate, or use --trainer.precision 32-true."
+                f"epochs are kept. Lower {option('model.learning_rate')}, "
+                f"or use {option('trainer.precision', '32-true')}."
             )
         return losses / self.ranks.count
 

@@ -17,7 +17,8 @@ class EpochBar(TQDMProgressBar):
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         super().on_train_epoch_end(trainer, pl_module)
         if self.is_enabled and not sys.stdout.isatty():
-            figures = (f"{name}={value:.3f}" for name, value in self.get_metrics(trainer, pl_module).items())
+            metrics = self.get_metrics(trainer, pl_module)
+            figures = [f"{name}={value:.3f}" for name, value in metrics.items()]
             print(f"Epoch {trainer.current_epoch}:", *figures, flush=True)
 
     def get_metrics(self, trainer: Trainer, pl_module: LightningModule) -> dict[str, Any]:

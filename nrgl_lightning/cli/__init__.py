@@ -1,13 +1,15 @@
 """The `nrgl` command. Nothing heavy is imported until a subcommand runs."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from nrgl_lightning import __version__
+from nrgl_lightning.cli import console
 from nrgl_lightning.cli.flags import as_flag
+from nrgl_lightning.cli.launch import is_first_on_machine
+from nrgl_lightning.cli.stopping import stop_on_signals
 from nrgl_lightning.errors import InputError, option_spelling
 
 COMMANDS = {
@@ -23,8 +25,25 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    """Run a subcommand. Bad input ends in one line on stderr and exit status 1."""
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    """Run a subcommand. Bad input ends in a message on stderr and exit status 1."""
+    if argv is None:
+        console.leave_ascii_locale()
+        argv = sys.argv[1:]
+    console.escape_unprintable_text()
+    arguments = list(argv)
+    command = _command(arguments)
+    sys.path.append("")  # so that classes in the current folder can be named, without hiding installed ones
+    spelling = option_spelling.set(as_flag)
+    try:
+        with stop_on_signals(command), console.plain_warnings():
+            import_module(f"{__name__}.{command}").run(arguments[1:])
+    except InputError as error:
+        sys.exit(console.error_text(error) if is_first_on_machine() else 1)  # the other ranks would repeat it
+    finally:
+        option_spelling.reset(spelling)
+
+
+def _command(arguments: list[str]) -> str:
     parser = argparse.ArgumentParser(
         prog="nrgl",
         description="Fraud and anomaly detection on graphs whose training labels are partly wrong.",
@@ -34,15 +53,4 @@ def main(argv: Sequence[str] | None = None) -> None:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
-    command = parser.parse_args(arguments[:1] or ["--help"]).command
-    sys.path.append("")  # so that classes in the current folder can be named, without hiding installed ones
-    spelling = option_spelling.set(as_flag)
-    try:
-        import_module(f"{__name__}.{command}").run(arguments[1:])
-    except InputError as error:
-        speaks = os.environ.get("LOCAL_RANK", "0") == "0"  # a machine's other ranks would repeat it
-        sys.exit(f"nrgl: error: {' '.join(str(error).split())}" if speaks else 1)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    finally:
-        option_spelling.reset(spelling)
+    return parser.parse_args(arguments[:1] or ["--help"]).command

@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 
+from nrgl_lightning.cli.launch import is_first
 from nrgl_lightning.cli.parsing import model_parser
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.data.output import write_table
 from nrgl_lightning.review.audit import audit, changed
 
+COLUMNS = ("id", "given_label", "suggested_label", "suspicion")
+
 
 def run(argv: Sequence[str]) -> None:
-    trained = Trained.load(model_parser("audit", out="A .csv or .parquet file. Default: labels.csv."), argv)
-    data = trained.data()
-    out = trained.table_path("labels.csv", data)
-    labels = audit(trained.model, data)
+    if not is_first():  # an audit takes one process, however many were started
+        return
+    parser = model_parser("audit", out="A .csv or .parquet file. Default: labels.csv.")
+    trained = Trained.load(parser, argv)
+    out = trained.table_path("labels.csv", COLUMNS)
+    labels = audit(trained.model, trained.data())
     write_table(out, labels)
     changes = changed(labels).sum()
     print(f"Wrote {len(labels['id']):,} labels to {out}; {changes:,} of them are more likely wrong than right.")

@@ -3,19 +3,27 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
+
+from nrgl_lightning.cli.outputs import check_json_out
 from nrgl_lightning.cli.parsing import model_parser
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import require
 from nrgl_lightning.files import write_text
+from nrgl_lightning.metrics import detection_metrics
 from nrgl_lightning.run import as_json
 
 
 def evaluate(command: str, argv: Sequence[str]) -> None:
-    trained = Trained.load(model_parser(command, out="A JSON file for the figures, which are printed too."), argv)
-    out = trained.config.out
-    require(out is None or out.lower().endswith(".json"), "out", out, "a file name that ends in .json")
-    data, trainer = _data(trained, command), trained.trainer()
+    """Measure a checkpoint, print the figures, and write them to any `--out`."""
+    parser = model_parser(command, out="A JSON file for the figures, which are printed too.")
+    trained = Trained.load(parser, argv)
+    out = None if trained.config.out is None else Path(trained.config.out).expanduser()
+    if out:
+        check_json_out(out, _keys(command), trained.input_files(), trained.config.overwrite)
+    data = _data(trained, command)
+    trainer = trained.trainer()
     require(trainer.limit_val_batches != 0, "trainer.limit_val_batches", 0, "more than 0")
     data.trainer = trainer
     data.setup(command)  # bad input stops here, before any other rank starts
@@ -24,7 +32,15 @@ def evaluate(command: str, argv: Sequence[str]) -> None:
         text = as_json({**figures, "threshold": trained.model.threshold})
         print(text)
         if out:
-            write_text(Path(out).expanduser(), text)
+            write_text(out, text)
+
+
+def _keys(command: str) -> list[str]:
+    """Return the keys that the command writes, which measuring any two rows reveals."""
+    stage = "test" if command == "test" else "val"
+    labels = torch.tensor([0, 1])
+    metrics = detection_metrics(labels.double(), labels, threshold=1.0)
+    return ["threshold", *(f"{stage}/{name}" for name in metrics)]
 
 
 def _data(trained: Trained, command: str) -> GraphDataModule:

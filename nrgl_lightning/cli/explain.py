@@ -16,26 +16,32 @@ def run(argv: Sequence[str]) -> None:
     parser.add_argument("--top", type=int, default=5, help="How many columns and neighbours to list.")
     parser.add_argument("--format", type=Literal["text", "json"], default="text", help="How to print it.")
     trained = Trained.load(parser, argv)
-    require(trained.config.id is not None, "id", None, "the id of the node to explain")
-    answer = explain(trained.model, trained.data(), trained.config.id, trained.config.top)
-    print(json.dumps(answer, indent=2) if trained.config.format == "json" else _text(answer))
+    config = trained.config
+    require(config.id is not None, "id", None, "the id of the node to explain")
+    answer = explain(trained.model, trained.data(), config.id, config.top)
+    print(json.dumps(answer, indent=2) if config.format == "json" else _text(answer))
 
 
 def _text(answer: dict[str, Any]) -> str:
-    def line(entry: dict[str, Any], what: str) -> str:
-        return f"  {entry['effect']:+6.2f}  {entry['score_without']:.3f}  {what}"
-
-    columns = [line(c, f"{c['column']} = {'(empty)' if c['value'] is None else c['value']}") for c in answer["columns"]]
-    neighbours = [
-        line(n, f"{n['id']} by {n['relation']}, homophily {n['homophily']:.2f}") for n in answer["neighbours"]
+    columns = []
+    for column in answer["columns"]:
+        value = "(empty)" if column["value"] is None else column["value"]
+        columns.append(_line(column, f"{column['column']} = {value}"))
+    neighbours = []
+    for neighbour in answer["neighbours"]:
+        description = f"{neighbour['id']} by {neighbour['relation']}, homophily {neighbour['homophily']:.2f}"
+        neighbours.append(_line(neighbour, description))
+    verdict = "flagged" if answer["flagged"] else "not flagged"
+    lines = [
+        f"{answer['id']} scores {answer['score']:.3f}, and is {verdict}.",
+        "Each line gives the log-odds that an item added, and the score without it.",
+        "Columns:",
+        *(columns or ["  none"]),
+        "Neighbours:",
+        *(neighbours or ["  none"]),
     ]
-    return "\n".join(
-        [
-            f"{answer['id']} scores {answer['score']:.3f}, and is {'' if answer['flagged'] else 'not '}flagged.",
-            "Each line gives the log-odds that an item added, and the score without it.",
-            "Columns:",
-            *(columns or ["  none"]),
-            "Neighbours:",
-            *(neighbours or ["  none"]),
-        ]
-    )
+    return "\n".join(lines)
+
+
+def _line(entry: dict[str, Any], description: str) -> str:
+    return f"  {entry['effect']:+6.2f}  {entry['score_without']:.3f}  {description}"

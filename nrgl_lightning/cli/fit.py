@@ -1,75 +1,127 @@
 """`nrgl fit`."""
 
-import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+from functools import partial
 
 from jsonargparse import Namespace
 from lightning import Trainer, seed_everything
 from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, lacking
-from nrgl_lightning.cli.parsing import model_parser, parse
-from nrgl_lightning.data.sources import absolute
+from nrgl_lightning.cli import stopping
+from nrgl_lightning.cli.launch import follow_launcher
+from nrgl_lightning.cli.outputs import input_files
+from nrgl_lightning.cli.parsing import SOURCE_COMPANIONS, Parser, model_parser, parse
+from nrgl_lightning.cli.requeue import job_comment, requeued_folder
+from nrgl_lightning.cli.run_folder import (
+    CSV_LOGS,
+    TENSORBOARD_LOGS,
+    check_folder,
+    choose_folder,
+    hold_folder,
+    resumes_in,
+)
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.errors import require
+from nrgl_lightning.errors import option, require
 from nrgl_lightning.files import write_text
 from nrgl_lightning.module import NRGL
-from nrgl_lightning.run import RunFolder, as_json, choose_folder
+from nrgl_lightning.run import RunFolder, as_json
 from nrgl_lightning.training import explained, make_trainer
 from nrgl_lightning.values import as_list
 
 DEMO = ["--data.source=demo", "--data.noise_rate=0.2"]
-FOLDER_VARIABLE = "NRGL_RUN_FOLDER"  # tells the ranks that Lightning starts which folder the first one chose
+MAX_SEED = 2**32 - 1  # NumPy's limit
 
 
 def run(argv: Sequence[str]) -> None:
     parser = model_parser("fit", out="The run's folder. Default: a new one under runs/.")
-    config = parse(parser, argv, resuming=True)
-    if config.data.source is None and config.ckpt_path is None:
-        config = parse(parser, [*DEMO, *argv])
-    require(config.data.source is not None, "data.source", None, "the data that the checkpoint was trained on")
-    require(0 <= config.seed_everything < 2**32, "seed_everything", config.seed_everything, "0 to 4294967295")
-    resume, out = config.pop("ckpt_path"), config.pop("out")
-    inherited = os.environ.get(FOLDER_VARIABLE) if int(os.environ.get("LOCAL_RANK", 0)) else None
-    folder = Path(inherited) if inherited else choose_folder(out, resume)
-    os.environ[FOLDER_VARIABLE] = str(folder)
+    config = _config(parser, argv)
+    config.trainer.devices, num_nodes = follow_launcher(config.trainer.devices, config.trainer.num_nodes)
+    inputs = input_files(config)
+    resume = config.pop("ckpt_path")
+    overwrite = config.pop("overwrite")
+    folder = choose_folder(config.pop("out"), resume)
 
     seed_everything(config.seed_everything, verbose=False)
     made = parser.instantiate(config)
-    data, model = GraphDataModule(**made.data.as_dict()), NRGL(**made.model.as_dict())
-    config.data.source, config.data.edges = absolute(config.data.source), data.settings()["edges"]
-    keeper = RunFolder(folder, parser.dump(config, skip_unset=False))
-    trainer = _trainer(made, keeper)
-    if trainer.is_global_zero:  # bad input stops here, before any other rank starts or any file is written
-        data.setup("fit")
+    data = GraphDataModule(**made.data.as_dict())
+    model = NRGL(**made.model.as_dict())
+    _make_paths_absolute(config, data)
+    saved_config = job_comment(argv) + parser.dump(config, skip_unset=False)
+    writer = RunFolder(folder, saved_config, replaces=overwrite and not resumes_in(folder, resume))
+    trainer = _trainer(made, writer, num_nodes)
+    stopping.advice.set(partial(_how_to_resume, writer, resume))
+
+    if not trainer.is_global_zero:
+        _fit_and_test(trainer, model, data, resume)
+        return
+    with hold_folder(writer):
+        check_folder(folder, resume, inputs, overwrite)
+        data.setup("fit")  # bad input stops here, before any other rank starts or any file is written
+        figures = _fit_and_test(trainer, model, data, resume)
+        write_text(folder / "metrics.json", as_json(figures))
+        _report(model, data, writer)
+    print(as_json(figures), f"The run is in {folder}", sep="\n")
+
+
+def _config(parser: Parser, argv: Sequence[str]) -> Namespace:
+    """Parse the options, with the demo's if no data is named, and those that resume a requeued job."""
+    config = parse(parser, argv, resuming=True)
+    added = DEMO if config.data.source is None and config.ckpt_path is None else []
+    earlier = requeued_folder(config.out, argv)
+    if earlier and (earlier / "last.ckpt").exists():
+        config = parse(parser, [*added, *argv, f"--ckpt_path={earlier / 'last.ckpt'}"], resuming=True)
+    elif added:
+        config = parse(parser, [*added, *argv])
+    if earlier:
+        config.out = str(earlier)
+    require(config.data.source is not None, "data.source", None, "the data that the checkpoint was trained on")
+    require(0 <= config.seed_everything <= MAX_SEED, "seed_everything", config.seed_everything, f"0 to {MAX_SEED}")
+    return config
+
+
+def _make_paths_absolute(config: Namespace, data: GraphDataModule) -> None:
+    """Make the config name the same data from any folder."""
+    settings = data.settings()
+    for name in ("source", *SOURCE_COMPANIONS):
+        if name in settings:
+            config.data[name] = settings[name]
+
+
+def _trainer(made: Namespace, writer: RunFolder, num_nodes: int) -> Trainer:
+    options = made.trainer.as_dict()
+    callbacks = as_list(options["callbacks"])
+    callbacks += lacking(callbacks, {PercentileThreshold: made.percentile, ConfidenceThreshold: made.confidence})
+    options.update(callbacks=[*callbacks, writer], enable_checkpointing=True, num_nodes=num_nodes)
+    options["default_root_dir"] = options["default_root_dir"] or writer.folder  # for Lightning's own files
+    if options["logger"] in (None, True):
+        options["logger"] = [CSVLogger(writer.folder, CSV_LOGS), TensorBoardLogger(writer.folder, TENSORBOARD_LOGS)]
+    return make_trainer(**options)
+
+
+def _fit_and_test(trainer: Trainer, model: NRGL, data: GraphDataModule, resume: str | None) -> dict[str, float]:
     with explained():
         trainer.fit(model, datamodule=data, ckpt_path=resume)
-
     figures = {}
     if len(data.parts["test"]):
         figures = dict(trainer.test(model, datamodule=data, verbose=False)[0])
-    figures |= {"threshold": model.threshold, "best_epoch": model.selection.epoch, **model.estimates}
-    if trainer.is_global_zero:
-        write_text(folder / "metrics.json", as_json(figures))
-        _report(model, data, keeper)
-        print(as_json(figures), f"The run is in {folder}", sep="\n")
+    return {**figures, "threshold": model.threshold, "best_epoch": model.selection.epoch, **model.estimates}
 
 
-def _report(model: NRGL, data: GraphDataModule, keeper: RunFolder) -> None:
+def _report(model: NRGL, data: GraphDataModule, writer: RunFolder) -> None:
     try:
         from nrgl_lightning.report.page import write_report
 
-        write_report(model, data, keeper.epochs, keeper.folder / "report.html")
+        write_report(model, data, writer.epochs, writer.folder / "report.html")
     except Exception as error:  # whatever went wrong, the run itself is complete
         print(f"The report could not be made ({error!r}). The model and its metrics are saved.", file=sys.stderr)
 
 
-def _trainer(made: Namespace, keeper: RunFolder) -> Trainer:
-    options = made.trainer.as_dict()
-    callbacks = as_list(options["callbacks"])
-    callbacks += lacking(callbacks, {PercentileThreshold: made.percentile, ConfidenceThreshold: made.confidence})
-    if options["logger"] in (None, True):
-        options["logger"] = [CSVLogger(keeper.folder, "logs"), TensorBoardLogger(keeper.folder, "tensorboard")]
-    return make_trainer(**{**options, "callbacks": [*callbacks, keeper], "enable_checkpointing": True})
+def _how_to_resume(writer: RunFolder, resume: str | None) -> str:
+    last = writer.folder / "last.ckpt"
+    if writer.started and last.exists():
+        return f"The last whole epoch is saved. To resume: nrgl fit {option('ckpt_path', str(last))}"
+    if resume:
+        return "No further epoch was finished. To resume, run the same command again."
+    return stopping.NOTHING_SAVED

@@ -2,52 +2,91 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import chdir
+from functools import partial
+from pathlib import Path
 from typing import Any, NoReturn
 
-from jsonargparse import ActionConfigFile, ArgumentParser, Namespace, lazy_instance
+import yaml
+from jsonargparse import ActionConfigFile, ArgumentParser, Namespace, lazy_instance, set_dumper, set_loader
 from lightning import Trainer
 
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold
 from nrgl_lightning.checkpoint import read_checkpoint
 from nrgl_lightning.cli import COMMANDS
+from nrgl_lightning.cli.text_options import StoreText, add_data_options, check_text_options, load_yaml
 from nrgl_lightning.data.sources import absolute
-from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError, nearest
 from nrgl_lightning.module import NRGL
+from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.encoder import Encoder
+from nrgl_lightning.nn.gated import GatedNetwork
 from nrgl_lightning.nn.network import Network
 from nrgl_lightning.training import DEFAULTS
 
+DEFAULT_COMPONENTS = {"model.network": GatedNetwork, "model.encoder": BinnedEncoder}
+SOURCE_COMPANIONS = ("edges", "history")  # stored options that belong to one source
+YAML_MODE = "nrgl_yaml"
+
+set_loader(YAML_MODE, load_yaml, exceptions=(yaml.YAMLError,))
+set_dumper(YAML_MODE, partial(yaml.safe_dump, allow_unicode=True, sort_keys=False))
+
 
 class Parser(ArgumentParser):
-    """Reports a mistake in one line, without the usage text."""
+    """Reports a mistake in one line, without the usage text, and reads config files as UTF-8."""
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         if not self.exit_on_error:  # jsonargparse is trying a value against a nested class
             super().error(message, ex)
-        if unknown := re.search(r"Unrecognized arguments: (--[\w.]+)", message, re.IGNORECASE):
-            known = [option for action in self._actions for option in action.option_strings]
-            message = f"{unknown[1]} is not an option (nearest: {nearest(unknown[1], known)})"
+        unknown = re.search(r"Unrecognized arguments: (--[\w.]+)", message, re.IGNORECASE)
+        if unknown:
+            message = f"{unknown[1]} is not an option (nearest: {nearest(unknown[1], self._option_string_actions)})"
         raise InputError(f"{message.rstrip('. ')}. See {self.prog} --help.")
+
+    def get_defaults(self, *args: Any, **kwargs: Any) -> Namespace:
+        """Leave the default components unset. Else another class would take over their values, such as `width`."""
+        defaults = super().get_defaults(*args, **kwargs)
+        for name in DEFAULT_COMPONENTS:
+            if name in defaults:
+                defaults[name] = None
+        return defaults
+
+    def parse_path(self, path: Any, *args: Any, **kwargs: Any) -> Namespace:
+        file = Path(path).expanduser()
+        if not file.is_file():  # such as standard input
+            return super().parse_path(path, *args, **kwargs)
+        try:
+            content = file.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from error
+        with chdir(file.parent):  # the file may name other config files beside it
+            return self.parse_string(content, file.name, *args, **kwargs)
 
 
 def command_parser(command: str) -> Parser:
-    parser = Parser(prog=f"nrgl {command}", description=COMMANDS[command])
+    """Make the parser that every command starts from."""
+    parser = Parser(prog=f"nrgl {command}", description=COMMANDS[command], parser_mode=YAML_MODE)
     parser.add_argument("-c", "--config", action=ActionConfigFile, help="A YAML file of options.")
     return parser
 
 
+def add_overwrite(parser: Parser) -> None:
+    """Add the flag of the commands that write files."""
+    parser.add_argument("--overwrite", action="store_true", help="Replace whatever is at --out, unless it is an input.")
+
+
 def model_parser(command: str, out: str | None = None) -> Parser:
-    """A parser of everything that a config file may hold. `out` is the help for `--out`, if there is one."""
+    """Make a parser of everything that a config file may hold. `out` is the help for `--out`, if there is one."""
     parser = command_parser(command)
-    parser.add_argument("--ckpt_path", type=str | None, help="A run's best.ckpt, or its last.ckpt to resume.")
+    parser.add_argument("--ckpt_path", action=StoreText, help="A run's best.ckpt, or its last.ckpt to resume.")
     if out:
-        parser.add_argument("--out", type=str | None, help=out)
+        parser.add_argument("--out", action=StoreText, help=out)
+        add_overwrite(parser)
     parser.add_argument("--seed_everything", type=int, default=0, help="Fixes the split, the noise and the training.")
-    parser.add_class_arguments(GraphDataModule, "data", skip={"source", "edges", "seed"}, instantiate=False)
-    parser.add_argument("--data.source", type=str | None, help="A data set's name, a file or a folder.")
-    parser.add_argument("--data.edges", type=str | None, help="The edge table, if the source is a node table.")
+    add_data_options(parser)
     parser.add_class_arguments(NRGL, "model", instantiate=False)
+    for name, component in DEFAULT_COMPONENTS.items():  # so that their options need no class named first
+        parser.set_defaults({name: lazy_instance(component)})
     for name, kind in (("percentile", PercentileThreshold), ("confidence", ConfidenceThreshold)):
         parser.add_argument(f"--{name}", type=kind, default=lazy_instance(kind), help=kind.__doc__)
     parser.add_class_arguments(Trainer, "trainer", instantiate=False, fail_untyped=False, sub_configs=True)
@@ -58,16 +97,21 @@ def model_parser(command: str, out: str | None = None) -> Parser:
 def parse(parser: Parser, argv: Sequence[str], resuming: bool = False) -> Namespace:
     """Parse `argv`. With `--ckpt_path`, whatever it leaves unsaid is as it was in training."""
     config = parser.parse_args(argv)
+    check_text_options(config.data)
     if config.ckpt_path is None:
         return config
     checkpoint = read_checkpoint(config.ckpt_path)
-    stored = {**(checkpoint.get("options", {}) if resuming else {}), **stored_options(checkpoint)}
+    stored = stored_options(checkpoint)
+    if resuming:
+        stored = {**checkpoint.get("options", {}), **stored}
     if config.data.source and absolute(config.data.source) != stored["data"]["source"]:
-        stored["data"]["edges"] = None  # they belong to the other source
+        for name in SOURCE_COMPANIONS:
+            stored["data"].pop(name, None)
     return parser.parse_args(argv, parser.parse_object(stored))
 
 
 def stored_options(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """Return the seed and the options of the data and the model that a checkpoint was trained with."""
     model = checkpoint["hyper_parameters"]
     for name, base in (("network", Network), ("encoder", Encoder)):
         base.find(model[name]["class_path"])

@@ -1,15 +1,15 @@
 """What the commands that use a trained model start from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from jsonargparse import Namespace
 from lightning import Trainer
 
+from nrgl_lightning.cli.launch import follow_launcher
+from nrgl_lightning.cli.outputs import check_table_out, input_files
 from nrgl_lightning.cli.parsing import Parser, parse
-from nrgl_lightning.data.output import check_table_path
-from nrgl_lightning.data.sources import source_files
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.module import NRGL
@@ -26,6 +26,7 @@ class Trained:
 
     @classmethod
     def load(cls, parser: Parser, argv: Sequence[str]) -> "Trained":
+        """Load the model that `--ckpt_path` names, and refuse options that would need new training."""
         config = parse(parser, argv)
         if config.ckpt_path is None:
             raise InputError(f"{parser.prog} needs a trained model. Give one with --ckpt_path RUN/best.ckpt.")
@@ -40,16 +41,22 @@ class Trained:
         return cls(parser, config, model)
 
     def data(self, **changes: object) -> GraphDataModule:
+        """Make the DataModule that the options describe, with any `changes`."""
         return self.model.data(**{**self.config.data.as_dict(), "seed": self.config.seed_everything, **changes})
 
-    def table_path(self, default: str, data: GraphDataModule) -> Path:
-        """Where a result table goes, checked before any work is done."""
+    def input_files(self) -> list[Path]:
+        """Return the files that the command reads."""
+        return input_files(self.config)
+
+    def table_path(self, default: str, columns: Collection[str]) -> Path:
+        """Return where a result table goes, once that is known to be safe. `columns` are all that it can have."""
         path = Path(self.config.out or default).expanduser()
-        check_table_path(path)
-        if path.exists() and any(path.samefile(file) for file in source_files(data.source, data.root, data.edges)):
-            raise InputError(f"{path}: is the input. Choose another --out.")
+        check_table_out(path, columns, self.input_files(), self.config.overwrite)
         return path
 
     def trainer(self) -> Trainer:
+        """Make a Trainer that writes no files."""
         options = self.parser.instantiate(self.config).trainer.as_dict()
-        return make_trainer(**{**options, "logger": False, "enable_checkpointing": False})
+        devices, num_nodes = follow_launcher(options["devices"], options["num_nodes"])
+        options.update(devices=devices, num_nodes=num_nodes, logger=False, enable_checkpointing=False)
+        return make_trainer(**options)

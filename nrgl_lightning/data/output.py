@@ -1,5 +1,6 @@
 """Writing result tables as CSV, TSV or Parquet."""
 
+import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.files import atomic
 
-CHUNK_ROWS = 100_000
+CHUNK_ROWS = 100_000  # bounds the memory that rows take as Python strings
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[-=+@－＝＋＠]|[\t\r])")
@@ -32,18 +33,47 @@ def write_table(path: Path, columns: Mapping[str, np.ndarray]) -> None:
     formula gets a leading apostrophe.
     """
     check_table_path(path)
+    separator = SEPARATORS.get(path.suffix.lower())
     with atomic(path) as draft:
-        if separator := SEPARATORS.get(path.suffix.lower()):
+        if separator:
             _write_text(draft, columns, separator)
         else:
             _write_parquet(draft, columns)
 
 
+def table_columns(path: Path) -> list[str] | None:
+    """Return the names of a file's columns, or None unless the file is a table such as `write_table` writes."""
+    separator = SEPARATORS.get(path.suffix.lower())
+    return _text_columns(path, separator) if separator else _parquet_columns(path)
+
+
+def _text_columns(path: Path, separator: str) -> list[str] | None:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = csv.reader(file, delimiter=separator)
+            header = next(rows, [])
+            has_unnamed_column = any(len(row) > len(header) for row in rows)
+    except (OSError, UnicodeDecodeError, csv.Error):
+        return None
+    return None if has_unnamed_column else header
+
+
+def _parquet_columns(path: Path) -> list[str] | None:
+    import duckdb
+
+    literal_path = re.sub(r"[*?\[]", r"[\g<0>]", str(path.absolute()))  # DuckDB reads a path as a pattern
+    with duckdb.connect() as database:
+        try:
+            return database.read_parquet(literal_path, hive_partitioning=False).columns
+        except duckdb.Error:
+            return None
+
+
 def _chunks(columns: Mapping[str, np.ndarray]) -> Iterator[list[np.ndarray]]:
-    """Slices of the columns, with text as Python strings. A table without rows has one empty chunk."""
-    for start in range(0, max(1, *map(len, columns.values())), CHUNK_ROWS):
-        chunk = [values[start : start + CHUNK_ROWS] for values in columns.values()]
-        yield [_decoded(values) for values in chunk]
+    """Yield slices of the columns, with text as Python strings. A table without rows has one empty chunk."""
+    num_rows = max(map(len, columns.values()))
+    for start in range(0, max(num_rows, 1), CHUNK_ROWS):
+        yield [_decoded(values[start : start + CHUNK_ROWS]) for values in columns.values()]
 
 
 def _decoded(values: np.ndarray) -> np.ndarray:
@@ -56,7 +86,8 @@ def _write_text(path: Path, columns: Mapping[str, np.ndarray], separator: str) -
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(separator.join(map(_text_cell, columns)) + "\n")
         for chunk in _chunks(columns):
-            file.writelines(separator.join(row) + "\n" for row in zip(*map(_cells, chunk), strict=True))
+            rows = zip(*map(_cells, chunk), strict=True)
+            file.writelines(separator.join(row) + "\n" for row in rows)
 
 
 def _cells(values: np.ndarray) -> Iterable[str]:
@@ -77,16 +108,19 @@ def _text_cell(text: str) -> str:
 def _write_parquet(path: Path, columns: Mapping[str, np.ndarray]) -> None:
     import duckdb
 
-    fields = [
-        duckdb.SQLExpression(f"c{i}::VARCHAR" if values.dtype.kind in "SUTO" else f"c{i}").alias(name)
-        for i, (name, values) in enumerate(columns.items())
-    ]
+    fields = []
+    for index, (name, values) in enumerate(columns.items()):
+        cast = "::VARCHAR" if values.dtype.kind in "SUTO" else ""
+        fields.append(duckdb.SQLExpression(f"c{index}{cast}").alias(name))
     with TemporaryDirectory(prefix="nrgl-") as scratch, duckdb.connect(f"{scratch}/rows.db") as database:
         database.execute("SET enable_progress_bar = false")
         for number, chunk in enumerate(_chunks(columns)):
-            database.register("chunk", {f"c{i}": values for i, values in enumerate(chunk)})
+            database.register("chunk", {f"c{index}": values for index, values in enumerate(chunk)})
             rows = database.view("chunk").project(*fields)
-            (rows.insert_into if number else rows.create)("result")
+            if number == 0:
+                rows.create("result")
+            else:
+                rows.insert_into("result")
         try:
             database.table("result").write_parquet(str(path.absolute()))
         except duckdb.IOException as error:

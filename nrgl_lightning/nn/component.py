@@ -4,6 +4,7 @@ import inspect
 from importlib import import_module
 from typing import Any, Self
 
+import numpy as np
 from torch import nn
 
 from nrgl_lightning.errors import InputError
@@ -22,6 +23,10 @@ class Component(nn.Module):
         named = {name: value for name, value in bound.arguments.items() if _is_named(bound.signature, name)}
         component.__dict__["arguments"] = {**bound.kwargs, **dict(list(named.items())[1:])}
         return component
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Keep a NumPy number as Python's, as it will be when a checkpoint rebuilds the component."""
+        super().__setattr__(name, value.item() if isinstance(value, np.generic) else value)
 
     def describe(self) -> dict[str, Any]:
         """The class and its arguments, as a config file would give them."""

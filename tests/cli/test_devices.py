@@ -1,7 +1,6 @@
 """Several CPU processes, on loopback."""
 
 import json
-import os
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -44,12 +43,24 @@ trainer.fit(model, module)
 trainer.save_checkpoint("plain.ckpt")
 torch.save(trainer.predict(model, module)[0], f"scores{trainer.global_rank}.pt")
 """
+SPAWNED = """
+import sys
+import torch
+from lightning import Trainer
+from nrgl_lightning import NRGL, GraphDataModule
+from nrgl_lightning.data.demo import demo_graph
+
+if __name__ == "__main__":
+    model = NRGL()
+    graph = demo_graph(600, degree=6)
+    Trainer(devices=2, accelerator="cpu", max_epochs=1, strategy=sys.argv[1]).fit(model, GraphDataModule(graph))
+    torch.save(model.score(graph), "scores.pt")
+"""
 CPU = "--trainer.accelerator=cpu"
 
 
 @pytest.fixture(autouse=True)
-def loopback():
-    os.environ.update(MASTER_ADDR="127.0.0.1", GLOO_SOCKET_IFNAME=socket.if_nameindex()[0][1])
+def spy(loopback):
     Path("spy.py").write_text(SPY)
 
 
@@ -107,10 +118,29 @@ def test_two_machines_under_torchrun(source):
             f"--master-port={port}",
         ]
         options = ["--config", ROOT / "configs/demo.yaml", "--data.source", source, "--data.cache=cache", "--out=run"]
-        options += ["--percentile=spy.Spy", "--trainer.num_nodes=2", "--trainer.max_epochs=2", CPU]
+        options += ["--percentile=spy.Spy", "--trainer.max_epochs=2", CPU]
         python("-m", "torch.distributed.run", *launch, "-m", "nrgl_lightning", "fit", *options)
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(machine, (0, 1)))
     assert_ranks_differ_in_batches_only()
     assert_one_process_agrees(Path("run"))
+
+
+def test_the_ranks_of_torchrun_are_followed_into_one_folder(source):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    launch = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    options = ["--data.source", source, "--percentile=spy.Spy", "--trainer.max_epochs=1", CPU]
+    printed = python("-m", "torch.distributed.run", *launch, "-m", "nrgl_lightning", "fit", *options)
+    assert_ranks_differ_in_batches_only()
+    assert printed.count("The run is in") == 1
+    assert len(list(Path("runs").iterdir())) == 1
+
+
+@pytest.mark.parametrize("strategy", ["ddp_spawn", "ddp_notebook"])
+def test_a_plain_trainer_that_spawns_or_forks_hands_back_the_trained_model(strategy):
+    Path("spawned.py").write_text(SPAWNED)
+    python("spawned.py", strategy)
+    (checkpoint,) = Path().rglob("*.ckpt")
+    torch.testing.assert_close(torch.load("scores.pt"), NRGL.load_from_checkpoint(checkpoint).score(small_demo()))

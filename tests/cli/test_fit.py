@@ -143,6 +143,8 @@ def test_a_failed_report_does_not_lose_the_run(source, monkeypatch, capsys):
         (["--trainer.gradient_clip_val=1"], "gradient_clip_val"),
         (["--trainer.precision=bf16-true"], "bf16-mixed"),
         (["--trainer.limit_test_batches=0"], "limit_test_batches"),
+        (["--trainer.strategy=ddp_spawn"], "--trainer.strategy ddp."),
+        (["--trainer.strategy=ddp_notebook"], "--trainer.strategy ddp."),
         (["--ckpt_path=absent.ckpt"], "absent.ckpt"),
     ],
 )

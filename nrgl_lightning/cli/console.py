@@ -1,0 +1,58 @@
+"""How the command prints: any text under any encoding, errors, and warnings."""
+
+import io
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from nrgl_lightning.errors import InputError
+
+PACKAGE = Path(__file__).parents[1]
+
+
+def leave_ascii_locale() -> None:
+    """Start again in Python's UTF-8 mode if the locale is ASCII, which cannot hold other names or paths."""
+    if sys.getfilesystemencoding() == "ascii":
+        os.environ["PYTHONUTF8"] = "1"  # for the ranks that this process starts
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+
+
+def escape_unprintable_text() -> None:
+    """Make stdout print an escape for a character that its encoding lacks, as stderr does."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def error_text(error: InputError) -> str:
+    """Return the message as one line for a log, or with its parts under one another for a terminal."""
+    parts = error.lines if sys.stderr.isatty() else [str(error)]
+    lines = [" ".join(part.split()) for part in parts]
+    return "nrgl: error: " + "\n  ".join(lines)
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Print this package's warnings as one line, without the file and the source line."""
+    python_format = warnings.formatwarning
+
+    def plain_format(message: Warning | str, category: type[Warning], *place: Any, **named: Any) -> str:
+        if issubclass(category, UserWarning) and _warner().is_relative_to(PACKAGE):
+            return f"Warning: {str(message).removeprefix('Warning: ')}\n"
+        return python_format(message, category, *place, **named)
+
+    warnings.formatwarning = plain_format  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        warnings.formatwarning = python_format
+
+
+def _warner() -> Path:
+    """Return the file that is calling `warnings.warn`. The warning itself names a caller, by its `stacklevel`."""
+    files = [Path(frame.filename) for frame in traceback.extract_stack()]
+    return next(file for file in reversed(files) if file != Path(__file__) and not file.stem.endswith("warnings"))

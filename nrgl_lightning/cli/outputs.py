@@ -1,0 +1,74 @@
+"""Which files a command may replace. Every check runs before the work that fills the file."""
+
+import json
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from jsonargparse import Namespace
+
+from nrgl_lightning.data.output import check_table_path, table_columns
+from nrgl_lightning.data.sources import source_files
+from nrgl_lightning.errors import InputError, require
+from nrgl_lightning.values import as_list
+
+MAX_NAMES_SHOWN = 3  # enough to recognise a file by
+REMEDY = "Choose another --out, or add --overwrite."
+
+
+def input_files(config: Namespace) -> list[Path]:
+    """Return the existing files that a command reads: its data, checkpoint and config files."""
+    data = config.data
+    named = [config.ckpt_path, data.edges, *as_list(config.config)]
+    files = [Path(name).expanduser() for name in named if name]
+    for source in (data.source, *as_list(data.get("history"))):
+        with suppress(InputError):  # the reader names the cause
+            files += source_files(source, data.root)
+    return [file for file in files if file.exists()]
+
+
+def refuse_input(path: Path, inputs: Sequence[Path]) -> None:
+    """Refuse to write to one of the inputs, by whatever name or link."""
+    if path.exists() and any(path.samefile(file) for file in inputs):
+        raise InputError(f"{path}: is the input. Choose another --out.")
+
+
+def check_table_out(path: Path, columns: Collection[str], inputs: Sequence[Path], overwrite: bool) -> None:
+    """Refuse to replace a table that has more than the `columns` that the command can write."""
+    check_table_path(path)
+    _check_replaceable(path, table_columns, columns, inputs, overwrite)
+
+
+def check_json_out(path: Path, keys: Collection[str], inputs: Sequence[Path], overwrite: bool) -> None:
+    """Refuse to replace a JSON file that has more than the `keys` that the command can write."""
+    require(path.suffix.lower() == ".json" and not path.is_dir(), "out", str(path), "a file name that ends in .json")
+    _check_replaceable(path, _json_keys, keys, inputs, overwrite)
+
+
+def _check_replaceable(
+    path: Path,
+    read_names: Callable[[Path], list[str] | None],
+    own_names: Collection[str],
+    inputs: Sequence[Path],
+    overwrite: bool,
+) -> None:
+    refuse_input(path, inputs)
+    if overwrite or not path.exists():
+        return
+    if path.is_file() and path.stat().st_size == 0:
+        return
+    names = read_names(path) if path.is_file() else None
+    if names is None:
+        raise InputError(f"{path}: exists, and is not as this command writes it. {REMEDY}")
+    others = [name for name in names if name not in own_names or names.count(name) > 1]
+    if others:
+        shown = ", ".join(map(repr, others[:MAX_NAMES_SHOWN]))
+        raise InputError(f"{path}: exists and holds {shown}, which this command does not write. {REMEDY}")
+
+
+def _json_keys(path: Path) -> list[str] | None:
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+    return list(content) if isinstance(content, dict) else None
