@@ -10,16 +10,25 @@ Kind = Literal["number", "boolean", "date", "category"]
 class Column:
     """A feature. Booleans are 0 or 1, dates are days since 1970, and categories index `categories`.
 
-    `decimal`, `unit` and `date_order` are the reading rules: how the table wrote the values. A rule is None where
-    the table did not show it. Columns that differ only in their rules are equal, since their values mean the same.
+    The other fields are the reading rules, which say how a table wrote the values. A rule is None where no table
+    showed it. Columns that differ only in their rules are equal, since their values mean the same.
+
+    Args:
+        decimal: The decimal mark, `point` or `comma`.
+        decimal_option: The `decimal` option that the column was read under. Only another value overrules `decimal`.
+        unit: A unit such as `€`, `%` or `months`, or "" for bare numbers.
+        date_order: `%d/%m` or `%m/%d`.
+        stored_as: Whether the table held text, or values of a type such as integers.
     """
 
     name: str
     kind: Kind = "number"
     categories: tuple[str, ...] = ()
-    decimal: str | None = field(default=None, compare=False)  # "point" or "comma"
-    unit: str | None = field(default=None, compare=False)  # such as "€", "%" or "months"; "" for bare numbers in text
-    date_order: str | None = field(default=None, compare=False)  # "%d/%m" or "%m/%d"
+    decimal: str | None = field(default=None, compare=False)
+    decimal_option: str | None = field(default=None, compare=False)
+    unit: str | None = field(default=None, compare=False)
+    date_order: str | None = field(default=None, compare=False)
+    stored_as: Literal["text", "typed"] | None = field(default=None, compare=False)
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> "Column":

@@ -8,7 +8,7 @@ import numpy as np
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.graph import Graph
 
-GROUP = 16  # columns averaged at once
+GROUP = 16  # columns averaged at once, which bounds the memory
 LARGEST = 1e30  # fits float32
 
 
@@ -26,14 +26,17 @@ def numeric_columns(graph: Graph) -> Iterator[np.ndarray]:
 
 
 def neighbour_columns(graph: Graph, units: Sequence[float]) -> Iterator[np.ndarray]:
-    """For each relation and numeric column: the neighbours' mean, its mean in turn, and the node's gap to the first.
-    The relation's own log degree is a column too, with both means.
+    """Columns that summarise each node's neighbours.
+
+    Each relation and numeric column gives three: the neighbours' mean, the neighbours' mean of that mean, and the
+    node's gap to the first. Each relation also gives its log degree, with both means.
 
     Means are in the columns' `units`. They are of float32 values, summed in float64, and so do not depend on
     the order of the rows: binning would turn the least rounding error into a different bin.
     """
     own = zip(numeric_columns(graph), units, strict=True)
-    while group := [_scaled(values, unit) for values, unit in islice(own, GROUP)]:
+    for _ in range(0, len(units), GROUP):
+        group = [_scaled(values, unit) for values, unit in islice(own, GROUP)]
         values = np.stack(group, 1)
         for edges in graph.relations.values():
             near = _mean(edges, values)
@@ -56,4 +59,6 @@ def _mean(edges: Adjacency, values: np.ndarray) -> np.ndarray:
 
 def unit_of(values: np.ndarray) -> float:
     """A power of two that brings `values` within ±2, without rounding."""
-    return float(np.ldexp(0.5, np.frexp(np.nanmax(np.abs(values), initial=0))[1]))
+    largest = np.nanmax(np.abs(values), initial=0)
+    _, exponent = np.frexp(largest)
+    return float(np.ldexp(0.5, exponent))

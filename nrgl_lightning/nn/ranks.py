@@ -4,20 +4,46 @@ import numpy as np
 import torch
 from torch import Tensor
 
-KNOTS = 255
+KNOTS = 255  # they cut a column into 256 ranges, the finest level of bins
 SPAN = 1024  # a rank code is an even number in [-SPAN / 2, SPAN / 2), so that the median is near 0
 MISSING = 1  # the one odd code. As a number, it is as good as the median
 
+# Knots are stored in the checkpoint, so long whole ones are rounded: they may be card, phone or account numbers.
+LONG_NUMBER = 1e8  # nine digits. Dates such as 20240131 are shorter, and stay exact
+TOO_LONG = 1e20  # for a card number or a 64-bit key
+USUAL_DIGITS = 6  # of a card number, these name only the bank
+MOST_DIGITS = 10  # enough for the seconds of an epoch time that is given in finer units
+LEAST_HIDDEN_DIGITS = 2  # an epoch time in seconds keeps steps of 100 s
+
 
 def knots_of(values: np.ndarray) -> np.ndarray:
-    """The values at KNOTS evenly spaced quantiles."""
+    """The values at KNOTS evenly spaced quantiles, with the last digits of long whole numbers removed."""
     known = np.sort(values[~np.isnan(values)])
-    return known[np.arange(1, KNOTS + 1) * len(known) // (KNOTS + 1)] if len(known) else np.zeros(KNOTS)
+    if not len(known):
+        return np.zeros(KNOTS)
+    return _without_last_digits(known[np.arange(1, KNOTS + 1) * len(known) // (KNOTS + 1)])
+
+
+def _without_last_digits(knots: np.ndarray) -> np.ndarray:
+    """Round long whole knots down to USUAL_DIGITS, or to more digits where that keeps them above the knot before."""
+    long = (np.abs(knots) >= LONG_NUMBER) & (np.abs(knots) < TOO_LONG) & (knots == np.floor(knots))
+    if not long.any():
+        return knots
+    distinct, position = np.unique(knots, return_inverse=True)
+    gaps = np.diff(distinct, prepend=-np.inf)[position][long]
+    digits = np.floor(np.log10(np.abs(knots[long]))) + 1
+    least_hidden = np.maximum(digits - MOST_DIGITS, LEAST_HIDDEN_DIGITS)
+    hidden = np.floor(np.log10(gaps)).clip(least_hidden, digits - USUAL_DIGITS)
+    step = 10.0**hidden
+    rounded = knots.copy()
+    rounded[long] = np.floor(knots[long] / step) * step
+    return np.sort(rounded)
 
 
 def rank_codes(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """Each value's mid-rank among `knots`, as int16. A value that many nodes share gets a code of its own."""
-    column, edges = torch.from_numpy(values.astype(np.float64)), torch.from_numpy(knots.astype(np.float64))
+    column = torch.from_numpy(values.astype(np.float64))
+    edges = torch.from_numpy(knots.astype(np.float64))
     twice_rank = torch.searchsorted(edges, column) + torch.searchsorted(edges, column, right=True)
     return torch.where(column.isnan(), MISSING, 2 * twice_rank - SPAN // 2).short().numpy()
 
@@ -29,12 +55,15 @@ def bins_of(codes: Tensor, count: Tensor | int) -> Tensor:
 
 def chi_squared(codes: Tensor, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """For each column of `codes` [n, C] in `count` bins: χ² against `labels`, and its degrees of freedom."""
-    statistic, freedom = torch.zeros(2, codes.shape[1], dtype=torch.float64)
+    statistic = torch.zeros(codes.shape[1], dtype=torch.float64)
+    freedom = torch.zeros_like(statistic)
     centred = labels.double() - labels.double().mean()
     for index, column in enumerate(codes.T):
         bins = bins_of(column, count)
-        size, total = torch.bincount(bins), torch.bincount(bins, centred)
-        statistic[index], freedom[index] = (total**2 / size.clamp(min=1)).sum(), (size > 0).sum() - 1
+        size = torch.bincount(bins)
+        total = torch.bincount(bins, centred)
+        statistic[index] = (total**2 / size.clamp(min=1)).sum()
+        freedom[index] = (size > 0).sum() - 1
     return statistic / centred.square().mean(), freedom
 
 

@@ -1,17 +1,23 @@
 """Dates as people write them, read as days since 1970 in UTC."""
 
 import re
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
-from nrgl_lightning.data.tables.readings import complete, disagreement, mostly
+from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.tables.readings import Fix, complete, disagreement, mostly
 from nrgl_lightning.data.tables.spelling import quote
 from nrgl_lightning.data.tables.table import TableColumn
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.data.tables.zones import split_zones
+from nrgl_lightning.errors import InputError, option
 
 SECONDS_A_DAY = 86_400
-_YEAR_100 = -683_003  # in days since 1970
+DAY_FIRST = "%d/%m"
+MONTH_FIRST = "%m/%d"
+_MONTHS_A_YEAR = 12
+_YEAR_100 = -683_003 * SECONDS_A_DAY  # in seconds since 1970
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(?:\d{4}|\d{2})"
@@ -25,14 +31,12 @@ _DAY = "|".join(
     ]
 )
 _DATE = re.compile(rf"(?i)^({_DAY})(?:(?:T|,? +)(\d\d?:\d\d.*))?$")
+_EITHER_ORDER = re.compile(rf"(?P<first>\d\d?)(?P<gap>[-/])(?P<second>\d\d?)[-/](?P<year>{_YEAR})")
 
 # Two-digit years come first, since %Y would take 24 for the year 24.
-_NAMED = [f"%d{gap}{month}{gap}{year}" for year in ("%y", "%Y") for gap in " -/" for month in ("%b", "%B")]
+_YEARS = ("%y", "%Y")
+_NAMED = [f"%d{gap}{month}{gap}{year}" for year in _YEARS for gap in " -/" for month in ("%b", "%B")]
 _CLEAR = ["%d.%m.%y", "%d.%m.%Y", *_NAMED, "%b %d %Y", "%B %d %Y"]
-_ORDERS = {
-    order: [f"{order}/%y", f"{order}/%Y", f"{order}-%y".replace("/", "-"), f"{order}-%Y".replace("/", "-")]
-    for order in ("%d/%m", "%m/%d")
-}
 
 
 def looks_like_dates(cells: TableColumn, date_format: str | None) -> bool:
@@ -40,22 +44,70 @@ def looks_like_dates(cells: TableColumn, date_format: str | None) -> bool:
     return mostly(cells, lambda word: _DATE.match(word) or (date_format and _has_format(word, date_format)))
 
 
-def parse_dates(cells: TableColumn, date_format: str | None, remedy: str) -> np.ndarray:
-    """Read text as days. Unless `date_format` says, the values must show whether day or month comes first."""
+def parse_dates(
+    cells: TableColumn, column: Column, date_format: str | None, remedy: str, fix: Fix
+) -> tuple[Column, np.ndarray]:
+    """Read text as days, and return it after `column` with the order of day and month that it was read by.
+
+    `date_format` settles the order. Without it the values do, and then the rule that `column` brings from training.
+    """
+    text, ahead = split_zones(cells, date_format, fix)
     if date_format:
-        readings = {date_format: _read_as_told(cells, date_format)}
+        readings = {_order_in(date_format): _read_as_told(cells, text, date_format)}
     else:
-        readings = {order: _read(cells, formats) for order, formats in _ORDERS.items()}
-    problem = f"is not a date like the rest of its column. {remedy} --data.date_format sets another style."
-    readings = complete(cells, readings, problem)
-    cells.refuse(
-        disagreement(readings),
-        "could have the day or the month first. Set --data.date_format, such as %d/%m/%Y or %m/%d/%Y.",
+        readings = {order: _read(cells, text, _formats(order)) for order in (DAY_FIRST, MONTH_FIRST)}
+    problem = f"is not a date like the rest of its column. {remedy} {option('data.date_format')} sets another style."
+    readings = complete(cells, readings, problem, fix)
+    order = next(iter(readings)) if len(readings) == 1 else column.date_order
+    unclear = disagreement(readings)
+    if order is None and unclear.any():
+        raise _open_order(cells, int(unclear.argmax()))
+    seconds = readings[DAY_FIRST if order is None else order]
+    return replace(column, date_order=order or None), (seconds - ahead) / SECONDS_A_DAY
+
+
+def shown_order(cells: TableColumn) -> str | None:
+    """The order of day and month that a column's own text proves, if it proves one."""
+    orders = set()
+    for date in filter(None, map(_EITHER_ORDER.match, cells.sample)):
+        if int(date["first"]) > _MONTHS_A_YEAR:
+            orders.add(DAY_FIRST)
+        if int(date["second"]) > _MONTHS_A_YEAR:
+            orders.add(MONTH_FIRST)
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _open_order(cells: TableColumn, row: int) -> InputError:
+    """The error for a cell that both orders explain. Its fix is the order of the other columns, or else day first."""
+    date = _EITHER_ORDER.match(cells.fetch(cells.text)[row])
+    gap = date["gap"] if date else "/"
+    year = "%y" if date and len(date["year"]) == 2 else "%Y"
+    formats = {order: f"{order}/{year}".replace("/", gap) for order in (DAY_FIRST, MONTH_FIRST)}
+    shown = {shown_order(other) for other in cells.table.columns if other.type == "varchar"}
+    likelier = MONTH_FIRST if MONTH_FIRST in shown else DAY_FIRST
+    return cells.error(
+        row,
+        f"could have the day or the month first. Use {option('data.date_format', formats[DAY_FIRST])} for the day, "
+        f"or {option('data.date_format', formats[MONTH_FIRST])} for the month.",
+        {"data.date_format": formats[likelier]},
     )
-    return next(iter(readings.values()))
+
+
+def _formats(order: str) -> list[str]:
+    """The formats of dates that have the day and the month in this order, and then the year."""
+    return [f"{order}/{year}".replace("/", gap) for gap in "/-" for year in _YEARS]
+
+
+def _order_in(date_format: str) -> str:
+    """The order of day and month that a format starts with, or ""."""
+    order = re.sub("[-. ]", "/", date_format[: len(DAY_FIRST)])
+    return order if order in (DAY_FIRST, MONTH_FIRST) else ""
 
 
 def _has_format(word: str, date_format: str) -> bool:
+    # Python's %Z knows only the zones of the machine that it runs on.
+    if "%Z" in date_format:
+        word = re.sub(r"(?<=\d) (?![AP]M)[A-Z]{3,4}\b|(?<=[AP]M) [A-Z]{3,4}\b", " UTC", word)
     try:
         moment = datetime.strptime(word, date_format)
     except (ValueError, re.error):
@@ -64,24 +116,31 @@ def _has_format(word: str, date_format: str) -> bool:
     return not word.isdigit() or word == moment.strftime(date_format)
 
 
-def _read_as_told(cells: TableColumn, date_format: str) -> np.ndarray:
-    """The format may describe whole cells or just their days. Styles that need no format are still read."""
+def _read_as_told(cells: TableColumn, text: str, date_format: str) -> np.ndarray:
+    """Seconds by a format, which may describe whole cells or just their days. Other styles are still read."""
     import duckdb
 
     try:
-        seconds = cells.floats(f"epoch(try_strptime({cells.text}, $format))", format=date_format)
+        seconds = cells.floats(
+            f"coalesce(epoch(try_strptime({text}, $format)), epoch(try_strptime({text}, $without_zone)))",
+            format=date_format,
+            without_zone=re.sub(" ?%Z", "", date_format),
+        )
     except duckdb.Error as error:
         raise InputError(
-            f"--data.date_format {quote(date_format)} is not a strptime format. Write it like %d/%m/%Y."
+            f"{option('data.date_format')} {quote(date_format)} is not a strptime format. Write it like %d/%m/%Y."
         ) from error
-    days = np.where(np.isfinite(seconds), seconds / SECONDS_A_DAY, _read(cells, [date_format]))
-    short_year = (days < _YEAR_100) & ("%Y" in date_format)  # 24 taken for the year 24
-    return np.where(short_year, np.nan, days)
+    order = _order_in(date_format)
+    other_styles = _read(cells, text, [date_format, *(_formats(order) if order else [])])
+    seconds = np.where(np.isfinite(seconds), seconds, other_styles)
+    short_year = (seconds < _YEAR_100) & ("%Y" in date_format)  # 24 taken for the year 24
+    return np.where(short_year, np.nan, seconds)
 
 
-def _read(cells: TableColumn, formats: list[str]) -> np.ndarray:
-    text = cells.text
-    day, clock = (f"regexp_extract({text}, $pattern, {group})" for group in (1, 2))
+def _read(cells: TableColumn, text: str, formats: list[str]) -> np.ndarray:
+    """The SQL `text` as seconds since 1970, by `formats` and the styles that need none. NaN where none fits."""
+    day = f"regexp_extract({text}, $pattern, 1)"
+    clock = f"regexp_extract({text}, $pattern, 2)"
     midnight = (
         rf"CASE WHEN regexp_matches({text}, '^\d{{4}}') "
         f"THEN try_cast(translate({day}, './', '--') AS TIMESTAMP) "
@@ -92,11 +151,10 @@ def _read(cells: TableColumn, formats: list[str]) -> np.ndarray:
         f"THEN try_strptime(replace({clock}, ' ', ''), ['%I:%M:%S%p', '%I:%M%p'])::TIME::VARCHAR "
         rf"ELSE regexp_replace({clock}, ' ([-+])', '\1') END"
     )
-    seconds = cells.floats(
+    return cells.floats(
         rf"CASE WHEN regexp_full_match({text}, '\d{{4}}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?') "
         f"THEN epoch(try_cast({text} AS TIMESTAMP)) "
         f"ELSE epoch(try_cast(strftime({midnight}, '%Y-%m-%d ') || {hour} AS TIMESTAMPTZ)) END",
         pattern=_DATE.pattern,
         formats=formats + _CLEAR,
     )
-    return seconds / SECONDS_A_DAY

@@ -1,6 +1,6 @@
 """Telling what kind of values a column holds, and reading it as a kind."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,8 +8,10 @@ from nrgl_lightning.data.columns import Column, Kind
 from nrgl_lightning.data.tables.dates import SECONDS_A_DAY, looks_like_dates, parse_dates
 from nrgl_lightning.data.tables.numbers import looks_numeric, parse_numbers
 from nrgl_lightning.data.tables.options import TableOptions
+from nrgl_lightning.data.tables.readings import Fix
 from nrgl_lightning.data.tables.table import TableColumn
-from nrgl_lightning.data.tables.words import looks_boolean, parse_booleans
+from nrgl_lightning.data.tables.units import from_percentages
+from nrgl_lightning.data.tables.words import looks_boolean, parse_booleans, parse_categories
 
 _INTEGERS = [sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")]
 _DATES = ["date", "timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", "timestamp with time zone"]
@@ -31,13 +33,9 @@ def infer_kind(cells: TableColumn, options: TableOptions) -> Kind:
 
 
 def read_column(
-    cells: TableColumn,
-    wanted: Kind | Column,
-    options: TableOptions,
-    remedy: str,
-    fix: Mapping[str, object] | None = None,
+    cells: TableColumn, wanted: Kind | Column, options: TableOptions, remedy: str, fix: Fix = None
 ) -> tuple[Column, np.ndarray]:
-    """Read numbers, booleans or dates as float64, and return them after the column with its reading rules.
+    """Read a column as float64, and return the values after a `Column` with the rules that they were read by.
 
     Args:
         cells: The column to read.
@@ -47,20 +45,30 @@ def read_column(
         fix: The options that get past a bad cell.
     """
     column = wanted if isinstance(wanted, Column) else Column(cells.name, wanted)
-    return column, read_values(cells, column.kind, options, remedy)
+    column = replace(column, stored_as="text" if cells.type in ("varchar", "enum") else "typed")
+    kind = column.kind
+    if kind == "category":
+        categories, values = parse_categories(cells)
+        return replace(column, categories=categories), values
+    if _STORED.get(cells.type) == kind:
+        values = _stored(cells, kind)
+        if column.unit == "%":
+            values = from_percentages(cells, values)
+    elif kind == "date":
+        column, values = parse_dates(cells, column, options.date_format, remedy, fix)
+    elif kind == "boolean" or looks_boolean(cells):  # one export's 0 and 1 are another's false and true
+        values = parse_booleans(cells, remedy, fix)
+    else:
+        column, values = parse_numbers(cells, column, options.decimal, remedy, fix)
+    cells.refuse(np.isinf(values), "is infinite. Replace it with a number, or leave it empty.", fix)
+    if kind == "number" and column.unit is None:
+        column = replace(column, unit="")
+    return column, values
 
 
 def read_values(cells: TableColumn, kind: Kind, options: TableOptions, remedy: str) -> np.ndarray:
-    """Read numbers, booleans or dates as float64. `remedy` ends the message about a bad cell."""
-    if _STORED.get(cells.type) == kind:
-        values = _stored(cells, kind)
-    elif kind == "date":
-        values = parse_dates(cells, options.date_format, remedy)
-    elif kind == "boolean" or looks_boolean(cells):  # one export's 0 and 1 are another's false and true
-        values = parse_booleans(cells, remedy)
-    else:
-        values = parse_numbers(cells, options.decimal, remedy)
-    cells.refuse(np.isinf(values), "is infinite. Replace it with a number, or leave it empty.")
+    """The values of `read_column`, for a column whose rules need not be kept."""
+    _, values = read_column(cells, kind, options, remedy)
     return values
 
 

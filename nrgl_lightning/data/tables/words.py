@@ -4,30 +4,37 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from nrgl_lightning.data.tables.readings import mostly
+from nrgl_lightning.data.tables.readings import Fix, has_bands, mostly
 from nrgl_lightning.data.tables.spelling import ALWAYS_EMPTY, BOOLEANS, EMPTY, fold
 from nrgl_lightning.data.tables.table import TableColumn
 
+_PAIRS = ({"yes", "no"}, {"y", "n"}, {"t", "f"})
 
-def translate(cells: TableColumn, meanings: Mapping[str, float], empty: float, problem: str) -> np.ndarray:
+
+def translate(
+    cells: TableColumn, meanings: Mapping[str, float], empty: float, problem: str, fix: Fix = None
+) -> np.ndarray:
     """Look each cell up in `meanings`, and refuse any that is neither there nor empty."""
     words, codes = cells.encode()
     vocabulary = dict.fromkeys(EMPTY, empty) | dict(meanings)
     values = np.array([vocabulary.get(fold(word), np.inf) for word in words])[codes]
-    cells.refuse(np.isinf(values), problem)
+    cells.refuse(np.isinf(values), problem, fix)
     return values
 
 
 def looks_boolean(cells: TableColumn) -> bool:
     """Whether a column of text is meant as booleans. Yes, no and maybe are categories, and so are F and M."""
     words = set(map(str.lower, cells.sample))
-    pairs = ({"yes", "no"}, {"y", "n"}, {"t", "f"})
-    return any(words <= pair for pair in pairs) or mostly(cells, lambda word: word.lower() in ("true", "false"))
+    if any(words <= pair for pair in _PAIRS):
+        return True
+    if not mostly(cells, lambda word: word.lower() in ("true", "false")):
+        return False
+    return not has_bands(cells, lambda word: fold(word) in BOOLEANS)
 
 
-def parse_booleans(cells: TableColumn, remedy: str) -> np.ndarray:
-    """Read as 0, 1 or NaN."""
-    return translate(cells, BOOLEANS, np.nan, f"is not true or false, yes or no, 1 or 0. {remedy}")
+def parse_booleans(cells: TableColumn, remedy: str, fix: Fix = None) -> np.ndarray:
+    """Read a column as 0, 1 or NaN."""
+    return translate(cells, BOOLEANS, np.nan, f"is not true or false, yes or no, 1 or 0. {remedy}", fix)
 
 
 def parse_categories(cells: TableColumn) -> tuple[tuple[str, ...], np.ndarray]:

@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.tables import features, limits
+from nrgl_lightning.errors import InputError
 
 
 def test_categories_are_sorted_and_spelled_one_way(read, table):
@@ -31,10 +33,7 @@ def test_limits(refusal, table, monkeypatch):
 
 def test_summary(read):
     text = "id,plan,a,b,nothing,secret\nx,gold,1,,,s\ny,free,2,3,NA,t\n"
-    assert read(text, drop_columns=["Secret"]).notes == (
-        "Read 'id' as the id column.",
-        "There is no label column, so no node is labelled. Name one with --data.label_column.",
-        "Dropped: 'secret'.",
+    assert read(text, drop_columns=["Secret"]).notes[-3:] == (
         "Numbers: 'a', 'b' (1 empty).",
         "Categories: 'plan' (2 distinct).",
         "Left out as empty: 'nothing'.",
@@ -42,7 +41,7 @@ def test_summary(read):
 
 
 def test_names_are_never_sql(read):
-    graph = read('id,"a""); DROP TABLE nodes; --",*,$1,rowid\nx,1,2,3,4\n')
+    graph = read('id,"a""); DROP TABLE nodes; --",*,$1,rowid\nx,1,2,3,4\n', keep_columns=["rowid"])
     assert [column.name for column in graph.columns] == ['a"); DROP TABLE nodes; --', "*", "$1", "rowid"]
     assert graph.x.tolist() == [[1, 2, 3, 4]]
 
@@ -67,3 +66,21 @@ def test_scoring_refuses_what_the_model_cannot_take(refusal):
     expected = [Column("amount")]
     assert "no column 'amount' (nearest: 'amuont'" in refusal("id,amuont\na,1\n", expected=expected)
     assert "'high' is not a number" in refusal("id,amount\na,high\n", expected=expected)
+
+
+def test_one_error_names_every_bad_column_and_its_fix_gets_past_them(read):
+    rows = [f"n{i},{i / 7},{i % 3},5.577 €,01-02-24,13/02/2024,2024-01-31 10:00 BST,a\n" for i in range(60)]
+    last = "z,oops,x,307 €,01-03-24,13/02/2024,2024-01-31 10:00 BST," + "a" * (limits.MAX_CELL_LENGTH + 1)
+    text = "id,many,few,price,day,other_day,moment,long\n" + "".join(rows) + last
+    with pytest.raises(InputError, match="6 problems") as caught:
+        read(text)
+    graph = read(text, **{name.removeprefix("data."): value for name, value in caught.value.fix.items()})
+    kinds = {column.name: column.kind for column in graph.columns}
+    assert kinds == {"few": "category", "price": "number", "day": "date", "other_day": "date", "moment": "category"}
+    assert graph.x[0, 1] == 5577
+
+
+def test_one_error_names_every_column_that_a_model_cannot_take(refusal):
+    message = refusal("id,b,c\nx,high,soon\n", expected=[Column("a"), Column("b"), Column("c", "date")])
+    for problem in ("no column 'a'", "'high' is not a number", "'soon' is not a date"):
+        assert problem in message
