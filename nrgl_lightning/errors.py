@@ -72,7 +72,10 @@ class Problems:
             lines = [f"{len(lines)} problems.", *(f"({number}) {line}" for number, line in enumerate(lines, 1))]
         fix = self._fix()
         if fix:
-            lines.append(f"To go on, use: {' '.join(option(name, value) for name, value in fix.items())}")
+            options = " ".join(option(name, value) for name, value in fix.items())
+            by_hand = [f"({number})" for number, error in enumerate(self.errors, 1) if not error.fix]
+            opening = f"To go on, correct {', '.join(by_hand)} and use" if by_hand else "To go on, use"
+            lines.append(f"{opening}: {options}")
         error = InputError(" ".join(lines), fix)
         error.lines = lines
         error.problems = list(self.errors)

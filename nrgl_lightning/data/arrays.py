@@ -1,16 +1,20 @@
 """What the array formats share: checked conversion of plain arrays into a graph."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.columns import unnamed_columns
-from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, SPLIT_NAMES, UNLABELLED, Graph
+from nrgl_lightning.data.graph import NO_SPLIT, SPLIT_NAMES, UNLABELLED, Graph, row_ids
+from nrgl_lightning.data.tables.labels import DEFAULT_RULES, LabelRules, Labels, interpret_labels
+from nrgl_lightning.data.tables.spelling import listing, quote
 from nrgl_lightning.errors import InputError, nearest
+
+FLOAT32_WHOLE = 2**24  # float32 holds every whole number up to this one
 
 
 @contextmanager
@@ -28,16 +32,32 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         ) from error
 
 
-def stored_as(origin: str, arrays: Mapping[str, Any], name: str) -> Any:
-    """The array of that name, which the format cannot do without."""
-    if name not in arrays:
-        raise InputError(f"{origin}: has no {name!r} (nearest: {nearest(name, arrays)}). Store it under that name.")
-    return arrays[name]
+def find_name(arrays: Collection[str], names: Sequence[str]) -> str | None:
+    """The first of `names` that is among `arrays`, as it is spelled there. The letter case may differ."""
+    spellings = {name.lower(): name for name in arrays}
+    for name in names:
+        if name in arrays:
+            return name
+        if name.lower() in spellings:
+            return spellings[name.lower()]
+    return None
 
 
-def row_ids(count: int) -> np.ndarray:
-    """The ids "0" to "count − 1", as bytes."""
-    return np.arange(count).astype(f"S{len(str(max(count - 1, 0)))}")
+def require_name(origin: str, arrays: Collection[str], names: Sequence[str]) -> str:
+    """As `find_name`, for an array that the format cannot do without."""
+    found = find_name(arrays, names)
+    if found is None:
+        raise InputError(
+            f"{origin}: has no {names[0]!r} (nearest: {nearest(names[0], arrays)}). Store it under that name."
+        )
+    return found
+
+
+def with_unread(graph: Graph, names: Collection[str]) -> Graph:
+    """The graph with a note that its source holds `names` too."""
+    if not names:
+        return graph
+    return replace(graph, notes=(*graph.notes, f"Not read: {listing(list(map(quote, names)))}."))
 
 
 def array_graph(
@@ -48,17 +68,20 @@ def array_graph(
     masks: Sequence[np.ndarray | None] = (),
     time: np.ndarray | None = None,
     verified: np.ndarray | None = None,
+    rules: LabelRules = DEFAULT_RULES,
 ) -> Graph:
-    """Build from `x` [N, F], each relation's `edges` [2, E], and the train, val and test `masks` [N]."""
+    """Build a graph from `x` [N, F], each relation's `edges` [2, E], and the train, val and test `masks` [N]."""
     x = _features(origin, x)
     count = len(x)
+    read = None if labels is None else _labels(origin, labels, count, rules)
     return Graph(
         origin=origin,
         ids=row_ids(count),
         x=x,
         columns=unnamed_columns(x.shape[1]),
         relations={name: _adjacency(origin, name, pairs, count) for name, pairs in edges.items()},
-        labels=_labels(origin, labels, count),
+        labels=read.values if read else np.full(count, UNLABELLED, np.int8),
+        notes=(read.note,) if read and rules.named else (),
         split=_split(origin, masks, count),
         time=None if time is None else _per_node(origin, "time", time, count).astype(np.float64),
         verified=None if verified is None else _flags(origin, "verified", verified, count),
@@ -71,7 +94,7 @@ def _check_numeric(origin: str, name: str, values: np.ndarray) -> None:
 
 
 def _features(origin: str, x: np.ndarray) -> np.ndarray:
-    """As float32, unless that would round a large value, such as a timestamp, or lose a tiny one."""
+    """The features as float32, unless that would round a large value, such as a timestamp, or lose a tiny one."""
     _check_numeric(origin, "the features", x)
     if x.ndim != 2 or x.shape[1] == 0:
         raise InputError(f"{origin}: the features have shape {x.shape}. Give one row per node and at least one column.")
@@ -80,7 +103,7 @@ def _features(origin: str, x: np.ndarray) -> np.ndarray:
     if np.can_cast(x.dtype, np.float32):
         return narrow
     size = np.abs(x)
-    at_risk = (size > 2**24) | (size < np.finfo(np.float32).tiny)
+    at_risk = (size > FLOAT32_WHOLE) | (size < np.finfo(np.float32).tiny)
     return np.ascontiguousarray(x, np.float64) if (at_risk & (narrow != x)).any() else narrow
 
 
@@ -98,26 +121,31 @@ def _per_node(origin: str, name: str, values: np.ndarray, count: int) -> np.ndar
     return values.reshape(count)
 
 
-def _check_values(origin: str, name: str, values: np.ndarray, allowed: Sequence[int], remedy: str) -> None:
-    wrong = np.flatnonzero(~np.isin(values, allowed))
-    if wrong.size:
-        raise InputError(f"{origin}: node {wrong[0]} has the value {values[wrong[0]]} in {name}. {remedy}")
+def _labels(origin: str, labels: np.ndarray, count: int, rules: LabelRules) -> Labels:
+    distinct, codes = np.unique(_per_node(origin, "the labels", labels, count).astype(np.float64), return_inverse=True)
+    words = ["" if np.isnan(value) else f"{value + 0:.15g}" for value in distinct]
 
+    def error(node: int, problem: str, fix: Mapping[str, object]) -> InputError:
+        return InputError(
+            f"{origin}: node {node} has the value {words[codes[node]]} in the labels, which {problem}", fix
+        )
 
-def _labels(origin: str, labels: np.ndarray | None, count: int) -> np.ndarray:
-    if labels is None:
-        return np.full(count, UNLABELLED, np.int8)
-    values = np.nan_to_num(
-        _per_node(origin, "the labels", labels, count), nan=UNLABELLED, posinf=np.inf, neginf=-np.inf
-    )
-    remedy = "Use 1 for an anomaly, 0 for a normal node, and -1 or NaN for an unlabelled one."
-    _check_values(origin, "the labels", values, (UNLABELLED, NORMAL, ANOMALY), remedy)
-    return values.astype(np.int8)
+    if rules.training:
+        return interpret_labels(words, codes, rules, origin, error)
+    # A trained model's rules may be those of a table. They apply only if they are numbers that fit these labels.
+    if all(word.lstrip("-").isdigit() for word in rules.named.values()):
+        with suppress(InputError):
+            return interpret_labels(words, codes, rules, origin, error)
+    return interpret_labels(words, codes, replace(rules, named={}), origin, error)
 
 
 def _flags(origin: str, name: str, flags: np.ndarray, count: int) -> np.ndarray:
     values = _per_node(origin, name, flags, count)
-    _check_values(origin, name, values, (0, 1), "Use true or false for each node.")
+    wrong = np.flatnonzero(~np.isin(values, (0, 1)))
+    if wrong.size:
+        raise InputError(
+            f"{origin}: node {wrong[0]} has the value {values[wrong[0]]} in {name}. Use true or false for each node."
+        )
     return values.astype(bool)
 
 

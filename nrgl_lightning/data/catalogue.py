@@ -94,7 +94,8 @@ def local_files(name: str, root: str | Path | None) -> list[Path]:
 
 
 def _folder(root: str | Path | None) -> Path:
-    if chosen := root or os.environ.get("NRGL_DATA"):
+    chosen = root or os.environ.get("NRGL_DATA")
+    if chosen:
         return Path(chosen).expanduser()
     import pooch
 
@@ -134,5 +135,8 @@ def _cause(error: Exception) -> str:
 def _verify(path: Path, sha256: str | None) -> None:
     import pooch
 
-    if sha256 and (found := pooch.file_hash(str(path))) != sha256:
+    if sha256 is None:
+        return
+    found = pooch.file_hash(str(path))
+    if found != sha256:
         raise InputError(f"its SHA-256 is {found}, not {sha256}")

@@ -9,7 +9,8 @@ from nrgl_lightning.data.arrays import array_graph, reading
 from nrgl_lightning.data.graph import ANOMALY, DEFAULT_RELATION, NORMAL, UNLABELLED, Graph
 from nrgl_lightning.errors import InputError
 
-LOCAL_FEATURES, ALL_FEATURES = 93, 165
+LOCAL_FEATURES = 93  # these describe the transaction itself, and the others its neighbours
+ALL_FEATURES = 165
 CLASSES = {"1": ANOMALY, "2": NORMAL, "unknown": UNLABELLED}
 
 
@@ -65,7 +66,8 @@ def _rows(path: Path, wanted: np.ndarray, ids: np.ndarray) -> np.ndarray:
 def _labels(path: Path, ids: np.ndarray) -> np.ndarray:
     listed, classes = _read_columns(path, {"txId": "BIGINT", "class": "VARCHAR"}, header=True)
     _check_distinct(path, listed)
-    if other := set(classes) - CLASSES.keys():
+    other = set(classes) - CLASSES.keys()
+    if other:
         raise InputError(f"{path}: has the class {min(other)!r}. Use 1 (illicit), 2 (licit) or unknown.")
     rows = _rows(path, listed, ids)
     if len(rows) < len(ids):

@@ -25,6 +25,11 @@ DEFAULT_RELATION = "edges"
 PER_NODE = ("ids", "x", "labels", "split", "time", "verified", "context")
 
 
+def row_ids(count: int) -> np.ndarray:
+    """The ids "0" to "count − 1", as bytes."""
+    return np.arange(count).astype(f"S{len(str(max(count - 1, 0)))}")
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
     """Nodes, their features and labels, and their edges by relation. A graph checks itself when it is made."""

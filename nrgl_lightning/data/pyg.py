@@ -10,36 +10,47 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from nrgl_lightning.data.arrays import array_graph, reading, stored_as
+from nrgl_lightning.data.arrays import array_graph, reading, require_name, with_unread
 from nrgl_lightning.data.graph import DEFAULT_RELATION, SPLIT_NAMES, Graph
+from nrgl_lightning.data.tables.labels import DEFAULT_RULES, LabelRules
+from nrgl_lightning.data.tables.limits import MAX_RELATIONS
 from nrgl_lightning.errors import InputError
 
+MASKS = tuple(f"{name}_mask" for name in SPLIT_NAMES)
+OPTIONAL = ("y", "time", "verified", *MASKS)
 
-def from_pyg(data: object, origin: str) -> Graph:
-    """Convert a `Data`, or a `HeteroData` with one node type, whose edge types become relations."""
+
+def from_pyg(data: object, origin: str, rules: LabelRules = DEFAULT_RULES) -> Graph:
+    """Convert a `Data`, or a `HeteroData` with one node type. The edge types of either become relations."""
     nodes, relations = _stores(data, origin)
-    edges = {
-        name: _array(origin, "edge_index", stored_as(origin, store, "edge_index")) for name, store in relations.items()
-    }
-    x = _array(origin, "x", stored_as(origin, nodes, "x"))
-    labels, time, verified, *masks = (
-        _array(origin, name, nodes[name]) if name in nodes else None
-        for name in ("y", "time", "verified", *(f"{part}_mask" for part in SPLIT_NAMES))
-    )
-    if time is not None and time.shape != x.shape[:1] and time.shape in [e.shape[1:] for e in edges.values()]:
-        time = None  # PyG uses the same name for the edges' times
-    masks = [mask[:, :1] if mask is not None and mask.ndim == 2 else mask for mask in masks]
-    return array_graph(origin, x, edges, labels, masks, time, verified)
+    edges = {name: _required(origin, store, "edge_index") for name, store in relations.items()}
+    x = _required(origin, nodes, "x")
+    found = {name: _array(origin, name, nodes[name]) for name in OPTIONAL if name in nodes}
+    edge_shapes = [pairs.shape[1:] for pairs in edges.values()]
+    if "time" in found and found["time"].shape != x.shape[:1] and found["time"].shape in edge_shapes:
+        del found["time"]  # PyG uses the same name for the edges' times
+    read = {"x", "edge_index", "num_nodes", *found}
+    if "edge_type" in nodes and list(edges) == [DEFAULT_RELATION]:
+        edges = _by_type(origin, edges[DEFAULT_RELATION], _array(origin, "edge_type", nodes["edge_type"]))
+        read.add("edge_type")
+
+    masks = [_first_column(found.get(name)) for name in MASKS]
+    graph = array_graph(origin, x, edges, found.get("y"), masks, found.get("time"), found.get("verified"), rules)
+    unread = [name for name in nodes if name not in read]
+    for store in relations.values():
+        if store is not nodes:
+            unread += [name for name in store if name != "edge_index"]
+    return with_unread(graph, dict.fromkeys(unread))
 
 
-def read_pt(path: Path) -> Graph:
+def read_pt(path: Path, rules: LabelRules = DEFAULT_RULES) -> Graph:
     """Read a graph written by `torch.save`."""
     with reading(path, "a saved PyG graph"):
         data = _unpickle(path, path)
-    return from_pyg(data, str(path))
+    return from_pyg(data, str(path), rules)
 
 
-def read_pt_zip(path: Path) -> Graph:
+def read_pt_zip(path: Path, rules: LabelRules = DEFAULT_RULES) -> Graph:
     """Read the one `.pt` file in a zip archive."""
     with reading(path, "a zipped PyG graph"), ZipFile(path) as archive:
         names = [
@@ -48,7 +59,7 @@ def read_pt_zip(path: Path) -> Graph:
         if len(names) != 1:
             raise InputError(f"{path}: holds {len(names)} .pt files. Zip exactly one.")
         data = _unpickle(BytesIO(archive.read(names[0])), path)
-    return from_pyg(data, str(path))
+    return from_pyg(data, str(path), rules)
 
 
 def _unpickle(file: Path | BytesIO, path: Path) -> object:
@@ -74,7 +85,8 @@ def _stores(data: object, origin: str) -> tuple[Mapping[str, Any], dict[str, Map
     from torch_geometric.data import Data, HeteroData
 
     if isinstance(data, Data):
-        return data.to_dict(), {DEFAULT_RELATION: data.to_dict()}
+        attributes = data.to_dict()
+        return attributes, {DEFAULT_RELATION: attributes}
     if not isinstance(data, HeteroData):
         raise InputError(f"{origin}: is a {type(data).__name__}, not a graph. Give a PyG Data or HeteroData.")
     types = sorted({*data.node_types, *(end for edge in data.edge_types for end in edge[::2])})
@@ -86,6 +98,29 @@ def _stores(data: object, origin: str) -> tuple[Mapping[str, Any], dict[str, Map
     if not data.edge_types:
         raise InputError(f"{origin}: has no edge types. Add one, even if its edge_index is empty.")
     return data.node_stores[0].to_dict(), {edge[1]: store.to_dict() for edge, store in data.edge_items()}
+
+
+def _by_type(origin: str, pairs: np.ndarray, types: np.ndarray) -> dict[str, np.ndarray]:
+    """The edges of each value of `edge_type`, as the relations `edge_type_0`, `edge_type_1` and so on."""
+    types = types.reshape(-1)
+    if types.shape != pairs.shape[1:] or (types % 1 != 0).any():
+        raise InputError(f"{origin}: 'edge_type' does not hold one whole number for each edge. Correct or remove it.")
+    distinct = np.unique(types)
+    if len(distinct) > MAX_RELATIONS:
+        raise InputError(
+            f"{origin}: 'edge_type' has {len(distinct):,} values, over the limit of {MAX_RELATIONS} relations. "
+            "Merge some, or remove it."
+        )
+    return {f"edge_type_{int(value)}": pairs[:, types == value] for value in distinct} or {DEFAULT_RELATION: pairs}
+
+
+def _first_column(mask: np.ndarray | None) -> np.ndarray | None:
+    """The first split of a mask that holds several."""
+    return mask[:, :1] if mask is not None and mask.ndim == 2 else mask
+
+
+def _required(origin: str, store: Mapping[str, Any], name: str) -> np.ndarray:
+    return _array(origin, name, store[require_name(origin, store, [name])])
 
 
 def _array(origin: str, name: str, value: Any) -> np.ndarray:

@@ -40,3 +40,12 @@ def test_subgraph_renumbers_in_the_order_given():
 def test_bad_node_numbers(target, cause):
     message = refusal(build, [0, 0], [1, target])
     assert message.startswith("edges.csv: ") and cause in message
+
+
+def test_direction_is_kept():
+    edges = Adjacency.from_edges(np.array([1, 2, 2]), np.array([0, 0, 1]), 4, "log", directed=True)
+    assert (neighbours(edges), edges.num_edges) == ([[], [0], [0, 1], []], 3)
+    part = edges.subgraph(np.array([2, 1]))
+    assert (neighbours(part), part.num_edges) == ([[1], []], 1)
+    union = Adjacency.union([edges, build([3], [0])], 4)
+    assert (neighbours(union), union.directed) == ([[3], [0], [0, 1], [0]], True)

@@ -41,7 +41,7 @@ def test_only_the_published_amazon_file_is_masked(read, size, relation, first_la
     ("arrays", "cause"),
     [
         ({"feature": np.ones((3, 1))}, "has no 'features' (nearest: 'feature')"),
-        ({"features": np.ones((3, 1)), "A": one_edge(3)}, "has no edges, only features, A"),
+        ({"features": np.ones((3, 1)), "B": one_edge(3)}, "has no edges, only features, B"),
         ({"features": np.ones((3, 1)), "net_a": one_edge(2)}, "'net_a' has shape (2, 2)"),
         ({"features": {"a": 1}, "net_a": np.ones((1, 1))}, "values in the features"),
         ({"features": csc_array(([1.0], [9], [0, 1]), shape=(3, 1))}, "cannot be read as a MATLAB file"),
@@ -55,3 +55,12 @@ def test_the_hdf5_version_is_named_as_the_problem(tmp_path):
     path = tmp_path / "new.mat"
     path.write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(512))
     assert "version 7.2 or earlier" in refusal(read_mat, path)
+
+
+@pytest.mark.parametrize(
+    "names", [("Attributes", "Network", "Label"), ("X", "A", "gnd"), ("features", "adj", "labels")]
+)
+def test_the_usual_names_of_the_field(read, names):
+    graph = read(**dict(zip(names, (np.ones((3, 2)), one_edge(3), [0, 1, 0]), strict=True)), Class=[4, 5, 6])
+    assert (graph.labels.tolist(), graph.relations["edges"].num_edges) == ([0, 1, 0], 1)
+    assert graph.notes == ("Not read: 'Class'.",)

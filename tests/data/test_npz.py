@@ -30,3 +30,9 @@ def test_rows_are_edges_and_the_first_split_is_used(tmp_path):
 )
 def test_bad_contents(tmp_path, arrays, cause):
     assert cause in refusal(read, tmp_path, arrays)
+
+
+def test_the_names_of_pyg(tmp_path):
+    graph = read(tmp_path, {"x": np.ones((3, 1)), "edge_index": [[0, 0], [1, 2]], "y": [0, 1, 0], "weight": [1, 2]})
+    assert neighbours(graph.relations["edges"]) == [[1, 2], [0], [0]]
+    assert (graph.labels.tolist(), graph.notes) == ([0, 1, 0], ("Not read: 'weight'.",))

@@ -88,3 +88,13 @@ def test_a_file_cannot_run_code(tmp_path):
 def test_a_zip_must_hold_one_graph(tmp_path):
     (tmp_path / "two.pt.zip").write_bytes(zipped({"a.pt": b"", "b.pt": b"", "__MACOSX/._a.pt": b""}))
     assert "holds 2 .pt files" in refusal(read_pt_zip, tmp_path / "two.pt.zip")
+
+
+def test_edge_type_gives_relations_and_other_edge_attributes_are_named(convert):
+    weights = torch.ones(2)
+    data = Data(X, EDGES, edge_type=torch.tensor([3, 0]), edge_attr=weights, edge_weight=weights, time=weights)
+    graph = convert(data)
+    relations = {name: neighbours(edges) for name, edges in graph.relations.items()}
+    assert relations == {"edge_type_0": [[], [2], [1]], "edge_type_3": [[1], [0], []]}
+    assert all(repr(name) in graph.notes[-1] for name in ("edge_attr", "edge_weight", "time"))
+    assert "one whole number for each edge" in refusal(convert, Data(X, EDGES, edge_type=torch.tensor([1])))

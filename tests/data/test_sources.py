@@ -9,7 +9,9 @@ from torch_geometric.data import Data
 
 from nrgl_lightning.data.catalogue import DATASETS, DOWNLOADS
 from nrgl_lightning.data.demo import demo_graph
+from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.sources import absolute, load_graph, source_files
+from nrgl_lightning.data.tables import TableOptions
 from tests.formats import default_graph, merged, refusal, write_dataset
 
 
@@ -102,3 +104,41 @@ def test_the_demo_loads_without_the_heavy_libraries():
         "assert not {'torch', 'duckdb', 'pooch'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def three_nodes(labels, **attributes):
+    return Data(torch.arange(6.0).view(3, 2), torch.tensor([[0, 1], [1, 2]]), y=torch.tensor(labels), **attributes)
+
+
+def test_only_a_table_takes_a_history():
+    assert "takes no history" in refusal(load_graph, "demo", history="past.csv")
+    assert load_graph(demo_graph(30), history="none").context is None
+
+
+def test_table_options_are_applied_to_a_graph_or_refused():
+    options = TableOptions(anomaly_label="2", normal_label="1", unknown_label="0", drop_columns=["x0"])
+    graph = load_graph(three_nodes([0, 1, 2]), options=options)
+    assert (graph.labels.tolist(), graph.x.tolist()) == ([-1, 0, 1], [[1], [3], [5]])
+    assert "'2' is anomalous (1)" in graph.notes[0]
+    assert "cannot take link_by, decimal" in refusal(
+        load_graph, "demo", options=TableOptions(link_by=["a"], decimal="comma")
+    )
+    assert "cannot take anomaly_label" in refusal(load_graph, "demo", options=TableOptions(anomaly_label="0"))
+    assert "has no column 'x9'" in refusal(load_graph, graph, options=TableOptions(drop_columns=["x9"]))
+
+
+def test_the_labels_of_a_graph_are_told_the_options_that_read_them():
+    assert refusal(load_graph, three_nodes([1, -1, -1]), need_labels=True).endswith("use: normal_label='-1'")
+    assert refusal(load_graph, three_nodes([0, 1, 2])).endswith("anomaly_label='1' normal_label='0' unknown_label='2'")
+
+
+@pytest.mark.parametrize("labels", [{"anomaly_label": "fraud"}, {"normal_label": "-1"}])
+def test_a_model_trained_on_tables_scores_a_graph(labels):
+    options = TableOptions(id_column="key", drop_columns=["note"], **labels)
+    graph = load_graph(three_nodes([0, 1, -1]), options=options, expected=Schema((), ("edges",)))
+    assert graph.labels.tolist() == [0, 1, -1]
+
+
+def test_a_model_that_knows_no_types_of_edge_gets_them_all():
+    graph = load_graph(three_nodes([0, 1, 0], edge_type=torch.tensor([0, 1])), expected=Schema((), ("edges",)))
+    assert {name: edges.num_edges for name, edges in graph.relations.items()} == {"edges": 2}

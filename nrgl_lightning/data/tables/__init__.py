@@ -1,7 +1,7 @@
-"""Graphs from the user's own tables: CSV, TSV, Parquet and data frames."""
+"""Graphs from the user's own tables: text files, Parquet and data frames."""
 
+from nrgl_lightning.data.tables.folders import is_table
 from nrgl_lightning.data.tables.options import TableOptions
 from nrgl_lightning.data.tables.reader import read_tables
-from nrgl_lightning.data.tables.sources import is_table
 
 __all__ = ["TableOptions", "is_table", "read_tables"]

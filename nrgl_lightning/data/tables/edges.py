@@ -1,64 +1,118 @@
-"""The edge table, as one adjacency per relation."""
+"""Edge tables, as one adjacency per relation."""
 
 import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.graph import DEFAULT_RELATION
+from nrgl_lightning.data.tables.codebook import NO_CODE, Codebook
 from nrgl_lightning.data.tables.limits import MAX_RELATIONS
 from nrgl_lightning.data.tables.options import TableOptions
 from nrgl_lightning.data.tables.roles import check_distinct
-from nrgl_lightning.data.tables.spelling import ALWAYS_EMPTY, fold, listing, quote
+from nrgl_lightning.data.tables.spelling import ALWAYS_EMPTY, fold, fold_name, listing, quote
+from nrgl_lightning.data.tables.suggestions import SOURCE_NAMES, TARGET_NAMES, likely_end
 from nrgl_lightning.data.tables.table import Table, TableColumn
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.errors import InputError, Problems, option
+
+_USUAL_NAMES = {"source": SOURCE_NAMES, "target": TARGET_NAMES}
 
 
-def read_edges(table: Table, ids: TableColumn, options: TableOptions) -> tuple[dict[str, Adjacency], list[str]]:
-    """The relations among the nodes that `ids` names, and lines for the summary."""
-    ends = [table.require_role("source", options.source_column), table.require_role("target", options.target_column)]
-    given = options.relation_column
-    kinds = table.require_role("relation", given) if given else table.find("relation")
-    used = [*ends, kinds] if kinds else ends
-    check_distinct(dict(zip(("the source", "the target", "the relation"), used, strict=False)))
+@dataclass
+class EdgeRows:
+    """What has been read from one edge table."""
 
-    source, target = (_node_numbers(cells, ids, options.drop_unknown_edges) for cells in ends)
-    known = (source >= 0) & (target >= 0)
-    masks = _relation_masks(kinds) if kinds else {DEFAULT_RELATION: known}
-    relations = {
-        name: Adjacency.from_edges(source[mask & known], target[mask & known], ids.table.num_rows, table.origin)
-        for name, mask in masks.items()
-    }
-    notes = list(table.notes)
-    if unused := [quote(cells.name) for cells in table.columns if cells.name and cells not in used]:
-        notes.append(f"Edge columns that are not used: {listing(unused)}.")
-    if not known.all():
-        notes.append(f"Dropped {(~known).sum():,} of {len(known):,} edges, which name an unknown id.")
-    return relations, notes
+    table: Table
+    part: int  # the node table that it belongs to: 0 for the main one, and from 1 for those of the history
+    ends: list[TableColumn] = field(default_factory=list)
+    codes: list[np.ndarray] = field(default_factory=list)  # the codes of the ids at each end
+    masks: dict[str, np.ndarray] = field(default_factory=dict)  # each relation's rows
+    notes: list[str] = field(default_factory=list)
 
+    def read_columns(self, options: TableOptions, problems: Problems) -> None:
+        """Find the columns, and read the relations."""
+        table = self.table
+        jobs = _find_ends(table, options, problems)
+        self.ends = list(jobs.values())
+        with problems.collect():
+            given = options.relation_column
+            kinds = table.require_role("relation", given) if given else table.find("relation")
+            if kinds:
+                jobs["the relation"] = kinds
+            check_distinct(jobs)
+            self.masks = _relation_masks(kinds) if kinds else {DEFAULT_RELATION: np.ones(table.num_rows, bool)}
+        self.notes += table.notes
+        unused = [quote(cells.name) for cells in table.columns if cells.name and cells not in jobs.values()]
+        if unused:
+            self.notes.append(f"Edge columns that are not used: {listing(unused)}.")
 
-def _node_numbers(cells: TableColumn, ids: TableColumn, allow_unknown: bool) -> np.ndarray:
-    """The row of the node table that each cell names, or -1."""
-    query = (
-        f"SELECT edge, node FROM (SELECT rowid AS edge, {cells.text} AS id FROM {cells.table.sql}) "
-        f"JOIN (SELECT rowid::INTEGER AS node, {ids.text} AS id FROM {ids.table.sql}) USING (id)"
-    )
-    matches = cells.table.database.execute(query).fetchnumpy()
-    numbers = np.full(cells.table.num_rows, -1, np.int32)
-    numbers[np.asarray(matches["edge"])] = matches["node"]
-    if not allow_unknown:
-        cells.refuse(
-            numbers < 0, f"is not an id in {ids.table.origin}. Add the node, or set --data.drop_unknown_edges true."
+    def read_ends(self, ids: Codebook, nodes_origin: str, drop_unknown: bool) -> None:
+        """Look the ends up among the ids."""
+        self.codes = [ids.codes(cells) for cells in self.ends]
+        unknown = np.any([codes == NO_CODE for codes in self.codes], axis=0)
+        if not unknown.any():
+            return
+        share = f"{unknown.sum():,} of {len(unknown):,} edges"
+        if drop_unknown:
+            self.notes.append(f"Dropped {share}, which name an unknown id.")
+            self.masks = {name: mask & ~unknown for name, mask in self.masks.items()}
+            return
+        problem = (
+            f"is not an id in {nodes_origin}; {share} name an unknown id. Add the nodes, name earlier ones "
+            f"with {option('data.history')}, or use {option('data.drop_unknown_edges', True)}."
         )
-    return numbers
+        # To drop every edge is no remedy: the columns or the ids are then the wrong ones.
+        fix = None if unknown.all() else {"data.drop_unknown_edges": True}
+        for cells, codes in zip(self.ends, self.codes, strict=True):
+            cells.refuse(codes == NO_CODE, problem, fix)
+
+
+def edge_relations(
+    tables: Sequence[EdgeRows], nodes_by_id: Callable[[int], np.ndarray], num_nodes: int
+) -> dict[str, Adjacency]:
+    """The relations of all edge tables. `nodes_by_id` gives, for a table's `part`, the node of each id's code."""
+    spellings: dict[str, str] = {}
+    parts = defaultdict(list)
+    for edges in tables:
+        nodes = nodes_by_id(edges.part)
+        for name, mask in edges.masks.items():
+            source, target = (nodes[codes[mask]] for codes in edges.codes)
+            spelling = spellings.setdefault(fold(name), name)
+            parts[spelling].append(Adjacency.from_edges(source, target, num_nodes, edges.table.origin))
+    return {name: found[0] if len(found) == 1 else Adjacency.union(found, num_nodes) for name, found in parts.items()}
+
+
+def _find_ends(table: Table, options: TableOptions, problems: Problems) -> dict[str, TableColumn]:
+    """The source and the target column. The likeliest stands in for a missing one, so that its ids are checked."""
+    spare = [
+        cells for cells in table.columns if cells.name and fold_name(cells.name) not in map(fold_name, options.ends)
+    ]
+    jobs = {}
+    for role, usual in _USUAL_NAMES.items():
+        given = options.column_of(role)
+        try:
+            jobs[f"the {role}"] = table.require_role(role, given)
+        except InputError as error:
+            likely = None if given else likely_end(spare, usual) or next(iter(spare), None)
+            if likely is None or role in table.by_name:
+                problems.add(error)
+                continue
+            problems.add(InputError(f"{error} It may be {quote(likely.name)}.", {f"data.{role}_column": likely.name}))
+            spare.remove(likely)
+            jobs[f"the {role}"] = likely
+    return jobs
 
 
 def _relation_masks(cells: TableColumn) -> dict[str, np.ndarray]:
     """Each relation's rows. A name that is spelled in several ways keeps its commonest spelling."""
-    if (distinct := cells.count_distinct()[0]) > MAX_RELATIONS:
+    distinct, _ = cells.count_distinct()
+    if distinct > MAX_RELATIONS:
         raise InputError(
             f"{cells.table.origin}, column {quote(cells.name)}: has {distinct:,} relations, over the "
-            f"limit of {MAX_RELATIONS}. Merge some, or choose another --data.relation_column."
+            f"limit of {MAX_RELATIONS}. Merge some, or choose another {option('data.relation_column')}."
         )
     words, codes = cells.encode()
     folded = np.array([fold(word) for word in words], str)

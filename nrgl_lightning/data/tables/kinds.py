@@ -66,12 +66,6 @@ def read_column(
     return column, values
 
 
-def read_values(cells: TableColumn, kind: Kind, options: TableOptions, remedy: str) -> np.ndarray:
-    """The values of `read_column`, for a column whose rules need not be kept."""
-    _, values = read_column(cells, kind, options, remedy)
-    return values
-
-
 def _stored(cells: TableColumn, kind: Kind) -> np.ndarray:
     if kind == "date":
         return cells.floats(f"epoch({cells.sql})") / SECONDS_A_DAY

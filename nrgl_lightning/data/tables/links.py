@@ -3,43 +3,60 @@
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.tables.table import TableColumn
+from nrgl_lightning.data.graph import NO_ENTITY
+
+_ORIGIN = "the links"
 
 
-def link_rows(cells: TableColumn, ids: TableColumn, max_links: int, time: np.ndarray | None) -> Adjacency:
-    """Seat the rows that share a value in a ring, and link each to the `max_links` nearest.
+def link_in_time(entities: np.ndarray, time: np.ndarray, order: np.ndarray, max_links: int) -> Adjacency:
+    """Let each row read the latest `max_links` rows that have its entity and a strictly earlier time.
 
-    A group of up to `max_links + 1` rows is a clique. Seats follow a hash of the value and the id, so they
-    depend neither on row order nor on how ids sort, and two columns give a row different neighbours.
-
-    With `time`, rows are seated in its order and the ring stays open, so that no row has a say in the links
-    among earlier ones.
+    Args:
+        entities: Each row's entity, or NO_ENTITY.
+        time: Each row's time. A row whose time is NaN reads no row, and no row reads it.
+        order: All rows, sorted by time. Where only some rows of one time can be read, the last in this order are.
+        max_links: The most rows that a row reads.
     """
-    rows, size, seat = _rings(cells, ids)
-    if time is None:
-        reach = np.where(size <= max_links + 1, size // 2, max_links // 2)
-    else:
-        rows = rows[np.lexsort((time[rows], np.cumsum(seat == 0)))]
-        reach = np.minimum(size - 1 - seat, max_links // 2)
-    sources, targets = [rows[:0]], [rows[:0]]
+    rows = order[(entities[order] != NO_ENTITY) & ~np.isnan(time[order])]
+    rows = rows[np.argsort(entities[rows], kind="stable")].astype(np.int32)
+    new_entity = changes(entities[rows])
+    new_time = new_entity | changes(time[rows])
+    # Each row reads one run of `rows`, which ends where the rows of its own time begin.
+    stop = run_starts(new_time)
+    start = np.maximum(run_starts(new_entity), stop - max_links)
+    counts = stop - start
+    offsets = np.cumsum(counts) - counts
+    places = np.repeat(start - offsets, counts) + np.arange(counts.sum())
+    return Adjacency.from_edges(np.repeat(rows, counts), rows[places], len(entities), _ORIGIN, directed=True)
+
+
+def link_in_rings(entities: np.ndarray, order: np.ndarray, max_links: int) -> Adjacency:
+    """Seat the rows of each entity in a ring, and link each row to the `max_links` nearest.
+
+    A group of up to `max_links + 1` rows is a clique. `order` lists all rows in the order of their seats.
+    """
+    rows = order[entities[order] != NO_ENTITY]
+    rows = rows[np.argsort(entities[rows], kind="stable")].astype(np.int32)
+    seat = np.arange(len(rows)) - run_starts(changes(entities[rows]))
+    size = np.bincount(entities[rows])[entities[rows]]
+    reach = np.where(size <= max_links + 1, size // 2, max_links // 2)
+    sources = [rows[:0]]
+    targets = [rows[:0]]
     for step in range(1, reach.max(initial=0) + 1):
         here = np.flatnonzero(reach >= step)
         wraps = seat[here] + step >= size[here]
         sources.append(rows[here])
         targets.append(rows[here + step - wraps * size[here]])
-    table = cells.table
-    return Adjacency.from_edges(np.concatenate(sources), np.concatenate(targets), table.num_rows, table.origin)
+    return Adjacency.from_edges(np.concatenate(sources), np.concatenate(targets), len(entities), _ORIGIN)
 
 
-def _rings(cells: TableColumn, ids: TableColumn) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows that have a value, ring after ring, each with its ring's size and its seat there."""
-    query = (
-        "SELECT node, dense_rank() OVER (ORDER BY value) AS ring FROM ("
-        f"SELECT rowid::INTEGER AS node, nfc_normalize({cells.text}) AS value, {ids.text} AS id "
-        f"FROM {cells.table.sql} WHERE {cells.filled}) ORDER BY ring, md5(value || ':' || id)"
-    )
-    seated = cells.table.database.execute(query).fetchnumpy()
-    ring = np.asarray(seated["ring"])
-    sizes = np.bincount(ring)
-    starts = np.cumsum(sizes) - sizes
-    return np.asarray(seated["node"]), sizes[ring], np.arange(len(ring)) - starts[ring]
+def changes(values: np.ndarray) -> np.ndarray:
+    """Whether each value is the first, or differs from the one before it."""
+    differs = np.ones(len(values), bool)
+    differs[1:] = values[1:] != values[:-1]
+    return differs
+
+
+def run_starts(is_start: np.ndarray) -> np.ndarray:
+    """For each place, the latest place up to it that starts a run."""
+    return np.maximum.accumulate(np.where(is_start, np.arange(len(is_start)), 0))

@@ -1,9 +1,7 @@
-"""Finding tables, and loading each kind into DuckDB."""
+"""Loading each kind of table into DuckDB."""
 
-import glob
-import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,65 +9,48 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from nrgl_lightning.data.tables.delimited import load_delimited
+from nrgl_lightning.data.tables.folders import LIST_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, is_table
+from nrgl_lightning.data.tables.frames import open_frame, open_parquet
+from nrgl_lightning.data.tables.spelling import fold_name
 from nrgl_lightning.data.tables.table import Table, check_width
+from nrgl_lightning.data.tables.text import Header, TextFile, find_edge_list, find_header
 from nrgl_lightning.errors import InputError
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection, DuckDBPyRelation
-
-TEXT_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
-SUFFIXES = (*TEXT_SUFFIXES, ".parquet")
+    from duckdb import DuckDBPyConnection
 
 
-def is_table(source: object) -> bool:
-    """Whether `source` is a data frame (pandas, polars or Arrow), or a path with a table's suffix."""
-    if isinstance(source, str | os.PathLike):
-        return str(source).lower().endswith(SUFFIXES)
-    return any(hasattr(type(source), protocol) for protocol in ("__arrow_c_stream__", "__dataframe__"))
-
-
-def locate(nodes: Any, edges: Any) -> tuple[Any, Any]:
-    """The node and the edge table, as paths or data frames. A folder stands for its own, unless `edges` is given."""
-    nodes, edges = (Path(it).expanduser() if isinstance(it, str | os.PathLike) else it for it in (nodes, edges))
-    if not (isinstance(nodes, Path) and nodes.is_dir()):
-        return nodes, edges
-    if found := _table_in(nodes, "nodes"):
-        return found, _table_in(nodes, "edges") if edges is None else edges
-    raise InputError(f"{nodes}: holds no table called nodes ({', '.join(SUFFIXES)}). Add one, or name a file.")
-
-
-def _table_in(folder: Path, stem: str) -> Path | None:
-    """The table called `stem` in `folder`, in any letter case and format."""
-    names = [stem + suffix for suffix in SUFFIXES]
-    found = sorted(path for path in folder.iterdir() if path.name.lower() in names)
-    if len(found) > 1:
-        raise InputError(
-            f"{folder}: holds both {found[0].name} and {found[1].name}. "
-            "Name the files to use with --data.source and --data.edges."
-        )
-    return found[0] if found else None
-
-
-@dataclass(frozen=True)
+@dataclass
 class Workspace:
     """A database in memory, and a folder for what does not fit there."""
 
     database: "DuckDBPyConnection"
     scratch: Path
+    encoding: str | None = None
+    num_tables: int = 0
 
-    def load(self, source: Any, name: str, keys: Sequence[str]) -> Table:
-        """Load a path or a data frame as the table `name`. `keys` are columns that its header should have."""
+    def load(self, source: Any, name: str, keys: Sequence[str] = (), ends: Sequence[str] = ()) -> Table:
+        """Load a path or a data frame.
+
+        Args:
+            source: The path or the frame.
+            name: What to call a frame in messages, such as `nodes`.
+            keys: The columns that it may have, if it can be a node table. The first is that of the ids.
+            ends: The source and the target column, if it can be an edge table.
+        """
         import duckdb
 
         origin = str(source) if isinstance(source, Path) else f"the {name} data frame"
-        table = Table(self.database, name, origin)
+        if not is_table(source):
+            shown = origin if isinstance(source, Path) else f"the {type(source).__name__} given as {name}"
+            raise InputError(f"{shown}: is not a table. Save it as one of {', '.join(SUFFIXES)}.")
+        self.num_tables += 1
+        table = Table(self.database, f"table{self.num_tables}", origin)
         try:
             if isinstance(source, Path) and source.name.lower().endswith(TEXT_SUFFIXES):
-                load_delimited(table, source, keys, self.scratch)
+                load_delimited(table, *_layout(TextFile(source, self.encoding), keys, ends), self.scratch)
             else:
-                rows = self._parquet(source) if isinstance(source, Path) else self._frame(source)
-                check_width(origin, len(rows.columns))
-                table.load(rows, rows.columns)
+                self._load_typed(table, source, keys)
         except OSError as error:
             raise InputError(f"{origin}: cannot be read ({error.strerror}). Check the path.") from error
         except duckdb.Error as error:
@@ -77,22 +58,23 @@ class Workspace:
             raise InputError(f"{origin}: cannot be read as a table ({cause}). Export it again.") from error
         return table
 
-    def _parquet(self, path: Path) -> "DuckDBPyRelation":
-        if not is_table(path):
-            raise InputError(f"{path}: is not a table. Save it as one of {', '.join(SUFFIXES)}.")
-        path.open("rb").close()  # the system names the cause better than DuckDB does
-        return self.database.read_parquet(glob.escape(str(path.absolute())), hive_partitioning=False)
-
-    def _frame(self, frame: Any) -> "DuckDBPyRelation":
-        index_names = getattr(getattr(frame, "index", None), "names", ())
-        if named := [name for name in index_names if name is not None and name not in frame.columns]:
-            frame = frame.reset_index(named)  # DuckDB does not see a pandas index, where ids often are
-        self.database.register("frame", frame)
-        return self.database.view("frame")
+    def _load_typed(self, table: Table, source: Any, keys: Sequence[str]) -> None:
+        opener = open_parquet if isinstance(source, Path) else open_frame
+        rows, own_names = opener(self.database, source)
+        check_width(table.origin, len(own_names))
+        # DuckDB calls a second `label` `label_1`. That name holds only where a model or an option asks for it.
+        wanted = set(map(fold_name, keys))
+        names = []
+        for own, numbered in zip(own_names, rows.columns, strict=True):
+            repeated = own and numbered.startswith(f"{own}_") and fold_name(numbered) not in wanted
+            names.append(own if repeated else numbered)
+        # In a frame without ids, a row is known by its place alone, so none may vanish.
+        lacks_ids = bool(keys) and fold_name(keys[0]) not in map(fold_name, names)
+        table.load(rows, names, keep_empty=lacks_ids and not isinstance(source, Path))
 
 
 @contextmanager
-def workspace() -> Iterator[Workspace]:
+def workspace(encoding: str | None = None) -> Iterator[Workspace]:
     """Open a workspace that leaves nothing behind, downloads nothing, and ignores the local time zone."""
     import duckdb
 
@@ -105,4 +87,15 @@ def workspace() -> Iterator[Workspace]:
         database.execute(f"SET pandas_analyze_sample = {sys.maxsize}")
         # This pass takes minutes on a table with thousands of columns.
         database.execute("SET disabled_optimizers = 'common_subexpressions'")
-        yield Workspace(database, Path(scratch))
+        yield Workspace(database, Path(scratch), encoding)
+
+
+def _layout(file: TextFile, keys: Collection[str], ends: Sequence[str]) -> tuple[TextFile, Header]:
+    """How to read a text file. A .txt file that is not a node table is an edge list."""
+    may_be_list = ends and file.path.name.lower().endswith(LIST_SUFFIXES)
+    if may_be_list and not keys:
+        return find_edge_list(file, ends)
+    header = find_header(file, [*keys, *ends])
+    if may_be_list and set(map(fold_name, keys)).isdisjoint(header.folded):
+        return find_edge_list(file, ends)
+    return file, header

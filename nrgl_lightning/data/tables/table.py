@@ -1,5 +1,6 @@
 """A table held in DuckDB. Columns are named by position there, so a user's text never becomes SQL."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,12 +11,14 @@ import numpy as np
 
 from nrgl_lightning.data.tables.limits import MAX_CELL_LENGTH, MAX_COLUMNS
 from nrgl_lightning.data.tables.spelling import EMPTY, PADDING, fold_name, quote
-from nrgl_lightning.errors import InputError, nearest
+from nrgl_lightning.errors import InputError, nearest, option
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-SAMPLE_SIZE = 1000
+SAMPLE_SIZE = 1000  # different values are enough to tell a column's kind
+SAMPLE_LENGTH = 100  # characters hold any number or date
+ZERO_FRACTION = r"^(-?\d+)\.0+$"
 _EMPTY_LIST = ", ".join(f"'{word}'" for word in sorted(EMPTY))
 
 
@@ -32,13 +35,16 @@ class Table:
     notes: list[str] = field(default_factory=list)
     columns: list["TableColumn"] = field(default_factory=list)
 
-    def load(self, rows: "DuckDBPyRelation", names: Sequence[str]) -> None:
-        """Copy `rows` into the database, as the columns called `names`."""
+    def load(self, rows: "DuckDBPyRelation", names: Sequence[str], keep_empty: bool = False) -> None:
+        """Copy `rows` into the database, as the columns called `names`. Empty rows are skipped unless `keep_empty`."""
         self.database.execute("SET VARIABLE padding = ?", [PADDING])
         types = [kind.id for kind in rows.types]
         cells = [f"{_cleaned(f'#{i + 1}', kind)} AS c{i}" for i, kind in enumerate(types)]
         anything = ", ".join(f"c{i} IS NOT NULL" for i in range(len(types)))
-        rows.project(", ".join(cells)).filter(f"list_bool_or([{anything}])").create(self.sql)
+        rows = rows.project(", ".join(cells))
+        if not keep_empty:
+            rows = rows.filter(f"list_bool_or([{anything}])")
+        rows.create(self.sql)
         self.columns = [TableColumn(self, f"c{i}", name.strip(PADDING), types[i]) for i, name in enumerate(names)]
 
     @cached_property
@@ -62,9 +68,10 @@ class Table:
 
     def require(self, name: str, remedy: str, fix: Mapping[str, object] | None = None) -> "TableColumn":
         """The column of this name, or an error that ends in `remedy`."""
-        if found := self.find(name):
+        found = self.find(name)
+        if found:
             return found
-        spellings = {key: group[0].name[:70] for key, group in self.by_name.items() if key}
+        spellings = {key: group[0].name[:SAMPLE_LENGTH] for key, group in self.by_name.items() if key}
         holding = [spelling for key, spelling in spellings.items() if fold_name(name) in key]
         raise InputError(
             f"{self.origin}: has no column {quote(name)} "
@@ -73,8 +80,8 @@ class Table:
         )
 
     def require_role(self, role: str, given: str | None) -> "TableColumn":
-        """The column that `--data.<role>_column` names, by default the one called `role`."""
-        return self.require(given or role, f"Name the {role} column with --data.{role}_column.")
+        """The column that the option `<role>_column` names, by default the one called `role`."""
+        return self.require(given or role, f"Name the {role} column with {option(f'data.{role}_column')}.")
 
 
 @dataclass(eq=False)
@@ -101,8 +108,8 @@ class TableColumn:
     def sample(self) -> dict[str, int]:
         """The commonest values with their counts. Row order has no effect on it."""
         query = (
-            f"SELECT left({self.text}, 100) AS word, count(*) AS n FROM {self.table.sql} WHERE {self.filled} "
-            f"GROUP BY word ORDER BY n DESC, hash(word) LIMIT {SAMPLE_SIZE}"
+            f"SELECT left({self.text}, {SAMPLE_LENGTH}) AS word, count(*) AS n FROM {self.table.sql} "
+            f"WHERE {self.filled} GROUP BY word ORDER BY n DESC, hash(word) LIMIT {SAMPLE_SIZE}"
         )
         return dict(self.table.database.execute(query).fetchall())
 
@@ -124,7 +131,9 @@ class TableColumn:
         """The different texts in sorted order, "" for empty, and each row's index among them."""
         too_long = self.fetch(f"coalesce(length({self.text}), 0) > {MAX_CELL_LENGTH}")
         self.refuse(too_long, f"is over {MAX_CELL_LENGTH:,} characters long. Shorten it, or drop the column.")
-        database, table, word = self.table.database, self.table.sql, f"coalesce({self.text}, '')"
+        database = self.table.database
+        table = self.table.sql
+        word = f"coalesce({self.text}, '')"
         database.execute(f"CREATE OR REPLACE TABLE words AS SELECT DISTINCT {word} AS word FROM {table} ORDER BY 1")
         words = database.execute("FROM words").fetchnumpy()["word"].tolist()
         query = f"SELECT words.rowid AS code FROM {table} JOIN words ON word = {word} ORDER BY {table}.rowid"
@@ -152,7 +161,13 @@ def check_width(origin: str, width: int) -> None:
         raise InputError(f"{origin}: has {width:,} columns, over the limit of {MAX_COLUMNS:,}. Export fewer.")
 
 
+def without_zero_fraction(word: str) -> str:
+    """A whole number such as 1.00 as 1, and any other text as it is."""
+    return re.sub(ZERO_FRACTION, r"\1", word)
+
+
 def _cleaned(cell: str, kind: str) -> str:
+    """SQL for a cell without padding, and with NULL for NaN or empty text."""
     if kind in ("float", "double"):
         return f"CASE WHEN NOT isnan({cell}) THEN {cell} END"
     if kind not in ("varchar", "enum"):

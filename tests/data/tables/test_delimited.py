@@ -76,3 +76,31 @@ def test_limits(refusal):
 def test_a_row_that_holds_id_is_not_taken_for_a_header_with_an_unnamed_column(read):
     graph = read("id,label,state,\na,0,NY,1\nb,1,ID,2\nc,0,TX,3\n")
     assert graph.ids.tolist() == [b"a", b"b", b"c"]
+
+
+@pytest.mark.parametrize("position", [0, 1, 3])
+@pytest.mark.parametrize("closed", [4, 30])
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_stray_quotation_marks_do_not_swallow_rows(refusal, position, closed, separator):
+    rows = [["id", "label", "x"], *([f"r{i}", str(i % 2), f"{i}.5"] for i in range(40))]
+    notes = {0: "note", 3: '"called twice', closed: 'a TV of 55"'}
+    for number, row in enumerate(rows):
+        row.insert(position, notes.get(number, f"note {number}"))
+    message = refusal("".join(separator.join(row) + "\n" for row in rows))
+    assert "line 4, column 'note'" in message and "swallows" in message
+
+
+@pytest.mark.parametrize("note", ["12 Main St\nApt 4, Leeds, UK", "Dear Sir,\nno, no, no\nBye", "a\nb", "1,2\n3,4"])
+def test_honest_cells_may_span_lines(read, note):
+    assert read(f'id,x,note\nr1,1,"{note}"\nr2,2,none\n').ids.tolist() == [b"r1", b"r2"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "UTF8"])
+def test_a_stated_encoding(read, encoding):
+    graph = read("id,Größe\nMüller,1\n".encode(encoding), "source,target\n".encode(encoding), encoding=encoding)
+    assert (graph.ids[0].decode(), graph.columns[0].name) == ("Müller", "Größe")
+
+
+@pytest.mark.parametrize("header", ["label,state,1,2", "Class,state,v1,v2"])
+def test_the_header_is_found_without_an_id(read, header):
+    assert read(f"Accounts\n{header}\n0,NY,a,b\n1,ID,a,b\n0,TX,a,c\n").num_nodes == 3

@@ -1,4 +1,11 @@
+from decimal import Decimal
+
+import pyarrow as pa
 import pytest
+
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.tables import TableOptions, read_tables
+from nrgl_lightning.errors import InputError
 
 NODES = "id\nb\n01\n1\nalone\n"
 
@@ -34,10 +41,67 @@ def test_unknown_ids_can_be_dropped(read, pairs):
     [
         ("source,target\nb,1\nb,B\n", "edges.csv, line 3, column 'target': 'B' is not an id in"),
         ("source,target,relation\nb,1,\n", "line 2, column 'relation': an empty cell names no relation"),
-        ("src,dst\nb,1\n", "--data.source_column"),
+        ("src,dst\nb,1\n", "use: source_column='src' target_column='dst'"),
         ("source,target,relation\n" + "".join(f"b,1,r{i}\n" for i in range(101)), "has 101 relations"),
     ],
     ids=["unknown id", "no relation", "no column", "too many relations"],
 )
 def test_bad_edges(refusal, edges, message):
     assert message in refusal(NODES, edges)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Directed graph: friends, 2 edges\n# FromNodeId\tToNodeId\nb\t01\n# more\n1\tb\n",
+        "% sym weighted\nb  01 0.5\n\n  1 b 2\n",
+        "# exported today\nsource target\nb 01\n1 b\n",
+        "target,source\n# a remark\nb,01\n1,b\n",
+        "b,01\r\n1,b\r\n",
+    ],
+)
+def test_edge_lists(tmp_path, pairs, text):
+    (tmp_path / "nodes.csv").write_text(NODES)
+    (tmp_path / "edges.txt").write_bytes(text.encode())
+    assert pairs(read_tables(tmp_path, None, TableOptions()), "edges") == {("01", "b"), ("1", "b")}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("# a\n# b\nb 1\nb ghost\n", "line 4, column 'target': 'ghost' is not an id"),
+        ("# a\nb 1\nb\n", "line 3: 'b' has 1 cells"),
+        ("from to\nb 1\n", "source_column='from' target_column='to'"),
+    ],
+)
+def test_bad_edge_lists(tmp_path, text, message):
+    (tmp_path / "nodes.csv").write_text(NODES)
+    (tmp_path / "edges.txt").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_tables(tmp_path, None, TableOptions())
+
+
+@pytest.mark.parametrize("ends", [["0", "12"], [0, 12], ["0.000000000", "12.000000000"]])
+def test_decimal_ids_match_whole_numbers(ends):
+    nodes = pa.table({"id": pa.array([Decimal(12), Decimal(120), Decimal(0)], pa.decimal128(38, 9))})
+    graph = read_tables(nodes, pa.table({"source": ends[:1], "target": ends[1:]}), TableOptions())
+    assert graph.relations["edges"].indices.tolist() == [2, 0]
+
+
+def scored(kinds, relations):
+    nodes = pa.table({"id": range(len(kinds) + 1)})
+    edges = {"source": [0] * len(kinds), "target": range(1, len(kinds) + 1), "relation": pa.array(kinds, pa.string())}
+    return read_tables(nodes, pa.table(edges), TableOptions(), Schema((), relations))
+
+
+@pytest.mark.parametrize("kinds", [["Pay"], []])
+def test_a_day_without_any_edge_of_a_relation(kinds):
+    graph = scored(kinds, ("chat", "pay"))
+    assert [edges.num_edges for edges in graph.with_relations(["chat", "pay"]).relations.values()] == [0, len(kinds)]
+    assert not graph.warnings
+
+
+def test_a_renamed_relation_is_counted_and_stops_the_run_if_it_is_most_edges():
+    assert "'talk' (1 edges)" in scored(["pay", "pay", "talk"], ("chat", "pay")).warnings[0]
+    with pytest.raises(InputError, match="does not know 'talk'"):
+        scored(["pay", "talk", "talk"], ("chat", "pay"))

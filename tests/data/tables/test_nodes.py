@@ -14,7 +14,7 @@ def test_ids_are_exact(read):
         ("id,v\na,1\n ,2\n", "line 3, column 'id': an empty cell cannot be an id"),
         ("id\n" + "x" * 257, "over 256 characters"),
         ("id,v\na,1\nTotal,1\n", "'Total' looks like a row of totals"),
-        ("user_id,v\na,1\n", "no column 'id' (nearest: 'user_id'). Name the id column with --data.id_column"),
+        ("plan,v\na,1\nTotal,1\n", "'Total' looks like a row of totals"),
     ],
 )
 def test_bad_ids(refusal, text, message):
@@ -46,7 +46,7 @@ def test_bad_labels(read, refusal, table):
 
 def test_split_time_and_verified_are_not_features(read):
     text = "key,Split,when,verified\na,Train,1970-01-02,yes\nb,validation,,\nc,test,1970-01-04,no\nd,,,\n"
-    graph = read(text, id_column="KEY", time_column="when")
+    graph = read(text, id_column="KEY", time_column="when", verified_column="verified")
     assert graph.columns == ()
     assert graph.split.tolist() == [0, 1, 2, -1]
     np.testing.assert_array_equal(graph.time, [1, np.nan, 3, np.nan])
@@ -63,12 +63,15 @@ def test_a_default_column_can_be_dropped(read, refusal, table):
     ("options", "message"),
     [
         ({"label_column": "fraud"}, "no column 'fraud'"),
-        ({"drop_columns": ["x"]}, "Correct --data.drop_columns"),
-        ({"category_columns": ["x"]}, "Correct --data.category_columns"),
-        ({"link_by": ["x"]}, "correct --data.link_by"),
-        ({"link_by": ["label"]}, "is both the label column and 'label' in --data.link_by"),
+        ({"drop_columns": ["x"]}, "Correct drop_columns"),
+        ({"category_columns": ["x"]}, "Correct category_columns"),
+        ({"link_by": ["x"]}, "correct link_by"),
+        ({"link_by": ["label"]}, "is both the label column and 'label' in link_by"),
         ({"link_by": "device"}, "Give a list"),
-        ({"max_links": 1}, "Give a count from 2 to 1000"),
+        ({"max_links": 0}, "Give a count from 1 to 1000"),
+        ({"id_column": "key"}, "no column 'key'"),
+        ({"encoding": "rot13"}, "Give a text encoding"),
+        ({"anomaly_label": "A", "normal_label": "a"}, "a value of its own"),
         ({"decimal": ","}, "Give point or comma"),
     ],
 )
@@ -76,6 +79,30 @@ def test_bad_options(refusal, options, message):
     assert message in refusal("id,label\na,1\n", **options)
 
 
-def test_unknown_is_not_the_normal_label_beside_none(refusal, table):
-    message = refusal(table(["fraud", "none", "unknown"], "label"), anomaly_label="fraud")
-    assert "'unknown' is a third label" in message
+def test_without_an_id_column_rows_are_numbered_and_a_unique_column_is_offered(read, refusal):
+    text = "Export of Monday\namount,card_id,transaction_id\n1.5,7,31\n2.5,7,32\n"
+    graph = read(text)
+    assert graph.ids.tolist() == [b"0", b"1"]
+    assert any("id_column='transaction_id'" in note for note in graph.notes)
+    assert refusal(text, "source,target\n31,32\n").endswith("use: id_column='transaction_id'")
+
+
+def test_a_scored_table_without_the_id_column_of_training_gets_row_numbers_and_a_warning(read):
+    graph = read("v\n1\n2\n", expected=[], id_column="key")
+    assert graph.ids.tolist() == [b"0", b"1"]
+    assert "no column 'key'" in graph.warnings[0]
+
+
+def test_a_column_that_is_merely_called_verified(read, refusal, table):
+    assert read(table(["true", ""], "verified")).verified.tolist() == [True, False]
+    kyc = table(["true", "false"], "Verified")
+    assert "verified_column='Verified'" in refusal(kyc)
+    kept = read(kyc, keep_columns=["verified"])
+    assert (kept.verified, kept.x.tolist()) == (None, [[1], [0]])
+    assert read(kyc, expected=kept.columns).x.tolist() == [[1], [0]]
+    assert read(kyc, expected=[]).verified is None
+    assert read(table(["by post"], "verified"), expected=[]).verified is None
+
+
+def test_dates_without_a_time_column_are_pointed_out(read, table):
+    assert any("time_column='paid'" in note for note in read(table(["2024-01-31", "2024-02-01"], "paid")).notes)

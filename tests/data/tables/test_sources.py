@@ -1,4 +1,5 @@
 import gzip
+import os
 import subprocess
 import sys
 from datetime import time
@@ -7,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.tables import TableOptions, is_table, read_tables
 from nrgl_lightning.errors import InputError
 
@@ -127,6 +130,7 @@ from pathlib import Path
 sys.modules.update(pandas=None, pyarrow=None)
 import numpy as np
 from nrgl_lightning.data.output import write_table
+from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.tables import TableOptions, read_tables
 assert "duckdb" not in sys.modules
 for name in ("a.csv", "a.parquet"):
@@ -135,3 +139,73 @@ for name in ("a.csv", "a.parquet"):
     assert read_tables(path, None, TableOptions()).x.tolist() == [[2], [1]]
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "arrow", "parquet"])
+@pytest.mark.parametrize("second", ["label", "Label"])
+def test_a_repeated_name_is_an_error_unless_a_model_knows_its_numbered_form(tmp_path, kind, second):
+    names = ["id", "extra", "label", second]
+    source = pa.table([["a", "b"], [{"p": [1]}, {"p": [2]}], [0, 1], [5, 6]], names)
+    if kind == "pandas":
+        source = pd.DataFrame([["a", 1, 0, 5], ["b", 2, 1, 6]], columns=names)
+    if kind == "parquet":
+        pq.write_table(source, tmp_path / "nodes.parquet")
+        source = tmp_path
+    options = TableOptions(drop_columns=["extra"])
+    with pytest.raises(InputError, match="2 columns are called 'label'"):
+        read_tables(source, None, options)
+    assert read_tables(source, None, options, Schema((Column("label_1"),), ())).x.tolist() == [[5], [6]]
+
+
+def test_periods_bins_and_sparse_columns():
+    frame = pd.DataFrame(
+        {
+            "month": pd.PeriodIndex(["1970-02", None], freq="M"),
+            "band": pd.cut([5, np.nan], [0, 10, 20]),
+            "rare": pd.arrays.SparseArray([0.0, 2.5], fill_value=0.0),
+        }
+    )
+    types = frame.dtypes.tolist()
+    graph = read_tables(frame, None, TableOptions())
+    assert [column.kind for column in graph.columns] == ["date", "category", "number"]
+    np.testing.assert_array_equal(graph.x, [[31, 0, 0], [np.nan, np.nan, 2.5]])
+    assert frame.dtypes.tolist() == types
+
+
+def test_polars_without_arrow():
+    pytest.importorskip("polars")
+    script = """
+import sys
+sys.modules.update(pandas=None, pyarrow=None)
+import polars as pl
+from nrgl_lightning.data.tables import TableOptions, read_tables
+nodes = pl.DataFrame({"id": ["a", "b"], "v": [1.5, 2], "plan": pl.Series(["y", "x"], dtype=pl.Categorical)})
+graph = read_tables(nodes, pl.DataFrame({"source": ["a"], "target": ["b"]}), TableOptions())
+assert graph.x.tolist() == [[1.5, 1], [2, 0]] and graph.relations["edges"].num_edges == 1
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_unread_tables_in_a_folder_are_named(tmp_path):
+    NODES.to_csv(tmp_path / "nodes.csv")
+    EDGES.astype(int).to_csv(tmp_path / "payments.csv")
+    [warning] = read_tables(tmp_path, None, TableOptions()).warnings
+    assert f"edges={str(tmp_path / 'payments.csv')!r}" in warning
+    graph = read_tables(tmp_path, tmp_path / "payments.csv", TableOptions())
+    assert not any("not read" in line for line in (*graph.notes, *graph.warnings))
+
+
+def test_names_outside_ascii_are_read_and_cached_in_an_ascii_locale(tmp_path):
+    (tmp_path / "nodes.csv").write_text("id,größe,卡\na,1,x\nb,2,x\n", encoding="utf-8")
+    script = r"""
+import sys
+from pathlib import Path
+from nrgl_lightning.data.cache import cached
+from nrgl_lightning.data.tables import TableOptions, read_tables
+folder = Path(sys.argv[1])
+options = TableOptions(link_by=["\u5361"])
+graph = cached(folder / "cache", [folder / "nodes.csv"], options, lambda: read_tables(folder, None, options))
+assert graph.columns[0].name == "gr\xf6\xdfe" and graph.entities["\u5361"].tolist() == [0, 0]
+"""
+    locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True, env=os.environ | locale)

@@ -1,0 +1,47 @@
+"""Hashes of what a row holds. They depend neither on its id or place, nor on other rows, nor on the file's format."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import numpy as np
+
+from nrgl_lightning.data.columns import Column
+
+# The two multipliers and three shifts of SplitMix64's finaliser, by which each bit affects all others.
+_ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
+
+
+def mix(values: np.ndarray) -> np.ndarray:
+    """Scramble uint64 values, one to one."""
+    for shift, multiplier in _ROUNDS:
+        values = (values ^ (values >> np.uint64(shift))) * np.uint64(multiplier)
+    return values
+
+
+def text_hash(text: str) -> np.uint64:
+    return np.uint64(int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), "little"))
+
+
+def feature_hash(x: np.ndarray, columns: Sequence[Column], exact: bool = False) -> np.ndarray:
+    """A uint64 for each row of `x`, from its filled cells and their columns' names.
+
+    Numbers are rounded to float32 unless `exact`, since two programs may parse the same text a last digit apart.
+    A category counts by its text, since its code depends on the other rows.
+    """
+    total = np.zeros(len(x), np.uint64)
+    for column, values in zip(columns, x.T, strict=True):
+        filled = ~np.isnan(values)
+        values = values[filled]
+        if column.kind == "category":
+            bits = np.array(list(map(text_hash, column.categories)), np.uint64)[values.astype(int)]
+        else:
+            with np.errstate(over="ignore"):
+                bits = float_bits(values if exact else values.astype(np.float32))
+        total[filled] += mix(bits ^ text_hash(column.name))
+    return total
+
+
+def float_bits(values: np.ndarray) -> np.ndarray:
+    """Floats as uint64, so that equal values have equal bits. That includes −0 and 0, and any two NaNs."""
+    values = values.astype(np.float64) + 0.0
+    return np.where(np.isnan(values), np.nan, values).view(np.uint64)

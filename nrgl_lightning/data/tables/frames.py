@@ -1,0 +1,87 @@
+"""Handing data frames and Parquet files to DuckDB, with their own column names."""
+
+import glob
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+
+def is_frame(source: object) -> bool:
+    """Whether `source` is a pandas, polars or Arrow data frame."""
+    return any(hasattr(type(source), protocol) for protocol in ("__arrow_c_stream__", "__dataframe__"))
+
+
+def open_frame(database: "DuckDBPyConnection", frame: Any) -> tuple["DuckDBPyRelation", list[str]]:
+    """A frame's rows and its column names. DuckDB's own names differ, since it numbers a repeated one."""
+    pandas = sys.modules.get("pandas")
+    polars = sys.modules.get("polars")
+    names = None
+    if pandas and isinstance(frame, pandas.DataFrame):
+        frame = _plain_pandas(frame)
+        names = list(map(str, frame.columns))
+    elif polars and isinstance(frame, polars.DataFrame):
+        names = frame.columns
+        frame = _ArrowStream(frame)
+    elif hasattr(getattr(frame, "schema", None), "names"):
+        names = frame.schema.names
+    database.register("frame", frame)
+    rows = database.view("frame")
+    return rows, names or rows.columns
+
+
+def open_parquet(database: "DuckDBPyConnection", path: Path) -> tuple["DuckDBPyRelation", list[str]]:
+    """A Parquet file's rows and its column names."""
+    path.open("rb").close()  # the system names the cause better than DuckDB does
+    pattern = glob.escape(str(path.absolute()))
+    rows = database.read_parquet(pattern, hive_partitioning=False)
+    # The schema is a tree, listed depth first. The columns are the children of its root.
+    fields = database.execute("SELECT name, coalesce(num_children, 0) FROM parquet_schema(?)", [pattern]).fetchall()
+    names = []
+    nested = 0
+    for name, children in fields[1:]:
+        if nested:
+            nested -= 1
+        else:
+            names.append(name)
+        nested += children
+    return rows, names
+
+
+@dataclass(frozen=True)
+class _ArrowStream:
+    """A polars frame as a bare Arrow stream. DuckDB would convert the frame itself with pyarrow."""
+
+    frame: Any
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.frame.__arrow_c_stream__(requested_schema)
+
+
+def _plain_pandas(frame: Any) -> Any:
+    """The frame with its named index as columns, and with only such types as DuckDB reads."""
+    import pandas as pd
+
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(named) if named else frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        values = frame.iloc[:, position].array
+        if isinstance(dtype, pd.SparseDtype):
+            frame.isetitem(position, values.to_dense())
+        elif isinstance(dtype, pd.PeriodDtype):
+            frame.isetitem(position, values.to_timestamp())
+        elif _holds_ranges(dtype):
+            frame.isetitem(position, pd.Categorical(values).rename_categories(str))
+    return frame
+
+
+def _holds_ranges(dtype: Any) -> bool:
+    """Whether a pandas type holds intervals, as `pd.cut` makes them, or has periods as its categories."""
+    import pandas as pd
+
+    if isinstance(dtype, pd.CategoricalDtype):
+        dtype = dtype.categories.dtype
+    return isinstance(dtype, pd.IntervalDtype | pd.PeriodDtype)
