@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from nrgl_lightning.callbacks.thresholds import PercentileThreshold as PercentileThreshold
     from nrgl_lightning.datamodule import GraphDataModule as GraphDataModule
     from nrgl_lightning.errors import InputError as InputError
+    from nrgl_lightning.inspection.audit import audit as audit
+    from nrgl_lightning.inspection.explanation import explain as explain
     from nrgl_lightning.module import NRGL as NRGL
-    from nrgl_lightning.review.audit import audit as audit
-    from nrgl_lightning.review.explanation import explain as explain
 
 __version__ = "0.2.0"
 
@@ -21,8 +21,8 @@ _HOMES = {
     "PercentileThreshold": "callbacks.thresholds",
     "ConfidenceThreshold": "callbacks.thresholds",
     "InputError": "errors",
-    "audit": "review.audit",
-    "explain": "review.explanation",
+    "audit": "inspection.audit",
+    "explain": "inspection.explanation",
 }
 __all__ = list(_HOMES)
 

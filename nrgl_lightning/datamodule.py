@@ -13,21 +13,21 @@ import torch
 from lightning import LightningDataModule
 from torch import Tensor
 
-from nrgl_lightning.data.cache import cached
+from nrgl_lightning.data.assignment import SplitKind, assign
 from nrgl_lightning.data.fingerprint import digest, graph_digest
 from nrgl_lightning.data.graph import SPLIT_NAMES, UNLABELLED, Graph
 from nrgl_lightning.data.schema import Schema
-from nrgl_lightning.data.sources import absolute, holds_tables, load_graph, source_files
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.data.summary import describe, telltale_columns
-from nrgl_lightning.data.tables import TableOptions
 from nrgl_lightning.errors import require
+from nrgl_lightning.io.cache import cached
+from nrgl_lightning.io.sources import absolute, holds_tables, load_graph, source_files
+from nrgl_lightning.io.tables import TableOptions
 from nrgl_lightning.labels.corruption import NoiseKind, corrupt
-from nrgl_lightning.labels.parts import Part
-from nrgl_lightning.labels.splits import SplitKind, assign
 from nrgl_lightning.sampling.loaders import Learner, Once, TrainLoader, sampling_device
 from nrgl_lightning.sampling.neighbours import NeighbourSampler
-from nrgl_lightning.seeding import stream
-from nrgl_lightning.values import plain
+from nrgl_lightning.utils.seeding import stream
+from nrgl_lightning.utils.values import plain
 
 
 class GraphDataModule(LightningDataModule):
@@ -149,14 +149,14 @@ class GraphDataModule(LightningDataModule):
         return self.split or ("given" if self.graph.split is not None and self.graph.prefers_split else "random")
 
     @cached_property
-    def parts(self) -> dict[str, Part]:
+    def parts(self) -> dict[str, Split]:
         """The `train`, `val` and `test` nodes, with their labels as given."""
         parts = {}
         for name, nodes in self.nodes.items():
             verified = torch.full((len(nodes),), name == "val" and self.clean_validation)
             if self.graph.verified is not None:
                 verified |= torch.from_numpy(self.graph.verified)[nodes]
-            part = Part(self.graph, nodes, self.original_labels(name), verified)
+            part = Split(self.graph, nodes, self.original_labels(name), verified)
             if self.noise_rate and len(part) and name != "test":
                 part = corrupt(part, self.noise_rate, self.noise_kind, self.seed, name)
             if self.split_kind == "temporal" and len(part) and name != "test":
@@ -165,7 +165,7 @@ class GraphDataModule(LightningDataModule):
         return parts
 
     @cached_property
-    def known(self) -> Part:
+    def known(self) -> Split:
         """The training and then the validation nodes, numbered in the whole graph."""
         train, val = (replace(self.parts[name], graph=self.graph, nodes=self.nodes[name]) for name in ("train", "val"))
         return train + val
@@ -246,17 +246,17 @@ class GraphDataModule(LightningDataModule):
         return TrainLoader(learner, sampler, train.nodes.to(device), self.batch_size, self.seed, rank, ranks)
 
     @cached_property
-    def val_sample(self) -> Part:
+    def val_sample(self) -> Split:
         val = self.parts["val"]
         rows = torch.randperm(len(val), generator=stream(self.seed, "val"))[: self.max_val_nodes]
         sample = val.take(rows.sort().values)
         sample.require_both_classes("val")
         return sample
 
-    def val_dataloader(self) -> Once[Part]:
+    def val_dataloader(self) -> Once[Split]:
         return Once(self.val_sample)
 
-    def test_dataloader(self) -> Once[Part]:
+    def test_dataloader(self) -> Once[Split]:
         return Once(self.parts["test"])
 
     def predict_dataloader(self) -> Once[Graph]:

@@ -1,22 +1,21 @@
 """Scoring with a trained model."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.labels.calibration import Calibration
-from nrgl_lightning.labels.curriculum import Curriculum
-from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.selection import Selection
 from nrgl_lightning.metrics import detection_metrics
 from nrgl_lightning.nn.network import Network
-from nrgl_lightning.scoring import ExactBlock, Ranks
+from nrgl_lightning.sampling.full_graph import FullGraphBlock, ProcessGroup
 from nrgl_lightning.stored import StoredModel
 
 
@@ -35,8 +34,7 @@ class Detector(StoredModel):
     @property
     def estimates(self) -> dict[str, float]:
         """The two flip rates of the training labels, and the true share of anomalies."""
-        estimates = {**asdict(self.selection.calibration.rates), "prevalence": self.selection.prevalence}
-        return {f"estimated/{name}": value for name, value in estimates.items()}
+        return self.selection.noise.figures()
 
     def data(self, source: Any = None, edges: Any = None, **settings: Any) -> GraphDataModule:
         """A DataModule with the settings of training, for the training data or for another `source`."""
@@ -56,11 +54,11 @@ class Detector(StoredModel):
         """
         return self.scores_of(self.data(source, edges).graph)
 
-    def scores_of(self, graph: Graph, nodes: Tensor | None = None, ranks: Ranks | None = None) -> Tensor:
+    def scores_of(self, graph: Graph, nodes: Tensor | None = None, ranks: ProcessGroup | None = None) -> Tensor:
         """The scores of `nodes`, or of all, in a graph that has been read."""
         return self.probability(self.logits(graph, nodes, ranks))
 
-    def logits(self, graph: Graph, nodes: Tensor | None = None, ranks: Ranks | None = None) -> Tensor:
+    def logits(self, graph: Graph, nodes: Tensor | None = None, ranks: ProcessGroup | None = None) -> Tensor:
         """The selected network's logits, before calibration, for `nodes` or for all."""
         self.require_trained()
         nodes = torch.arange(graph.num_nodes) if nodes is None else nodes
@@ -71,20 +69,20 @@ class Detector(StoredModel):
         calibration = (selection or self.selection).calibration
         return (calibration if self.noise_correction else Calibration()).anomaly(logits)
 
-    def curriculum(self, data: GraphDataModule, whole_validation: bool = False) -> Curriculum:
+    def curriculum(self, data: GraphDataModule, whole_validation: bool = False) -> Folds:
         """Validation labels teach only an ensemble, and not if they are later, known to be clean, or plentiful."""
         train, val, members = data.parts["train"], data.parts["val"], self.blueprint[0].members
         ordinary = val.graph is train.graph and not data.clean_validation and len(val) <= data.max_val_nodes
         teach = self.learn_from_validation and members > 1 and ordinary
-        return Curriculum.plan(train, val if whole_validation else data.val_sample, members, teach, data.seed)
+        return Folds.plan(train, val if whole_validation else data.val_sample, members, teach, data.seed)
 
-    def labelled(self, network: Network, plan: Curriculum, ranks: Ranks | None = None) -> tuple[Tensor, Tensor]:
+    def labelled(self, network: Network, plan: Folds, ranks: ProcessGroup | None = None) -> tuple[Tensor, Tensor]:
         """Logits [n, 2, members] for the training and then validation nodes, and the training graph's memory."""
         parts = [plan.train + plan.val] if plan.val.graph is plan.train.graph else [plan.train, plan.val]
         blocks = [self.block(part.graph, part.nodes, ranks) for part in parts]
         return torch.cat([self.exact(network, block) for block in blocks]), blocks[0].memory
 
-    def stage_scores(self, data: GraphDataModule, stage: str, ranks: Ranks | None = None) -> Tensor:
+    def stage_scores(self, data: GraphDataModule, stage: str, ranks: ProcessGroup | None = None) -> Tensor:
         """Scores of the `val` or `test` nodes that owe nothing to those nodes' own labels."""
         self.require_trained()
         part = data.parts[stage]
@@ -119,7 +117,7 @@ class Detector(StoredModel):
         """Whether `data` comes from where the training data did, though it may have changed since."""
         return data.settings()["source"] == self.data_settings["source"]
 
-    def exact(self, network: Network, block: ExactBlock) -> Tensor:
+    def exact(self, network: Network, block: FullGraphBlock) -> Tensor:
         """`network`'s logits [n, 2, members] from all neighbours, in full precision, on the CPU."""
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
             logits = network.eval()(block).cpu()
@@ -129,16 +127,16 @@ class Detector(StoredModel):
             )
         return logits
 
-    def block(self, graph: Graph, nodes: Tensor, ranks: Ranks | None = None) -> ExactBlock:
-        return ExactBlock(*self.inputs(graph), nodes, self.device, ranks or Ranks())
+    def block(self, graph: Graph, nodes: Tensor, ranks: ProcessGroup | None = None) -> FullGraphBlock:
+        return FullGraphBlock(*self.inputs(graph), nodes, self.device, ranks or ProcessGroup())
 
     def require_trained(self) -> None:
         if self.selection.epoch < 0:
             raise InputError("The model has not been trained. Fit it, or load a checkpoint.")
 
     @property
-    def ranks(self) -> Ranks:
-        return Ranks(self.trainer.global_rank, self.trainer.world_size)
+    def ranks(self) -> ProcessGroup:
+        return ProcessGroup(self.trainer.global_rank, self.trainer.world_size)
 
     @property
     def datamodule(self) -> GraphDataModule:
@@ -147,7 +145,7 @@ class Detector(StoredModel):
             raise InputError("NRGL needs a GraphDataModule. Pass one to the Trainer, as datamodule=.")
         return data
 
-    def test_step(self, part: Part) -> None:
+    def test_step(self, part: Split) -> None:
         self.evaluate("test")
 
     def predict_step(self, graph: Graph) -> Tensor:

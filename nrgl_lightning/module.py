@@ -10,13 +10,14 @@ from lightning.pytorch.strategies import DDPStrategy
 from torch import Tensor
 from torch.optim import AdamW, Optimizer
 
+from nrgl_lightning.adapting import AdaptingModule
 from nrgl_lightning.callbacks.division import LabelDivision
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, lacking
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.detector import Detector
 from nrgl_lightning.errors import InputError, option, require
 from nrgl_lightning.labels.division import CONFIDENT, Division
 from nrgl_lightning.labels.noise import FlipRates
-from nrgl_lightning.labels.parts import Part
 from nrgl_lightning.labels.survey import Survey
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.block import Block
@@ -28,8 +29,7 @@ from nrgl_lightning.sampling.block import SampledBlock
 from nrgl_lightning.sampling.loaders import Batch, sampling_device
 from nrgl_lightning.sampling.seeds import seed_probability
 from nrgl_lightning.survey import take_survey
-from nrgl_lightning.training import AdaptingModule
-from nrgl_lightning.values import as_list, plain, without_numpy
+from nrgl_lightning.utils.values import as_list, plain, without_numpy
 
 MIN_PATIENCE_EPOCHS = 3
 
@@ -217,7 +217,7 @@ class NRGL(Detector, AdaptingModule):
             )
         return losses / self.ranks.count
 
-    def validation_step(self, part: Part) -> None:
+    def validation_step(self, part: Split) -> None:
         if self.trainer.state.fn != "fit":
             self.evaluate("val")
         elif not self.trainer.sanity_checking:

@@ -10,13 +10,13 @@ import torch
 from lightning import LightningModule
 from torch import Tensor
 
-from nrgl_lightning.checkpoint import FORMAT_VERSION, check_version, read_checkpoint
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.labels.parts import Part
 from nrgl_lightning.labels.selection import Selection
+from nrgl_lightning.models.checkpoint import FORMAT_VERSION, check_version, read_checkpoint
 from nrgl_lightning.nn.encoder import Encoder, Statistics
 from nrgl_lightning.nn.network import Network
 
@@ -41,7 +41,7 @@ class StoredModel(LightningModule):
         self.last_times: dict[str, float] = {}  # of the `train` and the `val` nodes, under a temporal split
         self._inputs: WeakKeyDictionary[Graph, tuple[Graph, Tensor]] = WeakKeyDictionary()
 
-    def meet(self, data: GraphDataModule, taught: Part) -> None:
+    def meet(self, data: GraphDataModule, taught: Split) -> None:
         """Get ready to train: fit the encoder unless that is done, and forget a best epoch on other data."""
         if self.schema is None:
             schema = Schema.of(taught.graph)

@@ -3,14 +3,14 @@
 import torch
 
 from nrgl_lightning.detector import Detector
-from nrgl_lightning.labels.curriculum import Curriculum
+from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import anchor_rates
 from nrgl_lightning.labels.selection import Judged, select_on_given_labels, select_through_noise
 from nrgl_lightning.labels.survey import Survey
 from nrgl_lightning.metrics import auroc, best_threshold, detection_metrics, macro_f1
 
 
-def take_survey(model: Detector, plan: Curriculum) -> Survey:
+def take_survey(model: Detector, plan: Folds) -> Survey:
     network, train, val, taught = model.average, plan.train, plan.val, len(plan.taught)
     logits, memory = model.labelled(network, plan, model.ranks)
     views = plan.held_out(logits)

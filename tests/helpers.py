@@ -12,16 +12,15 @@ import torch
 from nrgl_lightning import NRGL, GraphDataModule
 from nrgl_lightning.cli import main
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.arrays import row_ids
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.demo import demo_graph
-from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.graph import Graph, row_ids
 from nrgl_lightning.metrics import auroc
 from nrgl_lightning.recipes import paper_model
 from nrgl_lightning.sampling.block import SampledBlock
+from nrgl_lightning.sampling.full_graph import FullGraphBlock, ProcessGroup
 from nrgl_lightning.sampling.neighbours import NeighbourSampler
-from nrgl_lightning.scoring import ExactBlock, Ranks
-from nrgl_lightning.training import make_trainer
+from nrgl_lightning.trainer import make_trainer
 
 ROOT = Path(__file__).parents[1]
 CPU = torch.device("cpu")
@@ -63,7 +62,9 @@ def dense(edges):
 
 
 def exact_block(graph, features, seeds=None):
-    return ExactBlock(graph, features, torch.arange(graph.num_nodes) if seeds is None else seeds, CPU, Ranks())
+    return FullGraphBlock(
+        graph, features, torch.arange(graph.num_nodes) if seeds is None else seeds, CPU, ProcessGroup()
+    )
 
 
 def sampled_block(graph, features, seeds, hops, fan_out=ALL, seed=0, memory=None):

@@ -10,8 +10,8 @@ from lightning.pytorch.plugins import MixedPrecision
 from torch_geometric.data import Data
 
 from nrgl_lightning import NRGL, GraphDataModule, InputError
+from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.run import EpochLog
 from tests.helpers import both_recipes, fit, quality, quiet_data, quiet_trainer, same_weights, small_demo, without
 
 

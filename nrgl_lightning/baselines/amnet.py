@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from nrgl_lightning.baselines.layers import bernstein, polynomial_filters
 from nrgl_lightning.baselines.matrices import adjacency, normalised
 from nrgl_lightning.baselines.sparse import Sparse
-from nrgl_lightning.baselines.training import Network, NetworkMethod, anomaly_probability
+from nrgl_lightning.baselines.training import BaselineNetwork, NetworkMethod, anomaly_probability
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.nn.dropout import dropout
 
 
@@ -40,11 +40,11 @@ class AMNet(NetworkMethod):
     patience: int | None = 200
     validate_every: int = 10
 
-    def network(self, features: int, train: Part) -> "AMNetNetwork":
+    def network(self, features: int, train: Split) -> "AMNetNetwork":
         return AMNetNetwork(features, self)
 
 
-class AMNetNetwork(Network[tuple[Sparse, Tensor]]):
+class AMNetNetwork(BaselineNetwork[tuple[Sparse, Tensor]]):
     """Filter f is Σ_k sigmoid(w_fk) C(M, k) S^k (I − S)^(M − k), for S = L / 2."""
 
     def __init__(self, features: int, settings: AMNet) -> None:
@@ -70,7 +70,7 @@ class AMNetNetwork(Network[tuple[Sparse, Tensor]]):
         mixed = torch.lerp(z0, z1, attention[:, None])
         return self.head(dropout(mixed, self.settings.dropout, self.training)), attention
 
-    def losses(self, inputs: tuple[Sparse, Tensor], train: Part, epoch: int) -> Iterator[Tensor]:
+    def losses(self, inputs: tuple[Sparse, Tensor], train: Split, epoch: int) -> Iterator[Tensor]:
         logits, attention = self(inputs, train.nodes)
         steering = steering_loss(attention, train.labels)
         yield F.cross_entropy(logits, train.labels) + self.settings.steering_weight * steering

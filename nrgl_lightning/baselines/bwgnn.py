@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from nrgl_lightning.baselines.layers import bernstein, polynomial_filters
 from nrgl_lightning.baselines.matrices import adjacency, normalised, with_loops
 from nrgl_lightning.baselines.sparse import Sparse
-from nrgl_lightning.baselines.training import Network, NetworkMethod
+from nrgl_lightning.baselines.training import BaselineNetwork, NetworkMethod
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.data.splits import Split
 
 
 @dataclass(kw_only=True)
@@ -27,11 +27,11 @@ class BWGNN(NetworkMethod):
     patience: int | None = None
     validate_every: int = 2
 
-    def network(self, features: int, train: Part) -> "BWGNNNetwork":
+    def network(self, features: int, train: Split) -> "BWGNNNetwork":
         return BWGNNNetwork(features, self.hidden, self.order)
 
 
-class BWGNNNetwork(Network[tuple[Sparse, Tensor]]):
+class BWGNNNetwork(BaselineNetwork[tuple[Sparse, Tensor]]):
     """Filter i of order d is S^i (I − S)^(d − i) / Beta(i + 1, d + 1 − i), for S = L / 2."""
 
     def __init__(self, features: int, hidden: int, order: int) -> None:

@@ -7,9 +7,9 @@ import torch
 
 from nrgl_lightning.baselines.method import Outcome
 from nrgl_lightning.baselines.trees import TunedTrees, extra
+from nrgl_lightning.data.assignment import stratified_split
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.labels.splits import stratified_split
-from nrgl_lightning.seeding import stream
+from nrgl_lightning.utils.seeding import stream
 
 FOLDS = 5
 

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from nrgl_lightning.baselines.layers import glorot
 from nrgl_lightning.baselines.matrices import row_normalised, with_loops
 from nrgl_lightning.baselines.sparse import Sparse
-from nrgl_lightning.baselines.training import Network, NetworkMethod
+from nrgl_lightning.baselines.training import BaselineNetwork, NetworkMethod
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.data.splits import Split
 
 
 @dataclass(kw_only=True)
@@ -35,11 +35,11 @@ class FRAUDRE(NetworkMethod):
     max_epochs: int = 61
     patience: int | None = None
 
-    def network(self, features: int, train: Part) -> "FRAUDRENetwork":
+    def network(self, features: int, train: Split) -> "FRAUDRENetwork":
         return FRAUDRENetwork(features, max(len(train.graph.relations), 1), self)
 
 
-class FRAUDRENetwork(Network[tuple[csr_array, Tensor]]):
+class FRAUDRENetwork(BaselineNetwork[tuple[csr_array, Tensor]]):
     """A layer gives Σ_r softmax(mixing)_r ⊙ [m_r, h − m_r], for relation r's neighbour mean m_r."""
 
     def __init__(self, features: int, relations: int, settings: FRAUDRE) -> None:
@@ -61,7 +61,7 @@ class FRAUDRENetwork(Network[tuple[csr_array, Tensor]]):
     def forward(self, inputs: tuple[csr_array, Tensor], nodes: Tensor) -> Tensor:
         return self.head(torch.cat(self._blocks(*inputs, nodes.cpu().numpy(), len(self.mixing)), 1))
 
-    def losses(self, inputs: tuple[csr_array, Tensor], train: Part, epoch: int) -> Iterator[Tensor]:
+    def losses(self, inputs: tuple[csr_array, Tensor], train: Split, epoch: int) -> Iterator[Tensor]:
         log_prior = (train.labels.bincount() / len(train)).log()
         for rows in torch.randperm(len(train)).split(self.settings.batch_size):
             yield F.cross_entropy(self(inputs, train.nodes[rows]) + log_prior, train.labels[rows])

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from nrgl_lightning.baselines.layers import glorot
 from nrgl_lightning.baselines.matrices import adjacency, normalised, with_loops
 from nrgl_lightning.baselines.sparse import Sparse
-from nrgl_lightning.baselines.training import Network, NetworkMethod
+from nrgl_lightning.baselines.training import BaselineNetwork, NetworkMethod
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.data.splits import Split
 
 
 @dataclass(kw_only=True)
@@ -22,11 +22,11 @@ class GCN(NetworkMethod):
 
     hidden: int = 32
 
-    def network(self, features: int, train: Part) -> "GCNNetwork":
+    def network(self, features: int, train: Split) -> "GCNNetwork":
         return GCNNetwork(features, self.hidden)
 
 
-class GCNNetwork(Network[tuple[Sparse, Tensor]]):
+class GCNNetwork(BaselineNetwork[tuple[Sparse, Tensor]]):
     """Each layer is ReLU(P H W + b), with P = D^-1/2 (A + I) D^-1/2."""
 
     def __init__(self, features: int, hidden: int) -> None:

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from nrgl_lightning.baselines.matrices import adjacency, row_normalised
 from nrgl_lightning.baselines.sparse import Sparse
-from nrgl_lightning.baselines.training import Network, NetworkMethod
+from nrgl_lightning.baselines.training import BaselineNetwork, NetworkMethod
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.data.splits import Split
 
 
 @dataclass(kw_only=True)
@@ -22,11 +22,11 @@ class GraphSAGE(NetworkMethod):
 
     hidden: int = 32
 
-    def network(self, features: int, train: Part) -> "GraphSAGENetwork":
+    def network(self, features: int, train: Split) -> "GraphSAGENetwork":
         return GraphSAGENetwork(features, self.hidden)
 
 
-class GraphSAGENetwork(Network[tuple[Sparse, Tensor]]):
+class GraphSAGENetwork(BaselineNetwork[tuple[Sparse, Tensor]]):
     """Each layer is ReLU([H, D^-1 A H] W + b)."""
 
     def __init__(self, features: int, hidden: int) -> None:

@@ -11,12 +11,12 @@ from nrgl_lightning.baselines.layers import glorot
 from nrgl_lightning.baselines.matrices import adjacency, normalised, with_loops
 from nrgl_lightning.baselines.sparse import Operator, Pattern, Sparse
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.nn.dropout import dropout
 
 
 @dataclass
-class Scene:
+class GraphInputs:
     """A graph as given, and which of its nodes train. Row i of a matrix is what i receives."""
 
     x: Tensor
@@ -28,7 +28,7 @@ class Scene:
     unlabelled: Tensor  # all others
 
     @classmethod
-    def of(cls, graph: Graph, x: Tensor, train: Part) -> "Scene":
+    def of(cls, graph: Graph, x: Tensor, train: Split) -> "GraphInputs":
         """Training nodes are found by id, since a temporal split numbers each of its graphs anew."""
         matrix = adjacency(graph)
         edges, propagation = Sparse.of(matrix, x.device), Sparse.of(normalised(with_loops(matrix)), x.device)

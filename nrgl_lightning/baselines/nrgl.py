@@ -3,14 +3,14 @@
 import torch
 
 from nrgl_lightning.baselines.method import Method, Outcome
+from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold
 from nrgl_lightning.datamodule import GraphDataModule
+from nrgl_lightning.inspection.audit import audit, changed
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.nn.paper import PaperNetwork
 from nrgl_lightning.recipes import PAPER_EPOCHS, PAPER_RATE, paper_model, paper_thresholds
-from nrgl_lightning.review.audit import audit, changed
-from nrgl_lightning.run import EpochLog
-from nrgl_lightning.training import MAX_EPOCHS, make_trainer
+from nrgl_lightning.trainer import MAX_EPOCHS, make_trainer
 
 
 class Recipe(Method):

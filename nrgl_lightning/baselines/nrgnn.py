@@ -9,12 +9,12 @@ import torch.nn.functional as F
 from scipy.sparse import triu
 from torch import Tensor, nn
 
-from nrgl_lightning.baselines.links import Scene, WeightedGCN
+from nrgl_lightning.baselines.links import GraphInputs, WeightedGCN
 from nrgl_lightning.baselines.nearest import nearest_links
 from nrgl_lightning.baselines.sparse import Operator, Pattern, similarities
-from nrgl_lightning.baselines.training import Network, NetworkMethod, anomaly_probability
+from nrgl_lightning.baselines.training import BaselineNetwork, NetworkMethod, anomaly_probability
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.metrics import auroc
 
 
@@ -49,7 +49,7 @@ class NRGNN(NetworkMethod):
     patience: int | None = None
     validate_every: int = 10
 
-    def network(self, features: int, train: Part) -> "NRGNNNetwork":
+    def network(self, features: int, train: Split) -> "NRGNNNetwork":
         return NRGNNNetwork(features, train, self)
 
 
@@ -65,7 +65,7 @@ class Mined:
 
 @dataclass
 class Inputs:
-    scene: Scene
+    scene: GraphInputs
     proposed: Pattern  # between nodes and their most similar training nodes, each pair once
     mined: Mined | None = None
 
@@ -84,14 +84,14 @@ class Miner(nn.Module):
         weighted = similarities(inputs.proposed, z, self.cutoff)
         return z, [weighted.times, weighted.transposed_times]
 
-    def forward(self, scene: Scene, links: list[Operator]) -> Tensor:
+    def forward(self, scene: GraphInputs, links: list[Operator]) -> Tensor:
         return self.gcn(scene.x, scene.augmented(*links))
 
 
-class NRGNNNetwork(Network[Inputs]):
+class NRGNNNetwork(BaselineNetwork[Inputs]):
     """The best miner is part of the state, so a restored epoch has its own links on any graph."""
 
-    def __init__(self, features: int, train: Part, settings: NRGNN) -> None:
+    def __init__(self, features: int, train: Split, settings: NRGNN) -> None:
         super().__init__()
         self.part, self.settings = train, settings
         self.miner = Miner(features, settings)
@@ -100,7 +100,7 @@ class NRGNNNetwork(Network[Inputs]):
         self.record = nn.Buffer(torch.tensor(-1.0, dtype=torch.float64))
 
     def prepare(self, graph: Graph, x: Tensor) -> Inputs:
-        scene, nodes = Scene.of(graph, x, self.part), torch.arange(len(x), device=x.device)
+        scene, nodes = GraphInputs.of(graph, x, self.part), torch.arange(len(x), device=x.device)
         links = nearest_links(F.normalize(x), nodes, scene.labelled, self.settings.proposals)
         return Inputs(scene, scene.without_edges(triu(links + links.T, format="csr")))
 
@@ -108,7 +108,7 @@ class NRGNNNetwork(Network[Inputs]):
         mined_links = similarities(self.mined(inputs).links, z, self.settings.cutoff)
         return self.classifier(inputs.scene.x, inputs.scene.augmented(*links, mined_links.times))
 
-    def losses(self, inputs: Inputs, train: Part, epoch: int) -> Iterator[Tensor]:
+    def losses(self, inputs: Inputs, train: Split, epoch: int) -> Iterator[Tensor]:
         settings, mined = self.settings, self.mined(inputs)
         z, links = self.miner.links(inputs)
         logits = self(inputs, z, links)
@@ -123,7 +123,7 @@ class NRGNNNetwork(Network[Inputs]):
     def scores(self, inputs: Inputs, nodes: Tensor) -> Tensor:
         return anomaly_probability(self(inputs, *self.miner.links(inputs))[nodes])
 
-    def after_validation(self, inputs: Inputs, val: Part) -> None:
+    def after_validation(self, inputs: Inputs, val: Split) -> None:
         logits = self.miner(inputs.scene, self.miner.links(inputs)[1])
         if (merit := auroc(anomaly_probability(logits[val.nodes]), val.labels)) > self.record:
             self.record.fill_(merit)

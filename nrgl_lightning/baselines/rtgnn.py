@@ -7,12 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from nrgl_lightning.baselines.links import Scene, WeightedGCN
+from nrgl_lightning.baselines.links import GraphInputs, WeightedGCN
 from nrgl_lightning.baselines.nearest import nearest_links
 from nrgl_lightning.baselines.sparse import Pattern, Sparse, similarities
-from nrgl_lightning.baselines.training import Network, NetworkMethod, anomaly_probability
+from nrgl_lightning.baselines.training import BaselineNetwork, NetworkMethod, anomaly_probability
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.data.splits import Split
 
 
 @dataclass(kw_only=True)
@@ -47,32 +47,32 @@ class RTGNN(NetworkMethod):
     patience: int | None = None
     validate_every: int = 10
 
-    def network(self, features: int, train: Part) -> "RTGNNNetwork":
+    def network(self, features: int, train: Split) -> "RTGNNNetwork":
         return RTGNNNetwork(features, train, self)
 
 
-class RTGNNNetwork(Network[tuple[Scene, Pattern]]):
+class RTGNNNetwork(BaselineNetwork[tuple[GraphInputs, Pattern]]):
     """Here and below, `log_p` holds log-probabilities: [nodes, 2 peers, 2 classes]."""
 
-    def __init__(self, features: int, train: Part, settings: RTGNN) -> None:
+    def __init__(self, features: int, train: Split, settings: RTGNN) -> None:
         super().__init__()
         self.part, self.settings = train, settings
         self.encoder = WeightedGCN(features, settings.link_hidden, settings.link_hidden)
         self.peers = WeightedGCN(features, settings.hidden, 2, settings.dropout, copies=2)
 
-    def prepare(self, graph: Graph, x: Tensor) -> tuple[Scene, Pattern]:
-        scene, unit, count = Scene.of(graph, x, self.part), F.normalize(x), self.settings.proposals
+    def prepare(self, graph: Graph, x: Tensor) -> tuple[GraphInputs, Pattern]:
+        scene, unit, count = GraphInputs.of(graph, x, self.part), F.normalize(x), self.settings.proposals
         sent = nearest_links(unit, scene.labelled, scene.unlabelled, count)
         sent += nearest_links(unit, scene.unlabelled, scene.labelled, count)
         return scene, scene.without_edges(sent.T.tocsr())
 
-    def forward(self, scene: Scene, proposed: Pattern) -> tuple[Tensor, Tensor, Sparse]:
+    def forward(self, scene: GraphInputs, proposed: Pattern) -> tuple[Tensor, Tensor, Sparse]:
         """Every node's `log_p` and link encoding, and the weighted proposals."""
         z = F.normalize(self.encoder(scene.x, scene.propagation.times))
         links = similarities(proposed, z, self.settings.cutoff)
         return self.peers(scene.x, scene.augmented(links.times)).view(-1, 2, 2).log_softmax(2), z, links
 
-    def losses(self, inputs: tuple[Scene, Pattern], train: Part, epoch: int) -> Iterator[Tensor]:
+    def losses(self, inputs: tuple[GraphInputs, Pattern], train: Split, epoch: int) -> Iterator[Tensor]:
         settings, scene = self.settings, inputs[0]
         log_p, z, links = self(*inputs)
         kept = Sparse(links.pattern, (links.weights != 0).float())
@@ -83,7 +83,7 @@ class RTGNNNetwork(Network[tuple[Scene, Pattern]]):
             + settings.consistency_weight * neighbour_divergence(log_p, [scene.edges, kept], train.nodes)
         )
 
-    def scores(self, inputs: tuple[Scene, Pattern], nodes: Tensor) -> Tensor:
+    def scores(self, inputs: tuple[GraphInputs, Pattern], nodes: Tensor) -> Tensor:
         return anomaly_probability(self(*inputs)[0][nodes]).mean(1)
 
     def supervised_loss(self, log_p: Tensor, labels: Tensor, progress: float) -> Tensor:

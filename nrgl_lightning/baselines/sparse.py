@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from nrgl_lightning.scoring import csr_tensor
+from nrgl_lightning.sampling.full_graph import csr_tensor
 
 Operator = Callable[[Tensor], Tensor]  # x [N, d] -> M x [N, d], for some matrix M
 

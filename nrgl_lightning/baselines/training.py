@@ -13,29 +13,29 @@ from torch import Tensor, nn
 from nrgl_lightning.baselines.features import standardised
 from nrgl_lightning.baselines.method import Method, Outcome
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.labels.parts import Part
 from nrgl_lightning.metrics import auroc
 
 Inputs = TypeVar("Inputs")
 
 
-class Network(nn.Module, ABC, Generic[Inputs]):
+class BaselineNetwork(nn.Module, ABC, Generic[Inputs]):
     """A baseline's weights and loss. Unless overridden, `forward(inputs, nodes)` gives two logits a node."""
 
     @abstractmethod
     def prepare(self, graph: Graph, x: Tensor) -> Inputs:
         """Compute, once for each graph, all that training does not change."""
 
-    def losses(self, inputs: Inputs, train: Part, epoch: int) -> Iterator[Tensor]:
+    def losses(self, inputs: Inputs, train: Split, epoch: int) -> Iterator[Tensor]:
         """One loss for each step of an epoch. By default, one class-balanced cross-entropy."""
         yield F.cross_entropy(self(inputs, train.nodes), train.labels, weight=1 / train.labels.bincount())
 
     def scores(self, inputs: Inputs, nodes: Tensor) -> Tensor:
         return anomaly_probability(self(inputs, nodes))
 
-    def after_validation(self, inputs: Inputs, val: Part) -> None:
+    def after_validation(self, inputs: Inputs, val: Split) -> None:
         """A hook for networks that steer their training by the validation labels."""
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -70,7 +70,7 @@ class NetworkMethod(Method):
             raise InputError(f"{type(self).__name__}: device is {self.device!r}. Give {' or '.join(known)}.")
 
     @abstractmethod
-    def network(self, features: int, train: Part) -> Network:
+    def network(self, features: int, train: Split) -> BaselineNetwork:
         """A new network for inputs of this width."""
 
     def fit(self, data: GraphDataModule) -> Outcome:
@@ -85,7 +85,7 @@ class NetworkMethod(Method):
         def inputs(graph: Graph) -> Any:
             return train_inputs if graph is train.graph else network.prepare(graph, standardised(graph, train).to(x))
 
-        def moved(part: Part) -> Part:
+        def moved(part: Split) -> Split:
             return replace(part, nodes=part.nodes.to(device), labels=part.labels.to(device))
 
         best, epochs = self._train(network, train_inputs, moved(train), inputs(val.graph), moved(val))
@@ -95,7 +95,7 @@ class NetworkMethod(Method):
         return Outcome(best.val_scores.cpu(), scores.cpu(), figures={"best_epoch": best.epoch, "epochs": epochs})
 
     def _train(
-        self, network: Network[Inputs], inputs: Inputs, train: Part, val_inputs: Inputs, val: Part
+        self, network: BaselineNetwork[Inputs], inputs: Inputs, train: Split, val_inputs: Inputs, val: Split
     ) -> tuple["_Best", int]:
         """The best epoch, and the number of epochs run."""
         groups = network.parameter_groups()
@@ -121,7 +121,7 @@ class _Best:
         self.state: dict[str, Tensor] = {}
 
     @torch.no_grad()
-    def validate(self, network: Network[Inputs], inputs: Inputs, val: Part, epoch: int) -> None:
+    def validate(self, network: BaselineNetwork[Inputs], inputs: Inputs, val: Split, epoch: int) -> None:
         scores = network.eval().scores(inputs, val.nodes)
         if (merit := auroc(scores, val.labels)) > self.auroc:
             self.auroc, self.epoch, self.val_scores = merit, epoch, scores

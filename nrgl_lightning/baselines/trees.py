@@ -9,10 +9,10 @@ import torch
 
 from nrgl_lightning.baselines.method import Method, Outcome
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.numeric import numeric_columns
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.features.numeric import numeric_columns
 
 SETTINGS = {"objective": "binary:logistic", "eta": 0.05, "subsample": 0.8, "colsample_bytree": 0.5}
 MIN_CHILD_WEIGHT, DEPTHS, MAX_TREES, PATIENCE = 5, (3, 6), 1000, 40

@@ -16,7 +16,7 @@ from nrgl_lightning.benchmark.measures import measure
 from nrgl_lightning.data.fingerprint import digest
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.memory import peak_megabytes, reuse_freed_memory
+from nrgl_lightning.utils.memory import peak_megabytes, reuse_freed_memory
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from nrgl_lightning import __version__
 from nrgl_lightning.benchmark.cell import Cell, data_hash, run_cell
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError, nearest, require
-from nrgl_lightning.files import write_text
+from nrgl_lightning.utils.files import write_text
 
 Record = dict[str, Any]
 

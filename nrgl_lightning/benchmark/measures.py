@@ -6,8 +6,8 @@ from torch import Tensor
 from nrgl_lightning.baselines.method import Outcome
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
 from nrgl_lightning.datamodule import GraphDataModule
+from nrgl_lightning.inspection.homophily import edge_study
 from nrgl_lightning.metrics import average_precision, best_threshold, calibration_error, detection_metrics, macro_f1
-from nrgl_lightning.review.homophily import edge_study
 
 
 def measure(outcome: Outcome, data: GraphDataModule) -> dict[str, float]:

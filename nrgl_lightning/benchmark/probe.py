@@ -13,15 +13,15 @@ from lightning import LightningModule, Trainer, seed_everything
 
 from nrgl_lightning.baselines.trees import TunedTrees
 from nrgl_lightning.benchmark.whole_graph import WholeGraphNRGL
+from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.data.demo import demo_graph
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.files import atomic
-from nrgl_lightning.memory import peak_megabytes
+from nrgl_lightning.inspection.scores import write_scores
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.recipes import paper_model
-from nrgl_lightning.review.scores import write_scores
-from nrgl_lightning.run import EpochLog
-from nrgl_lightning.training import make_trainer
+from nrgl_lightning.trainer import make_trainer
+from nrgl_lightning.utils.files import atomic
+from nrgl_lightning.utils.memory import peak_megabytes
 
 RECIPES: dict[str, Any] = {"default": NRGL, "paper": paper_model, "whole": lambda: paper_model(WholeGraphNRGL)}
 FEATURES, DEGREE, NOISE_RATE = 32, 20, 0.3

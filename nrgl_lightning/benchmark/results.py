@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 
 from nrgl_lightning.benchmark.grid import Record
 from nrgl_lightning.benchmark.markdown import markdown_table
-from nrgl_lightning.data.output import write_table
-from nrgl_lightning.files import atomic, write_text
+from nrgl_lightning.io.output import write_table
+from nrgl_lightning.utils.files import atomic, write_text
 
 KEYS = ("method", "dataset", "noise_kind", "noise_rate", "seed", "data_hash", "version")
 

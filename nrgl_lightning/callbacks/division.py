@@ -7,8 +7,8 @@ from lightning import Callback, LightningModule, Trainer
 
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, Threshold
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.labels.curriculum import Curriculum
 from nrgl_lightning.labels.division import SET_NAMES, Division, divide
+from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.survey import Survey
 
 T = TypeVar("T", bound=Threshold)
@@ -17,7 +17,7 @@ T = TypeVar("T", bound=Threshold)
 class Divider(Protocol):
     """What label division needs from the module."""
 
-    plan: Curriculum
+    plan: Folds
     division: Division
     label_division: bool
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from nrgl_lightning.cli.launch import is_first
 from nrgl_lightning.cli.parsing import model_parser
 from nrgl_lightning.cli.trained import Trained
-from nrgl_lightning.data.output import write_table
-from nrgl_lightning.review.audit import audit, changed
+from nrgl_lightning.inspection.audit import audit, changed
+from nrgl_lightning.io.output import write_table
 
 COLUMNS = ("id", "given_label", "suggested_label", "suspicion")
 

@@ -45,7 +45,7 @@ def plain_warnings() -> Iterator[None]:
             return f"Warning: {str(message).removeprefix('Warning: ')}\n"
         return python_format(message, category, *place, **named)
 
-    warnings.formatwarning = plain_format  # type: ignore[assignment]
+    warnings.formatwarning = plain_format
     try:
         yield
     finally:

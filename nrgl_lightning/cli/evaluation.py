@@ -5,14 +5,14 @@ from pathlib import Path
 
 import torch
 
+from nrgl_lightning.callbacks.run_folder import as_json
 from nrgl_lightning.cli.outputs import check_json_out
 from nrgl_lightning.cli.parsing import model_parser
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import require
-from nrgl_lightning.files import write_text
 from nrgl_lightning.metrics import detection_metrics
-from nrgl_lightning.run import as_json
+from nrgl_lightning.utils.files import write_text
 
 
 def evaluate(command: str, argv: Sequence[str]) -> None:

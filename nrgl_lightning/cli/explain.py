@@ -7,7 +7,7 @@ from typing import Any, Literal
 from nrgl_lightning.cli.parsing import model_parser
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.errors import require
-from nrgl_lightning.review.explanation import explain
+from nrgl_lightning.inspection.explanation import explain
 
 
 def run(argv: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ from jsonargparse import Namespace
 from lightning import Trainer, seed_everything
 from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 
+from nrgl_lightning.callbacks.run_folder import RunFolder, as_json
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, lacking
 from nrgl_lightning.cli import stopping
 from nrgl_lightning.cli.launch import follow_launcher
@@ -24,11 +25,10 @@ from nrgl_lightning.cli.run_folder import (
 )
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import option, require
-from nrgl_lightning.files import write_text
 from nrgl_lightning.module import NRGL
-from nrgl_lightning.run import RunFolder, as_json
-from nrgl_lightning.training import explained, make_trainer
-from nrgl_lightning.values import as_list
+from nrgl_lightning.trainer import explained, make_trainer
+from nrgl_lightning.utils.files import write_text
+from nrgl_lightning.utils.values import as_list
 
 DEMO = ["--data.source=demo", "--data.noise_rate=0.2"]
 MAX_SEED = 2**32 - 1  # NumPy's limit

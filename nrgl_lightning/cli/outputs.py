@@ -7,10 +7,10 @@ from pathlib import Path
 
 from jsonargparse import Namespace
 
-from nrgl_lightning.data.output import check_table_path, table_columns
-from nrgl_lightning.data.sources import source_files
 from nrgl_lightning.errors import InputError, require
-from nrgl_lightning.values import as_list
+from nrgl_lightning.io.output import check_table_path, table_columns
+from nrgl_lightning.io.sources import source_files
+from nrgl_lightning.utils.values import as_list
 
 MAX_NAMES_SHOWN = 3  # enough to recognise a file by
 REMEDY = "Choose another --out, or add --overwrite."

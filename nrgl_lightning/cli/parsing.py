@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from contextlib import chdir
-from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,24 +11,24 @@ from jsonargparse import ActionConfigFile, ArgumentParser, Namespace, lazy_insta
 from lightning import Trainer
 
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold
-from nrgl_lightning.checkpoint import read_checkpoint
 from nrgl_lightning.cli import COMMANDS
 from nrgl_lightning.cli.text_options import StoreText, add_data_options, check_text_options, load_yaml
-from nrgl_lightning.data.sources import absolute
 from nrgl_lightning.errors import InputError, nearest
+from nrgl_lightning.io.sources import absolute
+from nrgl_lightning.models.checkpoint import read_checkpoint
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.encoder import Encoder
 from nrgl_lightning.nn.gated import GatedNetwork
 from nrgl_lightning.nn.network import Network
-from nrgl_lightning.training import DEFAULTS
+from nrgl_lightning.trainer import DEFAULTS
 
 DEFAULT_COMPONENTS = {"model.network": GatedNetwork, "model.encoder": BinnedEncoder}
 SOURCE_COMPANIONS = ("edges", "history")  # stored options that belong to one source
 YAML_MODE = "nrgl_yaml"
 
 set_loader(YAML_MODE, load_yaml, exceptions=(yaml.YAMLError,))
-set_dumper(YAML_MODE, partial(yaml.safe_dump, allow_unicode=True, sort_keys=False))
+set_dumper(YAML_MODE, lambda options: yaml.safe_dump(options, allow_unicode=True, sort_keys=False))
 
 
 class Parser(ArgumentParser):

@@ -5,7 +5,7 @@ from typing import Any
 
 from nrgl_lightning.cli.parsing import model_parser
 from nrgl_lightning.cli.trained import Trained
-from nrgl_lightning.review.scores import write_scores
+from nrgl_lightning.inspection.scores import write_scores
 
 COLUMNS = ("id", "score", "flagged")
 

@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from nrgl_lightning.adapting import is_requeued
 from nrgl_lightning.cli.run_folder import RUNS
-from nrgl_lightning.training.adapting import is_requeued
 
 DIGEST_LENGTH = 12  # enough to tell one job's commands apart
 

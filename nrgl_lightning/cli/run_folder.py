@@ -9,9 +9,9 @@ from shutil import rmtree
 
 from filelock import FileLock, Timeout
 
+from nrgl_lightning.callbacks.run_folder import HEADER, RUN_FILES, RunFolder
 from nrgl_lightning.cli.outputs import REMEDY, refuse_input
 from nrgl_lightning.errors import InputError, option
-from nrgl_lightning.run import HEADER, RUN_FILES, RunFolder
 
 RUNS = Path("runs")
 LOCK_FILE = ".nrgl.lock"

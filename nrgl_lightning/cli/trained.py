@@ -13,7 +13,7 @@ from nrgl_lightning.cli.parsing import Parser, parse
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.module import NRGL
-from nrgl_lightning.training import make_trainer
+from nrgl_lightning.trainer import make_trainer
 
 
 @dataclass

@@ -1,1 +1,1 @@
-"""The graph type, one reader per format, and the data set catalogue."""
+"""The graph, its schema and its splits."""

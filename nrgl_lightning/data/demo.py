@@ -3,9 +3,8 @@
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.arrays import row_ids
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.graph import Graph, row_ids
 
 # Each feature is a standard score. The pair is its mean among fraudsters, and among resellers.
 FEATURES = {

@@ -1,58 +1,70 @@
-"""True-label probabilities and flip rates, fitted to held-out noisy labels."""
+"""From logits to the probability of the true class, fitted to held-out noisy labels."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
+import torch
 from scipy.optimize import minimize
-from scipy.special import expit
 from torch import Tensor
 
 from nrgl_lightning.labels.noise import FlipRates
 
-RATE_BOUNDS = (1e-4, 0.49)
-RATE_PRIOR, SLOPE_PRIOR = 2.0, 1.0
-LIKE_RATES = 0.03  # the scale of the prior's difference between the two rates
+SLOPE_PRIOR = 1.0  # the weight of a prior for a slope of 1, which matters only where labels are few
+LOG_SLOPE_BOUNDS = (-5, 5)
+INTERCEPT_BOUNDS = (-60, 60)
+MAX_FLOOR = 0.9
+STEPS_PER_LOGIT = 256  # far finer than any calibration can tell apart
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """P(anomaly) = σ(slope × logit + intercept), and the noise between that truth and the labels."""
+    """P(anomaly) = floor + (1 − floor) × σ(slope × logit + intercept), and the noise between that and the labels.
+
+    The floor is the share of anomalies among the rows that look normal.
+    """
 
     slope: float = 1.0
     intercept: float = 0.0
+    floor: float = 0.0
     rates: FlipRates = field(default_factory=FlipRates)
+
+    def visible(self, logits: Tensor) -> Tensor:
+        """The probability that each node is an anomaly of the kind that the model can see."""
+        return (self.slope * logits.double() + self.intercept).sigmoid()
 
     def anomaly(self, logits: Tensor) -> Tensor:
         """The probability that each node truly is an anomaly."""
-        return (self.slope * logits.double() + self.intercept).sigmoid()
+        return self.floor + (1 - self.floor) * self.visible(logits)
 
 
-def calibrate(logits: Tensor, labels: Tensor, verified: Tensor, start: FlipRates) -> Calibration:
-    """Maximise the labels' likelihood, with weak priors for little noise and for a slope of 1.
+def calibrate(logits: Tensor, labels: Tensor, verified: Tensor, rates: FlipRates) -> Calibration:
+    """Maximise the likelihood of `labels` [n], which were flipped at `rates` unless they are `verified`.
 
-    Where no node is surely an anomaly, the labels hardly show how many anomalies were missed. So the more false
-    alarms there are, the more a third prior expects the two rates to be alike. Its tails are heavy, so that
-    good evidence overrules it. Nor may the fit call all misses mere uncertainty: it keeps half of the rate in
-    `start`, which the top of the ranking shows, less the false alarms.
+    False alarms explain the anomaly labels on normal-looking rows, so with them there is no floor.
     """
-    z, y, noisy = logits.double().numpy(), labels.double().numpy(), (~verified).double().numpy()
-    pull = min(25 * start.normal_as_anomaly, 3)
+    has_floor = rates.normal_as_anomaly == 0
+    with torch.inference_mode(False), torch.enable_grad():  # Lightning validates without gradients
+        logits, labels, verified, counts = _grouped(logits, labels, verified)
+        num_anomalies = max(float(counts @ labels.double()), 1)
 
-    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        log_slope, intercept, false_alarm, missed = point
-        scaled, kept = np.exp(log_slope) * z, 1 - noisy * (false_alarm + missed)
-        p, gap = expit(scaled + intercept), (missed - false_alarm) / LIKE_RATES
-        q = (noisy * false_alarm + kept * p).clip(1e-9, 1 - 1e-9)
-        priors = RATE_PRIOR * (false_alarm + missed) + SLOPE_PRIOR * log_slope**2 + pull * np.log1p(gap**2)
-        by_q, by_gap = (q - y) / (q * (1 - q)), 2 * pull * gap / (1 + gap**2) / LIKE_RATES
-        by_logit = by_q * kept * p * (1 - p)
-        by_rates = RATE_PRIOR + (by_q * noisy) @ np.stack([1 - p, -p], 1) + [-by_gap, by_gap]
-        gradient = [by_logit @ scaled + 2 * SLOPE_PRIOR * log_slope, by_logit.sum(), *by_rates]
-        return priors - np.log(np.where(y, q, 1 - q)).sum(), np.array(gradient)
+        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+            parameters = torch.tensor(point, requires_grad=True)
+            log_slope, intercept, root_floor = parameters
+            floor = root_floor**2 * has_floor
+            anomaly = floor + (1 - floor) * (log_slope.exp() * logits + intercept).sigmoid()
+            exact = FlipRates().likelihood(anomaly, labels)
+            likelihood = torch.where(verified, exact, rates.likelihood(anomaly, labels))
+            total = (SLOPE_PRIOR * log_slope**2 - counts @ likelihood.log()) / num_anomalies
+            return total.item(), torch.autograd.grad(total, parameters)[0].numpy()
 
-    rates = np.clip([start.normal_as_anomaly, start.anomaly_as_normal], 0.01, RATE_BOUNDS[1])
-    fewest = max(start.anomaly_as_normal / 2 - start.normal_as_anomaly, RATE_BOUNDS[0])
-    bounds = [(-5, 5), (-30, 30), RATE_BOUNDS, (fewest, RATE_BOUNDS[1])]
-    fits = (minimize(loss, [0, 0, rates[0], missed], jac=True, bounds=bounds) for missed in rates)
-    log_slope, intercept, *fitted = min(fits, key=lambda fit: fit.fun).x.tolist()
-    return Calibration(float(np.exp(log_slope)), intercept, FlipRates(*fitted))
+        start = [0, 0, (num_anomalies / float(counts.sum()) / 4) ** 0.5]
+        bounds = [LOG_SLOPE_BOUNDS, INTERCEPT_BOUNDS, (0, MAX_FLOOR**0.5)]
+        log_slope, intercept, root_floor = minimize(loss, start, jac=True, bounds=bounds).x.tolist()
+    return Calibration(float(np.exp(log_slope)), intercept, root_floor**2 * has_floor, rates)
+
+
+def _grouped(logits: Tensor, labels: Tensor, verified: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The distinct rounded logits, labels and marks, with their counts. The fit's cost then ignores the size."""
+    keys = 4 * (logits.double() * STEPS_PER_LOGIT).round().long() + 2 * labels + verified
+    keys, counts = keys.unique(return_counts=True)
+    return (keys >> 2).double() / STEPS_PER_LOGIT, (keys >> 1) & 1, (keys & 1).bool(), counts.double()

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
-from nrgl_lightning.labels.parts import Part
-from nrgl_lightning.seeding import stream
+from nrgl_lightning.data.splits import Split
+from nrgl_lightning.utils.seeding import stream
 
 NoiseKind = Literal["uniform", "missed", "instance"]
 
 
-def corrupt(part: Part, rate: float, kind: NoiseKind, seed: int, name: str) -> Part:
+def corrupt(part: Split, rate: float, kind: NoiseKind, seed: int, name: str) -> Split:
     """Flip some of the unverified labels of the part called `name`."""
     x = torch.from_numpy(part.graph.x)[part.nodes]
     direction = torch.randn(x.shape[1], generator=stream(seed, "direction"))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.labels.calibration import Calibration, calibrate
+from nrgl_lightning.labels.estimates import NoiseEstimate, estimate_noise
 from nrgl_lightning.labels.noise import FlipRates, anchor_rates
 from nrgl_lightning.metrics import auroc, best_threshold
 
@@ -22,7 +23,7 @@ class Selection:
     merit: float = -torch.inf  # and that merit
     slack: float = 0.0  # by how much a later epoch may fall short of it, and still be preferred
     threshold: float = 0.5
-    prevalence: float = 0.0
+    noise: NoiseEstimate = field(default_factory=NoiseEstimate)
     calibration: Calibration = field(default_factory=Calibration)
 
     def successor(self, later: "Selection") -> "Selection | None":
@@ -37,7 +38,7 @@ class Selection:
     def from_dict(cls, plain: dict[str, Any]) -> "Selection":
         """The inverse of `dataclasses.asdict`."""
         calibration = Calibration(**{**plain["calibration"], "rates": FlipRates(**plain["calibration"]["rates"])})
-        return cls(**{**plain, "calibration": calibration})
+        return cls(**{**plain, "calibration": calibration, "noise": NoiseEstimate.from_dict(plain["noise"])})
 
 
 @dataclass(frozen=True)
@@ -55,23 +56,27 @@ class Judged:
         return self.logits[~self.verified], self.labels[~self.verified]
 
 
-def select_through_noise(epoch: int, held_out: Judged) -> Selection:
+def select_through_noise(epoch: int, held_out: Judged, false_alarms: bool | None = None) -> Selection:
     """Merit is the labels' log-likelihood, allowing for noise. The threshold has the best macro-F1 that the
     calibrated scores expect against the true labels, so it needs no clean ones."""
     rates, raw = anchor_rates(*held_out.unverified()), held_out.logits.double().sigmoid()
     exact, noisy = (model.likelihood(raw, held_out.labels) for model in (FlipRates(), rates))
     merit = float(torch.where(held_out.verified, exact, noisy).log().sum())
-    calibration, anomaly = _calibrated(held_out)
-    return Selection(epoch, epoch, merit, SLACK, best_threshold(anomaly, anomaly), float(anomaly.mean()), calibration)
+    noise, calibration = _calibrated(held_out, false_alarms)
+    anomaly = calibration.anomaly(held_out.logits)
+    return Selection(epoch, epoch, merit, SLACK, best_threshold(anomaly, anomaly), noise, calibration)
 
 
-def select_on_given_labels(epoch: int, validation: Judged, labelled: Judged) -> Selection:
+def select_on_given_labels(
+    epoch: int, validation: Judged, labelled: Judged, false_alarms: bool | None = None
+) -> Selection:
     """Merit is validation AUROC, and the threshold has the best validation macro-F1. `labelled` gives estimates."""
-    raw, (calibration, anomaly) = validation.logits.double().sigmoid(), _calibrated(labelled)
+    raw = validation.logits.double().sigmoid()
     merit, threshold = auroc(raw, validation.labels), best_threshold(raw, validation.labels)
-    return Selection(epoch, epoch, merit, 0.0, threshold, float(anomaly.mean()), calibration)
+    return Selection(epoch, epoch, merit, 0.0, threshold, *_calibrated(labelled, false_alarms))
 
 
-def _calibrated(judged: Judged) -> tuple[Calibration, Tensor]:
-    calibration = calibrate(judged.logits, judged.labels, judged.verified, anchor_rates(*judged.unverified()))
-    return calibration, calibration.anomaly(judged.logits)
+def _calibrated(judged: Judged, false_alarms: bool | None) -> tuple[NoiseEstimate, Calibration]:
+    noise = estimate_noise(judged.logits.numpy(), judged.labels.numpy(), judged.verified.numpy(), false_alarms)
+    rates = FlipRates(noise.normal_as_anomaly.value, noise.anomaly_as_normal.value)
+    return noise, calibrate(judged.logits, judged.labels, judged.verified, rates)

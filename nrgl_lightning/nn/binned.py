@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.numeric import neighbour_columns, numeric_columns, unit_of
 from nrgl_lightning.errors import require
+from nrgl_lightning.features.numeric import neighbour_columns, numeric_columns, unit_of
+from nrgl_lightning.features.ranks import MISSING, SPAN, bins_of, chi_squared, evidence, knots_of, rank_codes
 from nrgl_lightning.nn.encoder import Encoder, Statistics
-from nrgl_lightning.nn.ranks import MISSING, SPAN, bins_of, chi_squared, evidence, knots_of, rank_codes
-from nrgl_lightning.seeding import stream
+from nrgl_lightning.utils.seeding import stream
 
 GAIN = 2.5  # the norm of the columns' relevance
 LEAST_RELEVANCE = 0.05  # of the best column's, so that a column that matters only with others can be found
@@ -22,7 +22,7 @@ MAX_MEASURED = 200_000  # labels that relevance is measured on
 
 
 class BinnedEncoder(Encoder):
-    """Ranks each column, and sums learned vectors for where the rank falls.
+    """ProcessGroup each column, and sums learned vectors for where the rank falls.
 
     Every column has a piecewise-linear code, scaled by its relevance to the training labels (χ²) and by a
     learned gate. It gets a vector per bin at a finer level only if that level says more than chance would.

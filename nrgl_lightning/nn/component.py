@@ -8,7 +8,7 @@ import numpy as np
 from torch import nn
 
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.values import plain
+from nrgl_lightning.utils.values import plain
 
 
 class Component(nn.Module):

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.numeric import numeric_columns, unit_of
+from nrgl_lightning.features.numeric import numeric_columns, unit_of
 from nrgl_lightning.nn.component import Component
 
 Statistics = dict[str, Tensor]

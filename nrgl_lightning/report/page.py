@@ -12,11 +12,11 @@ from nrgl_lightning import __version__
 from nrgl_lightning.data.graph import UNLABELLED
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.detector import Detector
-from nrgl_lightning.files import write_text
+from nrgl_lightning.inspection.audit import audit, changed
+from nrgl_lightning.inspection.homophily import VIEWS, like_share
 from nrgl_lightning.metrics import detection_metrics
 from nrgl_lightning.report import figures
-from nrgl_lightning.review.audit import audit, changed
-from nrgl_lightning.review.homophily import VIEWS, like_share
+from nrgl_lightning.utils.files import write_text
 
 TOP_ROWS = 10
 CHANCE_MARGIN = 2.5  # standard errors by which the AUROC must exceed a half

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.nn.block import RowWise
-from nrgl_lightning.sampling.neighbours import Tree
+from nrgl_lightning.sampling.neighbours import SampledSubgraph
 
 
 class SampledBlock:
     """Sums over a node's sampled neighbours are scaled by degree over sample size, so they are unbiased."""
 
-    def __init__(self, tree: Tree, features: Tensor, memory: Tensor, device: torch.device) -> None:
+    def __init__(self, tree: SampledSubgraph, features: Tensor, memory: Tensor, device: torch.device) -> None:
         self.x, self.memory = (
             rows.index_select(0, tree.nodes.to(rows.device)).to(device, non_blocking=True)
             for rows in (features, memory)

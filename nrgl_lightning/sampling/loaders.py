@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.labels.curriculum import Curriculum
-from nrgl_lightning.sampling.neighbours import NeighbourSampler, Tree
+from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.sampling.neighbours import NeighbourSampler, SampledSubgraph
 from nrgl_lightning.sampling.seeds import draw
-from nrgl_lightning.seeding import derive_seed, stream
+from nrgl_lightning.utils.seeding import derive_seed, stream
 
 MIN_BATCHES = 4  # per epoch, so that the limits and schedules that count epochs suit tiny graphs too
 
@@ -24,14 +24,14 @@ class Batch:
     """One rank's share of a training batch."""
 
     rows: Tensor  # [B] the seeds' positions among the training nodes
-    tree: Tree
+    tree: SampledSubgraph
     seed: int  # for the step's own randomness, such as dropout
 
 
 class Learner(Protocol):
     """What the loader needs from the module that it feeds."""
 
-    plan: Curriculum
+    plan: Folds
 
     @property
     def current_epoch(self) -> int: ...

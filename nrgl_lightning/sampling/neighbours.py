@@ -10,7 +10,7 @@ from nrgl_lightning.data.graph import Graph
 
 
 @dataclass
-class Tree:
+class SampledSubgraph:
     """Seeds and their sampled neighbours, hop after hop. A node that is reached twice appears twice.
 
     Every position after the seeds has one edge, to the position it was reached from: edge e joins
@@ -35,7 +35,7 @@ class NeighbourSampler:
             for edges in graph.relations.values()
         ]
 
-    def sample(self, seeds: Tensor, hops: int, generator: torch.Generator) -> Tree:
+    def sample(self, seeds: Tensor, hops: int, generator: torch.Generator) -> SampledSubgraph:
         """Grow a tree `hops` deep. Hops beyond the end of `fan_out` repeat its last value."""
         nodes, sizes, frontier = [seeds], [len(seeds)], seeds
         parents, relations, scales = [seeds[:0]], [seeds[:0]], [seeds[:0].float()]
@@ -52,7 +52,7 @@ class NeighbourSampler:
             nodes.append(frontier)
             sizes.append(sizes[-1] + len(frontier))
         parent, kind, scale = map(torch.cat, (parents, relations, scales))
-        return Tree(torch.cat(nodes), sizes, parent, kind, scale, len(self.relations))
+        return SampledSubgraph(torch.cat(nodes), sizes, parent, kind, scale, len(self.relations))
 
 
 def _pick(indptr: Tensor, nodes: Tensor, limit: int, generator: torch.Generator) -> tuple[Tensor, ...]:

@@ -7,7 +7,7 @@ import torch
 
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.demo import demo_graph
-from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.data.splits import Split
 
 N, FEATURES = 30, 12
 NODES = torch.arange(N)
@@ -51,5 +51,5 @@ GRAPH = replace(demo_graph(200).subgraph(NODES.numpy()), relations={"a": random_
 X = torch.from_numpy(GRAPH.x)
 RELATIONS = [dense(edges.matrix()) for edges in GRAPH.relations.values()]
 A, EYE = torch.maximum(*RELATIONS), torch.eye(N)
-TRAIN = Part(GRAPH, NODES[::3], (torch.arange(10) < 3).long(), torch.zeros(10, dtype=torch.bool))
+TRAIN = Split(GRAPH, NODES[::3], (torch.arange(10) < 3).long(), torch.zeros(10, dtype=torch.bool))
 OTHERS = NODES[NODES % 3 > 0]

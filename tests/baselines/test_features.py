@@ -6,7 +6,7 @@ import torch
 
 from nrgl_lightning.baselines.features import standardised
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.labels.parts import Part
+from nrgl_lightning.data.splits import Split
 from tests.baselines.small import GRAPH, N
 
 
@@ -15,7 +15,7 @@ def with_column(column, values):
 
 
 def trained_on(graph):
-    return Part(graph, *[torch.zeros(0)] * 3)
+    return Split(graph, *[torch.zeros(0)] * 3)
 
 
 def test_numbers_are_scaled_by_the_reference_alone():

@@ -7,8 +7,8 @@ import torch
 from nrgl_lightning.baselines.gcn import GCN
 from nrgl_lightning.benchmark.studies import OracleGCN, epochs_figure, neighbours_figure, unlike_share
 from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.inspection.homophily import edge_study, learned_weights, like_share
 from nrgl_lightning.metrics import auroc
-from nrgl_lightning.review.homophily import edge_study, learned_weights, like_share
 from tests.helpers import fit, quiet_data, random_graph, small_demo
 
 

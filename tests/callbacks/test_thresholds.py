@@ -1,8 +1,8 @@
 import pytest
 
 from nrgl_lightning import NRGL, ConfidenceThreshold, InputError, PercentileThreshold
+from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.recipes import paper_thresholds
-from nrgl_lightning.run import EpochLog
 from tests.helpers import fit, quiet_data, small_demo
 
 

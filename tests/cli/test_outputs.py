@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from nrgl_lightning.callbacks.run_folder import RunFolder
 from nrgl_lightning.cli.outputs import input_files
 from nrgl_lightning.cli.parsing import model_parser
 from nrgl_lightning.cli.run_folder import hold_folder
-from nrgl_lightning.run import RunFolder
 from tests.helpers import ROOT, nrgl, refused
 
 QUICK = ["--trainer.max_epochs=1", "--trainer.limit_train_batches=1"]

@@ -11,9 +11,9 @@ import pytest
 from lightning import Callback
 
 from nrgl_lightning import NRGL
-from nrgl_lightning.checkpoint import read_checkpoint
 from nrgl_lightning.cli.launch import follow_launcher
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.models.checkpoint import read_checkpoint
 from tests.helpers import nrgl, refused, same_weights
 
 # The first rank waits in its second epoch for the test to send a signal.
@@ -87,7 +87,7 @@ def test_a_fit_stopped_in_its_first_epoch_can_start_again(run, like_run, capsys)
 
 
 def test_a_stopped_predict_leaves_no_file(run, monkeypatch):
-    monkeypatch.setattr("nrgl_lightning.data.output._cells", lambda values: signal.raise_signal(signal.SIGTERM))
+    monkeypatch.setattr("nrgl_lightning.io.output._cells", lambda values: signal.raise_signal(signal.SIGTERM))
     assert stopped("predict", "--ckpt_path", run / "best.ckpt") == 143
     assert not list(Path().iterdir())
 

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from nrgl_lightning import NRGL
-from nrgl_lightning.checkpoint import read_checkpoint
+from nrgl_lightning.models.checkpoint import read_checkpoint
 from tests.formats import write_npz
 from tests.helpers import nrgl, refused, small_demo
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from nrgl_lightning.data.link_profile import LinkProfile
-from nrgl_lightning.data.sources import load_graph
-from nrgl_lightning.data.tables import TableOptions
+from nrgl_lightning.io.sources import load_graph
+from nrgl_lightning.io.tables import TableOptions
 from tests.formats import refusal
 
 

@@ -6,11 +6,11 @@ import torch
 from scipy.stats import chi2_contingency
 
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.numeric import neighbour_columns, numeric_columns
 from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.features.numeric import neighbour_columns, numeric_columns
+from nrgl_lightning.features.ranks import MISSING, bins_of, chi_squared, knots_of, rank_codes
 from nrgl_lightning.nn.binned import GATE_SPEED, BinnedEncoder
 from nrgl_lightning.nn.encoder import StandardEncoder
-from nrgl_lightning.nn.ranks import MISSING, bins_of, chi_squared, knots_of, rank_codes
 from tests.helpers import random_graph
 
 

@@ -8,9 +8,9 @@ from html import unescape
 import numpy as np
 import pytest
 
+from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.report.page import write_report
-from nrgl_lightning.run import EpochLog
 from tests.helpers import fit, quiet_data, random_graph, small_demo
 
 HOSTILE = "<script>document.title='run'</script>"

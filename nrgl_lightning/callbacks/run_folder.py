@@ -1,0 +1,92 @@
+"""What a run writes into its folder: its settings, checkpoints and figures."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any, cast
+
+import yaml
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint
+
+from nrgl_lightning.detector import Detector
+from nrgl_lightning.utils.files import write_text
+
+RUN_FILES = ("best.ckpt", "last.ckpt", "metrics.json", "report.html")
+HEADER = "# The options of this run of nrgl fit.\n"
+RESUMED = ("max_epochs", "min_epochs", "max_steps", "limit_train_batches", "precision", "devices")
+
+
+class EpochLog(Checkpoint):
+    """Keeps everything that was logged, epoch by epoch. As a `Checkpoint`, it runs after the other callbacks."""
+
+    def __init__(self) -> None:
+        self.epochs: list[dict[str, float]] = []
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"epochs": self.epochs}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.epochs = state_dict["epochs"]
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.epochs.append({name: float(value) for name, value in trainer.callback_metrics.items()})
+
+
+class RunFolder(EpochLog):
+    """Writes `config.yaml` at the start, `last.ckpt` after each epoch, and `best.ckpt` after each better one.
+
+    Args:
+        folder: The run's folder. All ranks take the first rank's.
+        config: The run's options, as YAML.
+        replaces: Whether to remove an earlier run's files when training starts.
+    """
+
+    def __init__(self, folder: Path, config: str, replaces: bool = False) -> None:
+        super().__init__()
+        self.folder = folder
+        self.config = config
+        self.replaces = replaces
+        self.started = False
+        self._best_epoch_written: int | None = None
+
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        self.folder = Path(trainer.strategy.broadcast(str(self.folder)))
+
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        """Add the schedules and limits of training, which resuming needs too."""
+        options = yaml.safe_load(self.config)
+        options["trainer"] = {name: options["trainer"][name] for name in RESUMED if name in options["trainer"]}
+        checkpoint["options"] = {name: options[name] for name in ("percentile", "confidence", "trainer")}
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.is_global_zero:
+            if self.replaces:
+                for name in RUN_FILES:
+                    (self.folder / name).unlink(missing_ok=True)
+            write_text(self.folder / "config.yaml", HEADER + self.config)
+        self.started = True
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        super().on_train_epoch_end(trainer, pl_module)
+        self._save(trainer, cast(Detector, pl_module))
+
+    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        model = cast(Detector, pl_module)
+        if not self.started:  # the run was resumed with no epoch left
+            self.on_train_start(trainer, model)
+        if self._best_epoch_written != model.selection.epoch:
+            self._save(trainer, model)
+
+    def _save(self, trainer: Trainer, model: Detector) -> None:
+        # last.ckpt comes first: a run that stops between the two can make best.ckpt from it.
+        trainer.save_checkpoint(self.folder / "last.ckpt", weights_only=False)
+        if model.selection.epoch >= 0 and model.selection.epoch != self._best_epoch_written:
+            trainer.save_checkpoint(self.folder / "best.ckpt", weights_only=True)
+            self._best_epoch_written = model.selection.epoch
+
+
+def as_json(figures: dict[str, float]) -> str:
+    """Return strict JSON, where a figure that is not a number is null."""
+    finite = {name: value if math.isfinite(value) else None for name, value in figures.items()}
+    return json.dumps(finite, indent=2)

@@ -1,0 +1,1 @@
+"""Named features, and the fitted pipeline that makes them."""

@@ -1,0 +1,1 @@
+"""Readers of tables and graph files, and writers of result tables."""

@@ -1,0 +1,1 @@
+"""Trained models and their checkpoints. Nothing here imports Lightning."""

@@ -1,0 +1,118 @@
+"""Exact scoring: every neighbour, layer by layer, in chunks that the ranks share out."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor, distributed
+
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.nn.block import RowWise
+
+CHUNK_NODES = 2048
+
+
+@dataclass(frozen=True)
+class ProcessGroup:
+    """The processes that score together. Each must make the same calls."""
+
+    rank: int = 0
+    count: int = 1
+
+    def total(self, part: Tensor) -> Tensor:
+        """The sum over the ranks, in place."""
+        if self.count > 1:
+            distributed.all_reduce(part)
+        return part
+
+
+class FullGraphBlock:
+    """A whole graph, as a `Block` without gradients.
+
+    Node tensors have a row for every node. Edge tensors hold only this rank's chunks of edges. Sums run in
+    float64, so that neither the order of the rows nor a hub's size disturbs a score.
+    """
+
+    def __init__(
+        self, graph: Graph, features: Tensor, seeds: Tensor, device: torch.device, ranks: ProcessGroup
+    ) -> None:
+        self.graph, self.features, self.device, self.ranks = graph, features, device, ranks
+        self.seed_nodes = seeds.to(device)
+        self.num_edges = sum(len(indices) for *_, indices in self._chunks())
+        self.memory = torch.zeros(graph.num_nodes, 0)
+
+    @cached_property
+    def seed_degree(self) -> Tensor:
+        degrees = np.array([edges.degree for edges in self.graph.relations.values()], np.float32)
+        return self.seeds(torch.from_numpy(degrees.reshape(-1, self.graph.num_nodes).T).to(self.device))
+
+    def map_seeds(self, function: Callable[..., Tensor], *extras: Tensor) -> Tensor:
+        return self._map(function, self.seed_nodes.to(self.features.device), *extras)
+
+    def recall(self, function: RowWise) -> Tensor:
+        self.memory = self.map_nodes(function, 0)
+        return self.memory
+
+    def map_nodes(self, function: RowWise, hops: int) -> Tensor:
+        return self._map(function, torch.arange(len(self.features), device=self.features.device))
+
+    def seeds(self, h: Tensor) -> Tensor:
+        return h.index_select(0, self.seed_nodes)
+
+    def dot(self, left: Tensor, right: Tensor, gain: Tensor, hops: int) -> Tensor:
+        result = left.new_zeros(self.num_edges)
+        for relation, rows, edges, matrix in self._matrices(result, left.dtype):
+            scaled = left[rows] * gain[relation]
+            result[edges] = torch.sparse.sampled_addmm(matrix, scaled, right.T, beta=0).values()
+        return result
+
+    def add(self, h: Tensor, hops: int) -> Tensor:
+        pair = torch.stack([h, torch.ones_like(h)], 1)
+        return self.dot(pair, pair.flip(1), h.new_ones(len(self.graph.relations), 2), hops)
+
+    def sum(self, weight: Tensor, h: Tensor, hops: int) -> Tensor:
+        result = h.new_zeros(len(h), len(self.graph.relations), h.shape[1])
+        precise = h.double()
+        for relation, rows, _, matrix in self._matrices(weight, torch.float64):
+            result[rows, relation] = (matrix @ precise).to(h.dtype)
+        return self.ranks.total(result)
+
+    def degree(self, weight: Tensor, hops: int) -> Tensor:
+        return self.sum(weight, weight.new_ones(self.graph.num_nodes, 1), hops)[..., 0]
+
+    def _map(self, function: Callable[..., Tensor], nodes: Tensor, *extras: Tensor) -> Tensor:
+        def apply(rows: slice) -> Tensor:
+            x = self.features.index_select(0, nodes[rows]).to(self.device)
+            return function(x, *(extra[rows] for extra in extras))
+
+        sample = apply(slice(1))
+        result = sample.new_zeros(len(nodes), *sample.shape[1:])
+        for start in range(self.ranks.rank * CHUNK_NODES, len(nodes), self.ranks.count * CHUNK_NODES):
+            rows = slice(start, start + CHUNK_NODES)
+            result[rows] = apply(rows)
+        return self.ranks.total(result)
+
+    def _chunks(self) -> Iterator[tuple[int, slice, Tensor, Tensor]]:
+        """This rank's share of the rows of each relation."""
+        turn = 0
+        for relation, edges in enumerate(self.graph.relations.values()):
+            for rows, indptr, indices in edges.chunks():
+                if len(indices) and turn % self.ranks.count == self.ranks.rank:
+                    yield relation, rows, torch.from_numpy(indptr), torch.from_numpy(indices)
+                turn += 1
+
+    def _matrices(self, values: Tensor, dtype: torch.dtype) -> Iterator[tuple[int, slice, slice, Tensor]]:
+        """Each chunk's relation, rows, place in an edge tensor, and sparse matrix of `values`."""
+        start = 0
+        for relation, rows, indptr, indices in self._chunks():
+            edges = slice(start, start := start + len(indices))
+            places = indptr.to(self.device), indices.to(self.device)
+            yield relation, rows, edges, csr_tensor(*places, values[edges].to(dtype), self.graph.num_nodes)
+
+
+def csr_tensor(indptr: Tensor, indices: Tensor, values: Tensor, columns: int) -> Tensor:
+    with warnings.catch_warnings(action="ignore"):  # torch announces that CSR is in beta
+        return torch.sparse_csr_tensor(indptr, indices, values, (len(indptr) - 1, columns), check_invariants=False)

@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from nrgl_lightning import NRGL, audit
+from nrgl_lightning.inspection.audit import steadied
+from nrgl_lightning.inspection.homophily import edge_study
+from nrgl_lightning.labels.calibration import Calibration
+from nrgl_lightning.labels.noise import FlipRates
+from nrgl_lightning.nn.binned import BinnedEncoder
+from tests.helpers import fit, quiet_data, random_graph, small_demo
+
+GRAPH = small_demo(3000)
+
+
+@pytest.mark.parametrize(("kind", "least"), [("uniform", 0.85), ("missed", 0.4)])
+def test_flipped_labels_come_first(kind, least):
+    data = quiet_data(GRAPH, noise_rate=0.3, noise_kind=kind)
+    model = fit(data, epochs=30)
+    labels = audit(model, data)
+    wrong = labels["given_label"] != GRAPH.labels[labels["id"].astype(int)]
+    assert len(set(labels["id"])) == 1800
+    assert average_precision_score(wrong, labels["suspicion"]) > least
+    assert np.array_equal(labels["suggested_label"] != labels["given_label"], labels["suspicion"] > 0.5)
+
+
+def test_like_edges_come_to_weigh_more():
+    data = quiet_data(GRAPH, noise_rate=0.2, batch_size=128)
+    edges = edge_study(fit(data, epochs=8), data.graph, data.oracle_labels)
+    assert edges["edges/like_weight"] > edges["edges/unlike_weight"] + 0.05
+
+
+def test_held_out_scores_have_not_memorised_random_labels():
+    data = quiet_data(random_graph(900, 1500, features=4))
+    model = fit(data, lambda: NRGL(encoder=BinnedEncoder(weigh_columns=False), patience=None), epochs=40)
+    logits, labels = model.labelled(model.average, model.plan)[0], model.plan.taught.labels
+    assert roc_auc_score(labels, logits.mean((1, 2))) > 0.8
+    assert roc_auc_score(labels, model.plan.held_out(logits).mean(1)) < 0.57
+
+
+def test_a_verified_label_is_not_suspected_and_keeps_its_target():
+    labels = GRAPH.labels.copy()
+    labels[:10] ^= 1  # however unlikely the model finds these
+    data = quiet_data(replace(GRAPH, labels=labels, verified=np.arange(3000) < 300), noise_rate=0.2)
+    model = fit(data, epochs=8)
+    found, taught = audit(model, data), model.plan.taught
+    verified = found["id"].astype(int) < 300
+    assert not found["suspicion"][verified].any()
+    assert found["suspicion"][~verified].max() > 0.5
+    assert (model.division.targets == taught.labels[:, None])[taught.verified].all()
+    assert (model.division.trust[taught.verified] == 1).all()
+
+
+def test_what_the_ensemble_memorised_does_not_reach_the_audit():
+    generator, calibration = torch.Generator().manual_seed(0), Calibration(rates=FlipRates(0.2, 0.2))
+    true_logits, error = torch.randn(2, 20_000, generator=generator)
+    given = (torch.rand(20_000, generator=generator) < 0.2 + 0.6 * true_logits.sigmoid()).long()
+    held_out, anomaly = true_logits + 0.5 * error, true_logits.sigmoid()
+    gradient = (calibration.rates.wrong(anomaly, given) - given).abs() - anomaly
+    found = steadied(held_out, true_logits + 3 * gradient, given, calibration) - true_logits
+    assert found.std() < 0.8 * (held_out - true_logits).std()
+    assert abs(found[given == 1].mean() - found[given == 0].mean()) < 0.1
