@@ -8,6 +8,7 @@ import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import EventLog
 from nrgl_lightning.errors import InputError, nearest
 
 UNLABELLED = -1
@@ -49,6 +50,8 @@ class Graph:
     warnings: Sequence[str] = ()  # lines that a user must see, even without the summary
     entities: dict[str, np.ndarray] = field(default_factory=dict)  # each `link_by` column as int32 [N], or NO_ENTITY
     time_column: Column | None = None  # how a table wrote `time`
+    log: EventLog | None = None  # of a table with a time column
+    derived: np.ndarray | None = None  # float32 [N, D]: the features that a fitted pipeline has added
 
     def __post_init__(self) -> None:
         if self.num_nodes == 0:
@@ -77,6 +80,11 @@ class Graph:
         return np.arange(self.num_nodes) if self.context is None else np.flatnonzero(~self.context)
 
     @property
+    def is_log(self) -> bool:
+        """Whether the rows are events of entities: the table has times and `link_by` columns."""
+        return self.log is not None and bool(self.entities)
+
+    @property
     def degree(self) -> np.ndarray:
         """How many neighbours each node reads, over all relations."""
         return sum((edges.degree for edges in self.relations.values()), np.zeros(self.num_nodes, np.int64))
@@ -90,7 +98,9 @@ class Graph:
         per_node: dict[str, Any] = {name: values[nodes] for name, values in self.per_node().items()}
         relations = {name: edges.subgraph(nodes) for name, edges in self.relations.items()}
         entities = {name: codes[nodes] for name, codes in self.entities.items()}
-        return replace(self, relations=relations, entities=entities, **per_node)
+        log = self.log and self.log.take(nodes)
+        derived = None if self.derived is None else self.derived[nodes]
+        return replace(self, relations=relations, entities=entities, log=log, derived=derived, **per_node)
 
     def with_relations(self, names: Sequence[str]) -> "Graph":
         """The graph with just these relations, in this order. Names match in any letter case."""

@@ -58,7 +58,7 @@ def fit_curves(logits: np.ndarray, labels: np.ndarray) -> CurveFits:
 
 
 def _bin_edges(num_rows: int) -> np.ndarray:
-    """ProcessGroup from 0 to `num_rows`: growing steps from the top, then even ones."""
+    """Ranks from 0 to `num_rows`: growing steps from the top, then even ones."""
     edges = [0]
     while edges[-1] < num_rows:
         growing = edges[-1] * (BIN_GROWTH - 1)

@@ -22,7 +22,7 @@ MAX_MEASURED = 200_000  # labels that relevance is measured on
 
 
 class BinnedEncoder(Encoder):
-    """ProcessGroup each column, and sums learned vectors for where the rank falls.
+    """Ranks each column, and sums learned vectors for where the rank falls.
 
     Every column has a piecewise-linear code, scaled by its relevance to the training labels (χ²) and by a
     learned gate. It gets a vector per bin at a finer level only if that level says more than chance would.

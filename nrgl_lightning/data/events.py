@@ -1,0 +1,47 @@
+"""What a table adds to its graph when its rows are events in time."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+NEVER = np.iinfo(np.int64).max  # the time of a label that is never known
+TICKS_PER_DAY = 86_400_000_000  # dates are counted in microseconds
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How times are counted in whole ticks, so that they compare exactly.
+
+    Args:
+        ticks_per_unit: Ticks in a day where times are dates, else in one unit of the time column.
+        dates: Whether times are dates. Tick 0 is then the start of 1970, in UTC.
+    """
+
+    ticks_per_unit: int = TICKS_PER_DAY
+    dates: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class EventLog:
+    """The times, amounts and reports of a table that has a time column. Each array has one value per node.
+
+    A report is a label as evidence about later rows. A row may read it only if the row's tick is greater than the
+    report's. The entities are in `Graph.entities`.
+    """
+
+    clock: Clock
+    ticks: np.ndarray  # int64; NEVER where a row has no time, which only a table without `link_by` allows
+    amount: np.ndarray | None = None  # float64; NaN is an empty cell
+    reports: np.ndarray | None = None  # float32: 1 is fraud, 0 is normal, NaN is none. None if labels are no evidence
+    report_ticks: np.ndarray | None = None  # int64: from when each label is known, or NEVER
+    delay: int | None = None  # the ticks after which a label without a time of its own is known
+    silent: bool = False  # whether only frauds are reported, so that any other row is "not reported so far"
+    parties: tuple[str, str] | None = None  # the sending and the receiving entity, whose codes are of one kind
+
+    def take(self, nodes: np.ndarray) -> "EventLog":
+        """The log of `nodes` alone, in the order given."""
+        arrays: dict[str, Any] = {
+            name: values[nodes] for name, values in vars(self).items() if isinstance(values, np.ndarray)
+        }
+        return replace(self, **arrays)

@@ -1,0 +1,46 @@
+"""A named feature, and the protocol of a group of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from nrgl_lightning.data.graph import Graph
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One number per node that the members read.
+
+    Args:
+        name: Unique in a model, such as `card: count, 1h`.
+        sources: The columns of the user's table that it is made from.
+        entity: The `link_by` column or the relation that it follows, if any.
+        phrase: The feature in the user's terms, with `{}` for its value: `card: {} events in the last hour`.
+        unit: How a value is shown: as a `number`, a `share` of 1, or a `duration` in the time column's units.
+    """
+
+    name: str
+    sources: tuple[str, ...] = ()
+    entity: str | None = None
+    phrase: str = ""
+    unit: str = "number"
+
+
+class FeatureGroup(Protocol):
+    """Features that are made together. A group is fitted once, and then gives the same features for any graph."""
+
+    @property
+    def features(self) -> Sequence[Feature]:
+        """What each column of `compute` means."""
+
+    def compute(self, graph: Graph) -> np.ndarray:
+        """Float32 [N, len(features)] for a graph that conforms to the model's schema. NaN is unknown."""
+
+    def state(self) -> dict[str, Any]:
+        """What was fitted, as plain values."""
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The inverse of `state`."""
