@@ -10,13 +10,15 @@ if TYPE_CHECKING:
     from nrgl_lightning.errors import InputError as InputError
     from nrgl_lightning.inspection.audit import audit as audit
     from nrgl_lightning.inspection.explanation import explain as explain
+    from nrgl_lightning.models.ensemble import Ensemble as Ensemble
     from nrgl_lightning.module import NRGL as NRGL
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Resolved on first use, so that `nrgl --help` does not wait for torch.
 _HOMES = {
     "NRGL": "module",
+    "Ensemble": "models.ensemble",
     "GraphDataModule": "datamodule",
     "PercentileThreshold": "callbacks.thresholds",
     "ConfidenceThreshold": "callbacks.thresholds",

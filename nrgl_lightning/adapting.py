@@ -9,30 +9,20 @@ from types import FrameType
 from typing import Any
 
 import torch
-from lightning import LightningModule, Trainer
+from lightning import Trainer
 from lightning.pytorch.accelerators import CPUAccelerator, MPSAccelerator
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 SIGTERM_STATUS = 128 + signal.SIGTERM  # what a shell reports for a terminated process
 
 
-class AdaptingModule(LightningModule):
-    """A module that adapts each Trainer that takes it, before that Trainer picks a checkpoint or a device."""
-
-    @property
-    def trainer(self) -> Trainer:
-        return super().trainer
-
-    @trainer.setter
-    def trainer(self, trainer: Trainer | None) -> None:
-        self._trainer = trainer
-        if trainer is None:
-            return
-        leave_apple_gpu(trainer)
-        fail_on_sigterm(trainer)
-        resumes_requeued_job = trainer.state.fn == "fit" and is_requeued()
-        if not resumes_requeued_job:
-            ignore_hpc_checkpoints(trainer)
+def adapt(trainer: Trainer) -> None:
+    """Make all of the changes below. They must come before the Trainer picks a checkpoint or a device."""
+    leave_apple_gpu(trainer)
+    fail_on_sigterm(trainer)
+    resumes_requeued_job = trainer.state.fn == "fit" and is_requeued()
+    if not resumes_requeued_job:
+        ignore_hpc_checkpoints(trainer)
 
 
 def is_requeued() -> bool:

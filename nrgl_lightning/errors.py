@@ -1,5 +1,6 @@
 """The error that users are meant to read, and how it names options."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -98,6 +99,12 @@ def require(valid: bool, name: str, value: object, wanted: str) -> None:
     """Refuse the value of the option `name` unless it is `valid`."""
     if not valid:
         raise InputError(f"{option(name)} is {value!r}. Give {wanted}.")
+
+
+def warn(lines: Iterable[str]) -> None:
+    """Issue each line as a Python warning."""
+    for line in lines:
+        warnings.warn(f"Warning: {line}", stacklevel=3)
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

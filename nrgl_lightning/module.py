@@ -1,8 +1,8 @@
-"""NRGL's training: a contrastive step and a label step in turn, and a verdict on each epoch."""
+"""NRGL's training: a contrastive step and a label step in turn, and label division after each epoch."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import torch
 from lightning import Callback
@@ -10,15 +10,21 @@ from lightning.pytorch.strategies import DDPStrategy
 from torch import Tensor
 from torch.optim import AdamW, Optimizer
 
-from nrgl_lightning.adapting import AdaptingModule
+from nrgl_lightning.callbacks.best_epoch import BestEpoch
 from nrgl_lightning.callbacks.division import LabelDivision
-from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, lacking
+from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, find_callback, lacking
 from nrgl_lightning.data.splits import Split
-from nrgl_lightning.detector import Detector
+from nrgl_lightning.ensemble_module import EnsembleModule
 from nrgl_lightning.errors import InputError, option, require
 from nrgl_lightning.labels.division import CONFIDENT, Division
-from nrgl_lightning.labels.noise import FlipRates
-from nrgl_lightning.labels.survey import Survey
+from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.labels.noise import FlipRates, NoiseModel
+from nrgl_lightning.models.assembly import fit_preprocessing, other_logits
+from nrgl_lightning.models.boosting import fit_boosted_trees
+from nrgl_lightning.models.evaluation import EpochEvaluation, Evaluator
+from nrgl_lightning.models.member import Member
+from nrgl_lightning.models.network_member import Template
+from nrgl_lightning.models.record import TrainingRecord
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.block import Block
 from nrgl_lightning.nn.encoder import Encoder
@@ -27,25 +33,32 @@ from nrgl_lightning.nn.losses import contrastive_loss, label_loss
 from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.block import SampledBlock
 from nrgl_lightning.sampling.loaders import Batch, sampling_device
-from nrgl_lightning.sampling.seeds import seed_probability
-from nrgl_lightning.survey import take_survey
-from nrgl_lightning.utils.values import as_list, plain, without_numpy
+from nrgl_lightning.utils.values import as_list, plain
 
-MIN_PATIENCE_EPOCHS = 3
+MIN_TEMPERATURE = 0.02  # below it, the contrastive loss overflows
 
 
 @dataclass
-class Lesson:
+class EpochTargets:
     """What the label loss needs for each training node, and what the network recalls of every node."""
 
-    targets: Tensor  # [n, members]
-    weights: Tensor  # [n, members]
-    flips: Tensor  # [n, members, 2]
-    memory: Tensor  # [N, width]
+    targets: Tensor  # [n, folds]
+    weights: Tensor  # [n, folds]
+    rates: FlipRates  # [n, folds]
+    node_cache: Tensor  # [N, width]
 
 
-class NRGL(Detector, AdaptingModule):
-    """Anomaly detection on a graph with noisy labels. The defaults are the default recipe.
+class NRGL(EnsembleModule):
+    """Anomaly detection on a graph with noisy labels. It trains an `Ensemble`, by default with the default recipe.
+
+    Example:
+        >>> from nrgl_lightning import GraphDataModule
+        >>> from nrgl_lightning.trainer import make_trainer
+        >>> model = NRGL()
+        >>> trainer = make_trainer(max_epochs=1, logger=False, enable_checkpointing=False, enable_progress_bar=False)
+        >>> trainer.fit(model, GraphDataModule("demo", verbose=False))
+        >>> model.score("demo").shape
+        torch.Size([4000])
 
     Args:
         network: The two views. Default: GatedNetwork. The paper's is PaperNetwork.
@@ -60,10 +73,15 @@ class NRGL(Detector, AdaptingModule):
         structure_augmentation: Learn edge weights. Without, each is 1, and there is no contrastive step.
         label_division: Divide the labels each epoch. Without, all count as clean.
         noise_correction: Allow for the estimated noise in the loss, division, selection, scores and threshold.
-        learn_from_validation: Let an ensemble learn from validation labels too. Each is held out by one member.
+        false_alarms: Whether some anomaly labels are wrong. Default: only if the labels show it.
+        learn_from_validation: Let an ensemble learn from validation labels too. Each is held out by one fold.
+        boosted_trees: Add boosted trees on the same features and folds, if the network has several folds.
         patience: Stop after this many batches, and at least three epochs, without a better epoch.
         threshold: Flag scores from this value up, instead of from the one chosen in training.
     """
+
+    noise_model: ClassVar[type[NoiseModel]] = NoiseModel
+    folds: Folds
 
     def __init__(
         self,
@@ -80,132 +98,191 @@ class NRGL(Detector, AdaptingModule):
         structure_augmentation: bool = True,
         label_division: bool = True,
         noise_correction: bool = True,
+        false_alarms: bool | None = None,
         learn_from_validation: bool = True,
+        boosted_trees: bool = True,
         patience: int | None = 70,
         threshold: float | None = None,
     ) -> None:
-        network, encoder = network or GatedNetwork(), encoder or BinnedEncoder()
-        super().__init__(network, encoder, structure_augmentation)
+        super().__init__(Template(network or GatedNetwork(), encoder or BinnedEncoder(), bool(structure_augmentation)))
         require(learning_rate > 0, "model.learning_rate", learning_rate, "more than 0")
-        require(temperature >= 0.02, "model.temperature", temperature, "0.02 or more")
-        for name, value in (("contrastive_rate", contrastive_rate), ("weight_decay", weight_decay)):
-            require(value >= 0, f"model.{name}", value, "0 or more")
+        require(temperature >= MIN_TEMPERATURE, "model.temperature", temperature, f"{MIN_TEMPERATURE} or more")
+        require(contrastive_rate >= 0, "model.contrastive_rate", contrastive_rate, "0 or more")
+        require(weight_decay >= 0, "model.weight_decay", weight_decay, "0 or more")
         require(0 < contrastive_share <= 1, "model.contrastive_share", contrastive_share, "more than 0, up to 1")
         require(0 <= averaging < 1, "model.averaging", averaging, "0 to below 1")
-        require(threshold is None or 0 <= threshold <= 1, "model.threshold", threshold, "a score from 0 to 1")
         self.save_hyperparameters(ignore=["network", "encoder"], logger=False)
-        self.hparams.update(plain({**self.hparams, "network": network.describe(), "encoder": encoder.describe()}))
+        components = {"network": self.template.network.describe(), "encoder": self.template.encoder.describe()}
+        self.hparams.update(plain({**self.hparams, **components}))
+        self.threshold = threshold
         self.automatic_optimization = False
-        self.learning_rate = float(learning_rate)
-        self.weight_decay = float(weight_decay)
-        self.averaging = float(averaging)
-        self.contrastive_rate = float(contrastive_rate) if structure_augmentation else 0.0
-        self.contrastive_share, self.temperature = contrastive_share, temperature
-        self.sampler_strength, self.label_division, self.patience = sampler_strength, label_division, patience
-        self.noise_correction, self.learn_from_validation = noise_correction, learn_from_validation
-        self.fixed_threshold = plain(threshold)
         self._losses: list[Tensor] = []
-        self._survey: Survey | None = None
-        self._current: Lesson | None = None
+        self._evaluated: tuple[int, EpochEvaluation] | None = None
+
+    @property
+    def options(self) -> Any:
+        """The constructor's arguments, as attributes."""
+        return self.hparams
+
+    # Before the first epoch: features, layers, and the members that need no gradient steps.
 
     def setup(self, stage: str) -> None:
-        if stage == "fit":
-            self.plan = self.curriculum(self.datamodule)
-            self.meet(self.datamodule, self.plan.taught)
-            self.division = Division.all_clean(self.plan.taught.labels)
-            self._losses, self._survey, self._current = [], None, None
+        if stage != "fit":
+            return
+        data = self.datamodule
+        if self._ensemble is None:
+            self.adopt(fit_preprocessing(data, self.template, self.options.learn_from_validation, self.noise_model))
+
+    def on_fit_start(self) -> None:
+        data = self.datamodule
+        ensemble = self.ensemble
+        if not ensemble.record.has_data(data):  # a trained model goes on with other data
+            ensemble.record = TrainingRecord.of(data, self.options.learn_from_validation)
+            ensemble.fitted = None
+        self.folds = ensemble.folds(data, whole_validation=False)
+        if ensemble.fitted is None:
+            members = self.fit_members(self.folds) if self.trainer.is_global_zero else {}
+            ensemble.replace_other_members(self.trainer.strategy.broadcast(members))
+
+        false_alarms = self.options.false_alarms
+        if false_alarms is None and data.graph.confirmed_only:
+            false_alarms = False
+        others = other_logits(ensemble, self.folds)
+        self._evaluator = Evaluator(ensemble, self.folds, others, self.options.noise_correction, false_alarms, self.ranks)
+        self._inputs = ensemble.network.inputs(ensemble.pipeline.transform(self.folds.fit_split.graph))
+        self._features = self._inputs.features.to(sampling_device(self.device, self._inputs.features.nbytes))
+        self._losses = []
+        self._evaluated = None
+        data.plan_batches(self._inputs.graph, self.folds.fit_split, self.hops)
+
+    def fit_members(self, folds: Folds) -> dict[str, Member]:
+        """The members beside the network, by name. This runs once, on the first rank, before the first epoch."""
+        if not self.options.boosted_trees or folds.count == 1:
+            return {}
+        noise_model = self.noise_model if self.options.noise_correction else None
+        return {"trees": fit_boosted_trees(self.ensemble.pipeline, folds, noise_model, self.datamodule.seed)}
 
     def configure_callbacks(self) -> list[Callback]:
         """The built-in callbacks, except those of which the Trainer already has a subclass."""
-        kinds = (PercentileThreshold, ConfidenceThreshold, LabelDivision)
-        return lacking(getattr(self.trainer, "callbacks", []), {kind: kind() for kind in kinds})
-
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        super().on_save_checkpoint(checkpoint)
-        checkpoint.update(without_numpy(checkpoint))  # the safe loader refuses NumPy's types
+        defaults = [PercentileThreshold(), ConfidenceThreshold(), BestEpoch(self.options.patience)]
+        if self.options.label_division:
+            defaults.append(LabelDivision())
+        return lacking(getattr(self.trainer, "callbacks", []), {type(default): default for default in defaults})
 
     def configure_optimizers(self) -> list[Optimizer]:
-        groups = [(self.network.parameters(), self.learning_rate)]
-        if self.contrastive_rate:
-            groups.append((self.network.contrastive_parameters(), self.contrastive_rate))
-        return [AdamW(list(weights), rate, weight_decay=self.weight_decay, fused=True) for weights, rate in groups]
+        groups = (self.network.parameters(), self.network.contrastive_parameters())
+        pairs = zip(groups, self._learning_rates, strict=False)
+        return [AdamW(list(weights), rate, weight_decay=self.options.weight_decay, fused=True) for weights, rate in pairs]
+
+    def on_train_start(self) -> None:
+        self.network.train()
+        for optimizer, rate in zip(self.trainer.optimizers, self._learning_rates, strict=True):
+            optimizer.param_groups[0].update(lr=rate, weight_decay=self.options.weight_decay)  # a resumed run's too
+
+    @property
+    def _learning_rates(self) -> list[float]:
+        """Of the label step and, if there is one, the contrastive step."""
+        has_contrastive_step = self.options.structure_augmentation and self.options.contrastive_rate
+        return [self.options.learning_rate, *([self.options.contrastive_rate] if has_contrastive_step else [])]
+
+    @property
+    def hops(self) -> int:
+        """How deep batches are sampled."""
+        return self.network.hops
+
+    # An epoch: weigh the labels by the last division, alternate the two steps, and evaluate.
+
+    @property
+    def division(self) -> Division:
+        """The clean, confident and remaining labels, as of the last epoch."""
+        divided = find_callback(self.trainer, LabelDivision).division if self.options.label_division else None
+        return divided or Division.all_clean(self.folds.fit_split)
+
+    def on_train_epoch_start(self) -> None:
+        labels = self.folds.fit_split
+        division = self.division
+        probability = self.datamodule.weigh_seeds(self.current_epoch, division, self.options.sampler_strength)
+        weights = division.sample_weight
+        if self.options.noise_correction:  # undo the sampler's bias, which the loss would mistake for noise
+            weights = (1 / (len(labels) * probability)).float()[:, None]
+
+        node_cache = torch.zeros(labels.graph.num_nodes, self.network.memory_width)
+        noise = self.noise_model()
+        if self.global_step:
+            node_cache = self.evaluation().node_cache
+            noise = self.evaluation().noise or noise
+        self._epoch = EpochTargets(
+            targets=division.targets.to(self.device),
+            weights=(weights * self.folds.train_mask).to(self.device),
+            rates=noise.rates(labels)[:, None].unless(division.sets == CONFIDENT).to(self.device, torch.float32),
+            node_cache=node_cache.to(self._features.device),
+        )
 
     def training_step(self, batch: Batch, batch_idx: int) -> None:
         torch.manual_seed(batch.seed)
-        lesson = self._lesson()
-        block, rows = self.batch_block(batch, lesson.memory), batch.rows.to(self.device)
-        label_optimizer, *others = as_list(self.optimizers())
+        block = self.batch_block(batch, self._epoch.node_cache)
+        rows = batch.rows.to(self.device)
+        label_optimizer, *contrastive_optimizers = as_list(self.optimizers())
 
         contrastive = torch.zeros((), device=self.device)
-        for optimizer in others:
-            low, high = (view[: math.ceil(self.contrastive_share * len(rows))] for view in self.network.embed(block))
-            contrastive = self._step(optimizer, contrastive_loss(low, high, self.temperature))
+        for optimizer in contrastive_optimizers:
+            count = math.ceil(self.options.contrastive_share * len(rows))
+            low, high = self.network.embed(block)
+            contrastive = contrastive_loss(low[:count], high[:count], self.options.temperature)
+            self._step(optimizer, contrastive)
 
         logits, edge_loss = self.network.learn(block)
-        label = label_loss(logits, lesson.targets[rows], lesson.weights[rows], lesson.flips[rows])
+        label = label_loss(logits, self._epoch.targets[rows], self._epoch.weights[rows], self._epoch.rates[rows])
         self._step(label_optimizer, label + edge_loss)
 
-        self._losses.append(torch.stack([contrastive, label.detach()]))
-        with torch.no_grad():
-            share = max(1 - self.averaging, 1 / self._batches_done)
-            torch._foreach_lerp_(list(self.average.parameters()), list(self.network.parameters()), share)
+        self._losses.append(torch.stack([contrastive, label]).detach())
+        self._update_average()
 
-    def batch_block(self, batch: Batch, memory: Tensor) -> Block:
+    def batch_block(self, batch: Batch, node_cache: Tensor) -> Block:
         """What both steps run on: one sample and one gather of features serve the two."""
-        return SampledBlock(batch.tree, self._features, memory, self.device)
+        return SampledBlock(batch.subgraph, self._features, node_cache, self.device, self._inputs.events)
 
-    def _step(self, optimizer: Optimizer, loss: Tensor) -> Tensor:
+    def _step(self, optimizer: Optimizer, loss: Tensor) -> None:
         self.network.zero_grad()
         if isinstance(self.trainer.strategy, DDPStrategy):  # it waits for every gradient, in every backward pass
             loss = loss + 0 * sum(weight.flatten()[:1].sum() for weight in self.network.parameters())
         self.manual_backward(loss)
         optimizer.step()
-        return loss.detach()
 
-    @property
-    def _batches_done(self) -> int:
-        return self.global_step // len(self.trainer.optimizers)
+    @torch.no_grad()
+    def _update_average(self) -> None:
+        """The plain mean of all batches' weights so far, until there are enough for the moving average."""
+        num_batches = self.global_step // len(self.trainer.optimizers)
+        share = max(1 - self.options.averaging, 1 / num_batches)
+        torch._foreach_lerp_(list(self.ema_network.parameters()), list(self.network.parameters()), share)
 
-    def on_train_start(self) -> None:
-        features = self.inputs(self.plan.taught.graph)[1]
-        self._features = features.to(sampling_device(self.device, features.nbytes))
-        self.network.train()
-        rates = (self.learning_rate, self.contrastive_rate)
-        for optimizer, rate in zip(self.trainer.optimizers, rates, strict=False):  # a resumed run may change them
-            optimizer.param_groups[0].update(lr=rate, weight_decay=self.weight_decay)
-        self._stop_if_converged(self.current_epoch - 1)  # a run that had converged resumes to no more epochs
-
-    @property
-    def hops(self) -> int:
-        return self.network.hops
-
-    def seed_probability(self) -> Tensor:
-        taught = self.plan.taught
-        degree = torch.from_numpy(self.inputs(taught.graph)[0].degree)[taught.nodes]
-        classes = (self.division.targets.mean(1) > 0.5).long()
-        return seed_probability(degree, classes, self.division.trust.mean(1), self.sampler_strength)
-
-    def _lesson(self) -> Lesson:
-        """What this epoch teaches, from the latest division and survey."""
-        if self._current is None:
-            train, weights = self.plan.taught, self.division.trust
-            memory, rates = torch.zeros(train.graph.num_nodes, self.network.memory_width), None
-            if self.global_step:
-                memory, rates = self.survey().memory, self.survey().rates
-            if self.noise_correction:  # undo the sampler's bias, which the loss would mistake for noise
-                weights = (1 / (len(train) * self.seed_probability())).float()[:, None]
-            flips = (rates or FlipRates()).per_node(train.verified[:, None] | (self.division.sets == CONFIDENT))
-            weights = weights * self.plan.learners
-            targets, weights, flips = (values.to(self.device) for values in (self.division.targets, weights, flips))
-            self._current = Lesson(targets, weights, flips, memory.to(self._features.device))
-        return self._current
-
-    def survey(self) -> Survey:
-        """The exact pass that validation, selection and label division share."""
-        if self._survey is None or self._survey.step != self.global_step:
+    def evaluation(self) -> EpochEvaluation:
+        """The exact pass with the averaged weights, which validation, the best epoch and label division share."""
+        if self._evaluated is None or self._evaluated[0] != self.global_step:
             self._mean_losses()
-            self._survey = take_survey(self, self.plan)
-        return self._survey
+            evaluation = self._evaluator.evaluate(self.ema_network, self.current_epoch)
+            # Machines may round differently, but must stop together.
+            val_score, decision = self.trainer.strategy.broadcast((evaluation.val_score, evaluation.decision))
+            self._evaluated = self.global_step, replace(evaluation, val_score=val_score, decision=decision)
+        return self._evaluated[1]
+
+    def keep_epoch(self) -> None:
+        """Let the averaged weights score, with what was fitted to their out-of-fold logits."""
+        self.ensemble.keep(self.ema_network.state_dict(), self.evaluation().decision)
+
+    def validation_step(self, part: Split) -> None:
+        if self.trainer.state.fn != "fit":
+            self.measure("val")
+        elif not self.trainer.sanity_checking:
+            self.log_metrics(self.evaluation().figures)
+
+    def on_train_epoch_end(self) -> None:
+        contrastive, label = self._mean_losses().tolist()
+        self.log_metrics({"loss/contrastive": contrastive, "loss/label": label})
+        data = self.datamodule
+        true_labels = data.oracle_labels[data.known.nodes[: len(self.folds.fit_split)]] if data.noise_rate else None
+        self.log_metrics(self.division.figures(true_labels))
+        self._losses = []
 
     def _mean_losses(self) -> Tensor:
         losses = torch.stack(self._losses or [torch.zeros(2, device=self.device)]).mean(0)
@@ -216,27 +293,3 @@ class NRGL(Detector, AdaptingModule):
                 f"or use {option('trainer.precision', '32-true')}."
             )
         return losses / self.ranks.count
-
-    def validation_step(self, part: Split) -> None:
-        if self.trainer.state.fn != "fit":
-            self.evaluate("val")
-        elif not self.trainer.sanity_checking:
-            self.record(self.survey().figures)
-            self._keep_if_best()
-
-    def _keep_if_best(self) -> None:
-        if successor := self.selection.successor(self.survey().selection):
-            self.selection = successor
-            self.selected.load_state_dict(self.average.state_dict())
-
-    def on_train_epoch_end(self) -> None:
-        self._keep_if_best()
-        contrastive, label = self._mean_losses().tolist()
-        self.record({"loss/contrastive": contrastive, "loss/label": label})
-        self._losses, self._current = [], None
-        self._stop_if_converged(self.current_epoch)
-
-    def _stop_if_converged(self, epoch: int) -> None:
-        stale = epoch - self.selection.peak_epoch
-        if self.patience is not None and stale >= MIN_PATIENCE_EPOCHS:
-            self.trainer.should_stop |= stale * self.trainer.num_training_batches >= self.patience

@@ -7,7 +7,8 @@ from nrgl_lightning.module import NRGL
 from nrgl_lightning.nn.encoder import StandardEncoder
 from nrgl_lightning.nn.paper import PaperNetwork
 
-PAPER_EPOCHS, PAPER_RATE = 50, 0.01
+PAPER_EPOCHS = 50
+PAPER_RATE = 0.01
 
 
 def paper_model(module: type[NRGL] = NRGL, **changes: Any) -> NRGL:
@@ -23,6 +24,7 @@ def paper_model(module: type[NRGL] = NRGL, **changes: Any) -> NRGL:
         "sampler_strength": 1.0,
         "noise_correction": False,
         "learn_from_validation": False,
+        "boosted_trees": False,
         "patience": None,
     }
     return module(**{**published, **changes})

@@ -4,18 +4,20 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
 from lightning import Trainer
 from lightning.pytorch.callbacks import ProgressBar
+from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning.pytorch.strategies.launchers import _MultiProcessingLauncher
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from nrgl_lightning.adapting import ignore_hpc_checkpoints
 from nrgl_lightning.callbacks.progress import EpochBar
 from nrgl_lightning.errors import InputError, option, require
-from nrgl_lightning.models.checkpoint import AtomicCheckpointIO
+from nrgl_lightning.models.checkpoint import read_checkpoint, write_tensors
 from nrgl_lightning.utils.memory import reuse_freed_memory
 from nrgl_lightning.utils.values import as_list
 
@@ -26,6 +28,16 @@ DEFAULTS: dict[str, Any] = {
     "num_sanity_val_steps": 0,
     "enable_model_summary": False,
 }
+
+
+class AtomicCheckpointIO(TorchCheckpointIO):
+    """Lightning's own saves go through the system's temporary folder, and a kill can cut them short."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        write_tensors(checkpoint, Path(path))
+
+    def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: bool | None = None) -> dict[str, Any]:
+        return read_checkpoint(path)
 
 
 def make_trainer(**options: Any) -> Trainer:

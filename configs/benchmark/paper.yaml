@@ -20,7 +20,7 @@ methods:
 datasets:
   yelp: {source: yelp, relations: [net_rur], clean_validation: true}
   yelp, all relations: {source: yelp, clean_validation: true} # as the authors' script has it
-  elliptic: {source: elliptic_labelled, clean_validation: true}
+  elliptic: {source: elliptic_labelled, split: random, clean_validation: true}
   elliptic, temporal: {source: elliptic, split: temporal, fractions: [0.5, 0.15, 0.35], clean_validation: true}
   tolokers: {source: tolokers, clean_validation: true}
 noise:

@@ -12,7 +12,7 @@ methods:
     init_args: {contrastive_step: false}
 datasets:
   yelp: {source: yelp, relations: [net_rur], clean_validation: true}
-  elliptic: {source: elliptic_labelled, clean_validation: true}
+  elliptic: {source: elliptic_labelled, split: random, clean_validation: true}
   tolokers: {source: tolokers, clean_validation: true}
 noise:
   uniform: [0.1, 0.2, 0.3]

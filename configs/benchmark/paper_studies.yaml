@@ -11,7 +11,7 @@ methods:
     init_args: {learning_rate: 0.003}
 datasets:
   yelp: {source: yelp, relations: [net_rur], clean_validation: true}
-  elliptic: {source: elliptic_labelled, clean_validation: true}
+  elliptic: {source: elliptic_labelled, split: random, clean_validation: true}
   tolokers: {source: tolokers, clean_validation: true}
 noise:
   uniform: [0.2]

@@ -13,6 +13,7 @@ model:
   sampler_strength: 1.0
   noise_correction: false
   learn_from_validation: false
+  boosted_trees: false
   patience: null
 percentile:
   init_args: {horizon: 50, final: 0.5}

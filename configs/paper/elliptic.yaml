@@ -1,6 +1,7 @@
 # NRGL as published. Add --data.noise_rate 0.1, 0.2 or 0.3 for the paper's experiments.
 data:
   source: elliptic_labelled
+  split: random
   clean_validation: true
 model:
   network: nrgl_lightning.nn.paper.PaperNetwork
@@ -13,6 +14,7 @@ model:
   sampler_strength: 1.0
   noise_correction: false
   learn_from_validation: false
+  boosted_trees: false
   patience: null
 percentile:
   init_args: {horizon: 50, final: 0.5}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from torch import Tensor
 
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.detector import Detector
+from nrgl_lightning.models.ensemble import Ensemble
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Outcome:
     suggested: Tensor | None = None  # bool, likewise: the labels that it would change
     figures: dict[str, float] = field(default_factory=dict)  # anything else to record
     epochs: list[dict[str, float]] = field(default_factory=list)  # figures by epoch
-    model: Detector | None = None  # an NRGL model, whose edge weights the benchmark can study
+    model: Ensemble | None = None  # an NRGL model, whose edge weights the benchmark can study
 
 
 class Method(ABC):

@@ -23,23 +23,25 @@ class Recipe(Method):
         confidence: ConfidenceThreshold | None = None,
         max_epochs: int = MAX_EPOCHS,
     ) -> None:
-        self.model, self.max_epochs = model or NRGL(), max_epochs
+        self.model = model or NRGL()
+        self.max_epochs = max_epochs
         self.callbacks = [callback for callback in (percentile, confidence) if callback]
 
     def fit(self, data: GraphDataModule) -> Outcome:
-        model, log = self.model, EpochLog()
+        model = self.model
+        log = EpochLog()
         quiet = {"logger": False, "enable_progress_bar": False}
         make_trainer(callbacks=[*self.callbacks, log], max_epochs=self.max_epochs, **quiet).fit(model, datamodule=data)
         labels = audit(model, data, ordered=False)
         return Outcome(
-            val_scores=model.stage_scores(data, "val"),
-            scores=model.scores_of(data.graph),
+            val_scores=model.ensemble.stage_scores(data, "val"),
+            scores=model.ensemble.scores_of(data.graph),
             threshold=model.threshold,
             suspicion=torch.from_numpy(labels["suspicion"]),
             suggested=torch.from_numpy(changed(labels)),
-            figures={"best_epoch": model.selection.epoch, "epochs": len(log.epochs), **model.estimates},
+            figures={"best_epoch": model.best_epoch, "epochs": len(log.epochs), **model.estimates},
             epochs=log.epochs,
-            model=model,
+            model=model.ensemble,
         )
 
 

@@ -16,7 +16,8 @@ from nrgl_lightning.benchmark.whole_graph import WholeGraphNRGL
 from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.data.demo import demo_graph
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.inspection.scores import write_scores
+from nrgl_lightning.inspection.scores import score_table
+from nrgl_lightning.io.output import write_table
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.recipes import paper_model
 from nrgl_lightning.trainer import make_trainer
@@ -68,7 +69,7 @@ def train(source: str, recipe: str, scores: str | None = None, test: bool = Fals
         "epoch_s": (trained - watch.marks[0]) / trainer.current_epoch,
     }
     if scores:
-        write_scores(Path(scores), data.graph, model.scores_of(data.graph), model.threshold)
+        write_table(Path(scores), score_table(model.ensemble, data.graph, model.ensemble.scores_of(data.graph)))
         figures["predict_s"] = time.perf_counter() - trained
     if test:
         figures["test_auroc"] = trainer.test(model, datamodule=data, verbose=False)[0]["test/auroc"]

@@ -66,10 +66,9 @@ class WholeGraphNRGL(NRGL):
 
     @cached_property
     def whole(self) -> WholeGraphBlock:
-        graph, features = self.inputs(self.plan.taught.graph)
-        (edges,) = graph.relations.values()
-        return WholeGraphBlock(edges, features)
+        (edges,) = self._inputs.graph.relations.values()
+        return WholeGraphBlock(edges, self._inputs.features)
 
-    def batch_block(self, batch: Batch, memory: Tensor) -> Block:
-        self.whole.seed_nodes = batch.tree.nodes
+    def batch_block(self, batch: Batch, node_cache: Tensor) -> Block:
+        self.whole.seed_nodes = batch.subgraph.nodes
         return self.whole

@@ -1,43 +1,32 @@
 """Label division, once an epoch."""
 
 from dataclasses import asdict
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
+from torch import Tensor
 
-from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, Threshold
-from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.labels.division import SET_NAMES, Division, divide
-from nrgl_lightning.labels.folds import Folds
-from nrgl_lightning.labels.survey import Survey
-
-T = TypeVar("T", bound=Threshold)
-
-
-class Divider(Protocol):
-    """What label division needs from the module."""
-
-    plan: Folds
-    division: Division
-    label_division: bool
-
-    @property
-    def datamodule(self) -> GraphDataModule: ...
-
-    def survey(self) -> Survey: ...
-
-    def record(self, figures: dict[str, float]) -> None: ...
+from nrgl_lightning.callbacks.learner import learner
+from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, find_callback
+from nrgl_lightning.data.splits import Split
+from nrgl_lightning.labels.division import Division, divide
+from nrgl_lightning.labels.noise import FlipRates
 
 
 class LabelDivision(Callback):
-    """Turns the two views' predictions into the targets and weights of the next epoch.
+    """Turns the two views' predictions into the targets and weights of the next epoch. Override `divide`.
 
-    Each member of an ensemble divides the labels for itself. Another member's corrections would pass on what
-    it learned from the labels that this one holds out.
+    Each fold's model divides the labels for itself. Another's corrections would pass on what that one learned from
+    the labels that this one holds out.
     """
 
-    def __init__(self) -> None:
-        self.division: Division | None = None
+    division: Division | None = None  # None until the first epoch has ended
+
+    def divide(
+        self, logits: Tensor, labels: Split, percentile: float, confidence: float, rates: FlipRates | None
+    ) -> Division:
+        """Divide `labels` [n] by one fold's `logits` [n, 2]. `rates` is None unless the model allows for noise."""
+        return divide(logits, labels, percentile, confidence, rates)
 
     @property
     def state_key(self) -> str:
@@ -49,38 +38,16 @@ class LabelDivision(Callback):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.division = Division(**{name: values.cpu() for name, values in state_dict.items()})
 
-    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self.division and (trainer.ckpt_path or trainer.current_epoch):
-            cast(Divider, pl_module).division = self.division
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if learner(pl_module).best_epoch < 0 or not trainer.global_step:
+            self.division = None
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        module = cast(Divider, pl_module)
-        train = module.plan.taught
-        if module.label_division:
-            percentile, confidence = (_value(trainer, kind) for kind in (PercentileThreshold, ConfidenceThreshold))
-            survey = module.survey()
-            self.division = Division.join(
-                [
-                    divide(views, train.labels, train.verified, percentile, confidence, survey.rates)
-                    for views in survey.taught.unbind(2)
-                ]
-            )
-            module.division = self.division
-        module.record(_figures(module.division, module.datamodule))
-
-
-def _value(trainer: Trainer, kind: type[T]) -> float:
-    callbacks: list[Callback] = getattr(trainer, "callbacks", [])
-    return next(callback for callback in callbacks if isinstance(callback, kind)).after_epoch(trainer.current_epoch)
-
-
-def _figures(division: Division, data: GraphDataModule) -> dict[str, float]:
-    """Each set's size and, under injected noise, the share of its targets that are right, over the members."""
-    figures = {}
-    for index, name in enumerate(SET_NAMES):
-        inside = division.sets == index
-        figures[f"size/{name}"] = float(inside.sum()) / inside.shape[1]
-        if data.noise_rate:
-            true = data.oracle_labels[data.known.nodes[: len(inside), None]]
-            figures[f"accuracy/{name}"] = float(((division.targets > 0.5) == true)[inside].double().mean())
-    return figures
+        model = learner(pl_module)
+        evaluation = model.evaluation()
+        labels = model.folds.fit_split
+        percentile = find_callback(trainer, PercentileThreshold).after_epoch(trainer.current_epoch)
+        confidence = find_callback(trainer, ConfidenceThreshold).after_epoch(trainer.current_epoch)
+        rates = evaluation.noise.rates(labels) if evaluation.noise else None
+        by_fold = [self.divide(views, labels, percentile, confidence, rates) for views in evaluation.logits.unbind(2)]
+        self.division = Division.join(by_fold)

@@ -3,13 +3,13 @@
 import json
 import math
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import yaml
 from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
-from nrgl_lightning.detector import Detector
+from nrgl_lightning.callbacks.learner import learner
 from nrgl_lightning.utils.files import write_text
 
 RUN_FILES = ("best.ckpt", "last.ckpt", "metrics.json", "report.html")
@@ -69,21 +69,21 @@ class RunFolder(EpochLog):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         super().on_train_epoch_end(trainer, pl_module)
-        self._save(trainer, cast(Detector, pl_module))
+        self._save(trainer(Detector, pl_module))
 
     def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        model = cast(Detector, pl_module)
+        best_epoch = learner(pl_module).best_epoch
         if not self.started:  # the run was resumed with no epoch left
-            self.on_train_start(trainer, model)
-        if self._best_epoch_written != model.selection.epoch:
-            self._save(trainer, model)
+            self.on_train_start(trainer, pl_module)
+        if self._best_epoch_written != best_epoch:
+            self._save(trainer, best_epoch)
 
-    def _save(self, trainer: Trainer, model: Detector) -> None:
+    def _save(self, trainer: Trainer, best_epoch: int) -> None:
         # last.ckpt comes first: a run that stops between the two can make best.ckpt from it.
         trainer.save_checkpoint(self.folder / "last.ckpt", weights_only=False)
-        if model.selection.epoch >= 0 and model.selection.epoch != self._best_epoch_written:
+        if best_epoch >= 0 and best_epoch != self._best_epoch_written:
             trainer.save_checkpoint(self.folder / "best.ckpt", weights_only=True)
-            self._best_epoch_written = model.selection.epoch
+            self._best_epoch_written = best_epoch
 
 
 def as_json(figures: dict[str, float]) -> str:

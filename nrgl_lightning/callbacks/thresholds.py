@@ -1,11 +1,13 @@
 """The two thresholds of label division, as schedules."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from lightning import Callback, LightningModule, Trainer
 
 from nrgl_lightning.errors import InputError, require
+
+T = TypeVar("T", bound=Callback)
 
 
 class Threshold(Callback):
@@ -20,7 +22,8 @@ class Threshold(Callback):
             final: The value from then on.
         """
         require(horizon >= 1, f"{self.name}.horizon", horizon, "1 or more epochs")
-        self.horizon, self.final = horizon, final
+        self.horizon = horizon
+        self.final = final
 
     def schedule(self, progress: float) -> float:
         """The value, in [0, 1], at `progress` in [0, 1] towards the horizon. It falls evenly from 1."""
@@ -55,6 +58,11 @@ class ConfidenceThreshold(Threshold):
 
     def __init__(self, horizon: int = 20, final: float = 0.9) -> None:
         super().__init__(horizon, final)
+
+
+def find_callback(trainer: Trainer, kind: type[T]) -> T:
+    """The Trainer's callback of this `kind`. `NRGL` adds any that it lacks."""
+    return next(callback for callback in getattr(trainer, "callbacks", []) if isinstance(callback, kind))
 
 
 def lacking(present: Sequence[Callback], defaults: Mapping[type, Callback]) -> list[Callback]:

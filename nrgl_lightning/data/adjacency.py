@@ -77,6 +77,12 @@ class Adjacency:
         """The neighbours that one node reads."""
         return self.indices[self.indptr[node] : self.indptr[node + 1]]
 
+    def read_by(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The neighbours of each of `nodes`, one list after another, and the lists' lengths."""
+        starts = self.indptr[nodes]
+        counts = self.indptr[nodes + 1] - starts
+        return self.indices[np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())], counts
+
     def matrix(self) -> csr_array:
         """The boolean N × N sparse matrix, whose row i marks the nodes that node i reads."""
         size = len(self.indptr) - 1

@@ -1,42 +1,75 @@
 """Assigning labelled nodes to training, validation and test."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TRAIN, UNLABELLED, VAL, Graph
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.errors import InputError, option
 
 SplitKind = Literal["random", "temporal", "given"]
 
 
-def assign(graph: Graph, kind: SplitKind, fractions: Sequence[float], generator: torch.Generator) -> Tensor:
-    """Each node's part: TRAIN, VAL, TEST or NO_SPLIT."""
+@dataclass(frozen=True)
+class SplitRules:
+    """The choices about splits that no option makes. A checkpoint keeps them, so that its split can be repeated.
+
+    Args:
+        temporal_by_default: Split a graph that has times by time, unless another kind is asked for.
+        group_copies: Keep the copies of a row in one part and one fold.
+        time_folds: Where no row reads a later one, learn from the validation period too, in folds by time.
+    """
+
+    temporal_by_default: bool = True
+    group_copies: bool = True
+    time_folds: bool = True
+
+    def default_kind(self, graph: Graph) -> SplitKind:
+        """The kind of split where none is asked for."""
+        if graph.split is not None and graph.prefers_split:
+            return "given"
+        return "temporal" if self.temporal_by_default and graph.time is not None else "random"
+
+
+def assign(
+    graph: Graph, kind: SplitKind, fractions: Sequence[float], generator: torch.Generator, groups: Tensor | None = None
+) -> Tensor:
+    """Each node's part: TRAIN, VAL, TEST or NO_SPLIT. Rows of history have none.
+
+    Nodes with equal `groups` [N] stay together in a random split.
+    """
     labels = torch.from_numpy(graph.labels)
+    if graph.context is not None:
+        labels = labels.masked_fill(torch.from_numpy(graph.context), UNLABELLED)
     if (labels == UNLABELLED).all():
-        raise InputError(f"{graph.origin}: has no labels. Add them, or name their column with --data.label_column.")
-    if kind == "random":
-        return stratified_split(labels, fractions, generator)
-    if kind == "given":
-        if graph.split is None:
-            raise InputError(f"{graph.origin}: gives no split. Add a split column, or use --data.split random.")
-        return given_split(labels, torch.from_numpy(graph.split), fractions, generator)
-    if graph.time is None:
-        raise InputError(f"{graph.origin}: has no times to split by. Name their column with --data.time_column.")
-    time = torch.from_numpy(graph.time)
-    if len(undated := (time.isnan() & (labels != UNLABELLED)).nonzero()):
         raise InputError(
-            f"{graph.origin}: node {graph.ids[int(undated[0])].decode()!r} has a label but no time. "
-            "Fill in its time, or use --data.split random."
+            f"{graph.origin}: has no labels. Add them, or name their column with {option('data.label_column')}."
         )
-    return temporal_split(labels, time, fractions)
+    if kind == "random":
+        return stratified_split(labels, fractions, generator, groups)
+    if kind == "temporal":
+        return temporal_split(labels, _times(graph, labels), fractions)
+    if graph.split is None:
+        raise InputError(
+            f"{graph.origin}: gives no split. Add a split column, or use {option('data.split', 'random')}."
+        )
+    return given_split(labels, torch.from_numpy(graph.split), fractions, generator)
 
 
-def stratified_split(labels: Tensor, fractions: Sequence[float], generator: torch.Generator) -> Tensor:
-    """Split each class at random by `fractions`."""
+def stratified_split(
+    labels: Tensor, fractions: Sequence[float], generator: torch.Generator, groups: Tensor | None = None
+) -> Tensor:
+    """Split each class at random by `fractions`. A group counts as one node, and as an anomaly if it holds one."""
+    if groups is not None:
+        distinct, group = groups.unique(return_inverse=True)
+        group_labels = labels.new_full((len(distinct),), UNLABELLED).scatter_reduce(0, group, labels, "amax")
+        split = stratified_split(group_labels, fractions, generator)[group]
+        return split.masked_fill(labels == UNLABELLED, NO_SPLIT)
     split = torch.full_like(labels, NO_SPLIT)
     order = torch.randperm(len(labels), generator=generator)
     for label in (NORMAL, ANOMALY):
@@ -60,6 +93,31 @@ def given_split(labels: Tensor, given: Tensor, fractions: Sequence[float], gener
     split = given.masked_fill(labels == UNLABELLED, NO_SPLIT)
     if not (split == VAL).any() and fractions[VAL] > 0:
         train = split == TRAIN
-        share = fractions[TRAIN] / (fractions[TRAIN] + fractions[VAL])
-        split[train] = stratified_split(labels[train], (share, 1 - share), generator)
+        split[train] = stratified_split(labels[train], train_and_val(fractions), generator)
     return split
+
+
+def train_and_val(fractions: Sequence[float]) -> tuple[float, float]:
+    """The shares of training and validation among the nodes that are not for testing."""
+    share = fractions[TRAIN] / (fractions[TRAIN] + fractions[VAL])
+    return share, 1 - share
+
+
+def exact_times(graph: Graph) -> np.ndarray:
+    """Each node's time, in whole ticks where the source has them."""
+    assert graph.time is not None
+    return graph.time if graph.log is None else graph.log.ticks
+
+
+def _times(graph: Graph, labels: Tensor) -> Tensor:
+    if graph.time is None:
+        raise InputError(
+            f"{graph.origin}: has no times to split by. Name their column with {option('data.time_column')}."
+        )
+    undated = np.flatnonzero(np.isnan(graph.time) & (labels != UNLABELLED).numpy())
+    if len(undated):
+        raise InputError(
+            f"{graph.origin}: node {graph.ids[undated[0]].decode()!r} has a label but no time. "
+            f"Fill in its time, or use {option('data.split', 'random')}."
+        )
+    return torch.from_numpy(exact_times(graph))

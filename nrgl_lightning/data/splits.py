@@ -1,13 +1,14 @@
 """The labelled nodes of one stage, with the graph that the stage may see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, Graph
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.errors import InputError, option
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,33 +19,49 @@ class Split:
     nodes: Tensor  # int64 [n], numbered in `graph`
     labels: Tensor  # int64 [n], as given: with any injected noise
     verified: Tensor  # bool [n]
+    maturity: Tensor | None = None  # float64 [n]: the chance that a report, if one ever comes, has come by now
+    posterior: Tensor | None = None  # float64 [n]: the chance of being an anomaly, given the label and the reviews
 
     def __len__(self) -> int:
         return len(self.nodes)
 
     def __add__(self, other: "Split") -> "Split":
         """The nodes of two parts of the same graph."""
-        joined = (torch.cat([getattr(self, name), getattr(other, name)]) for name in ("nodes", "labels", "verified"))
-        return Split(self.graph, *joined)
+        joined: dict[str, Any] = {
+            name: torch.cat([values, getattr(other, name)]) for name, values in self._per_row().items()
+        }
+        return replace(self, **joined)
 
-    def take(self, rows: Tensor) -> "Split":
-        return Split(self.graph, self.nodes[rows], self.labels[rows], self.verified[rows])
+    def take(self, rows: Tensor | slice) -> "Split":
+        """Some of the nodes, by their places in this split."""
+        taken: dict[str, Any] = {name: values[rows] for name, values in self._per_row().items()}
+        return replace(self, **taken)
+
+    @property
+    def targets(self) -> Tensor:
+        """What a model learns from, in [0, 1]: the given labels, or what reviews make of them."""
+        return self.labels.double() if self.posterior is None else self.posterior
 
     @property
     def times(self) -> np.ndarray:
         assert self.graph.time is not None
         return self.graph.time[self.nodes.numpy()]
 
-    def until_its_last_node(self) -> "Split":
-        """The same nodes, in a graph of only those that are known to be no later than the last of them."""
-        visible = np.flatnonzero(self.graph.time <= self.times.max())
-        nodes = torch.searchsorted(torch.from_numpy(visible), self.nodes)
-        return Split(self.graph.subgraph(visible), nodes, self.labels, self.verified)
+    def within(self, graph: Graph, kept: np.ndarray) -> "Split":
+        """The same nodes in `graph`, which consists of the nodes `kept` of this split's graph, in rising order."""
+        return replace(self, graph=graph, nodes=torch.searchsorted(torch.from_numpy(kept), self.nodes))
 
     def require_both_classes(self, name: str) -> None:
+        """Refuse a split, called `name`, on which nothing can be learned or measured."""
+        log = self.graph.log
+        known = " that are known by its end" if log and log.reports is not None and name != "test" else ""
         for label, word in ((ANOMALY, "anomalies"), (NORMAL, "normal nodes")):
             if not (self.labels == label).any():
                 raise InputError(
-                    f"{self.graph.origin}: the {name} split has no {word} among its {len(self)} labelled nodes. "
-                    "Label more nodes, or change the split (--data.split, --data.fractions)."
+                    f"{self.graph.origin}: the {name} split has no {word}{known} among its {len(self)} labelled "
+                    f"nodes. Label more nodes, or change the split ({option('data.split')}, "
+                    f"{option('data.fractions')})."
                 )
+
+    def _per_row(self) -> dict[str, Tensor]:
+        return {name: values for name, values in vars(self).items() if isinstance(values, Tensor)}

@@ -19,6 +19,8 @@ class Feature:
         entity: The `link_by` column or the relation that it follows, if any.
         phrase: The feature in the user's terms, with `{}` for its value: `card: {} events in the last hour`.
         unit: How a value is shown: as a `number`, a `share` of 1, or a `duration` in the time column's units.
+        scale: What a value is multiplied by before it is shown.
+        topic: A name that it shares with features that say much the same, so that they give one reason together.
     """
 
     name: str
@@ -26,10 +28,15 @@ class Feature:
     entity: str | None = None
     phrase: str = ""
     unit: str = "number"
+    scale: float = 1.0
+    topic: str = ""
 
 
 class FeatureGroup(Protocol):
-    """Features that are made together. A group is fitted once, and then gives the same features for any graph."""
+    """Features that are made together. A group is fitted once, and then gives the same features for any graph.
+
+    To add one, subclass this, and return it from an encoder's `feature_groups`.
+    """
 
     @property
     def features(self) -> Sequence[Feature]:

@@ -4,9 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nrgl_lightning.utils.seeding import stream
+
 KNOTS = 255  # they cut a column into 256 ranges, the finest level of bins
 SPAN = 1024  # a rank code is an even number in [-SPAN / 2, SPAN / 2), so that the median is near 0
 MISSING = 1  # the one odd code. As a number, it is as good as the median
+
+MAX_MEASURED = 200_000  # labels that relevance is measured on
 
 # Knots are stored in the checkpoint, so long whole ones are rounded: they may be card, phone or account numbers.
 LONG_NUMBER = 1e8  # nine digits. Dates such as 20240131 are shorter, and stay exact
@@ -41,8 +45,11 @@ def _without_last_digits(knots: np.ndarray) -> np.ndarray:
 
 
 def rank_codes(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """Each value's mid-rank among `knots`, as int16. A value that many nodes share gets a code of its own."""
-    column = torch.from_numpy(values.astype(np.float64))
+    """Each value's mid-rank among `knots`, as int16. A value that many nodes share gets a code of its own.
+
+    The shapes are [n] and [KNOTS] for one column, or [C, n] and [C, KNOTS] for several.
+    """
+    column = torch.from_numpy(np.ascontiguousarray(values, np.float64))
     edges = torch.from_numpy(knots.astype(np.float64))
     twice_rank = torch.searchsorted(edges, column) + torch.searchsorted(edges, column, right=True)
     return torch.where(column.isnan(), MISSING, 2 * twice_rank - SPAN // 2).short().numpy()
@@ -51,6 +58,11 @@ def rank_codes(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
 def bins_of(codes: Tensor, count: Tensor | int) -> Tensor:
     """Which of `count` equal ranges of rank each code is in. Missing values are in bin `count`."""
     return torch.where(codes == MISSING, count, (codes.long() + SPAN // 2) * count // SPAN)
+
+
+def measured_labels(num_labels: int) -> Tensor:
+    """The places of the labels that relevance is measured on."""
+    return torch.randperm(num_labels, generator=stream("relevance"))[:MAX_MEASURED]
 
 
 def chi_squared(codes: Tensor, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -1,38 +1,36 @@
 """Which labels to re-check."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.detector import Detector
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.labels.calibration import Calibration
+from nrgl_lightning.labels.decision import Decision
+from nrgl_lightning.labels.labelled_graph import LabelledGraph
+from nrgl_lightning.labels.noise import FlipRates, NoiseModel
+from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 
 LEAST_MISSED = 0.01  # no source of labels is perfect, so a normal label on a high score is always worth a look
+ENSEMBLE_SHARE = 0.5  # of the way from one fold's logit to the mean of all
 
 
-def audit(model: Detector, data: GraphDataModule, ordered: bool = True) -> dict[str, np.ndarray]:
+def audit(model: Model, data: LabelledGraph, ordered: bool = True) -> dict[str, np.ndarray]:
     """Every training and validation label, as columns: id, given_label, suggested_label and suspicion.
 
-    `suspicion` is the probability that the label is wrong, given the estimated noise. A training label is
-    judged by the member that held it out, steadied by the others. A verified label has none. Rows come most suspect
-    first or, if not `ordered`, training then validation nodes in the source's order.
+    `suspicion` is the probability that the label is wrong, given the estimated noise. A label is judged by the fold
+    that held it out, steadied by the others. A verified label has none. Rows come most suspect first or, if not
+    `ordered`, training then validation nodes in the source's order.
+
+    Example:
+        >>> from nrgl_lightning import NRGL
+        >>> model = NRGL.load_from_checkpoint("checkpoints/demo.ckpt")
+        >>> list(audit(model, model.data()))
+        ['id', 'given_label', 'suggested_label', 'suspicion']
     """
-    model.require_trained()
-    if data.fingerprint != model.fingerprint:
-        raise InputError(
-            f"{data.graph.origin}: is not the data, split and labels that the model was trained on, "
-            "which are all that it can audit. Train on it first."
-        )
-    plan = model.curriculum(data, whole_validation=True)
-    members, _ = model.labelled(model.selected, plan)
-    held_out, ensemble = model.selected.decide(plan.held_out(members)), model.selected.decide(members.mean(2))
-    given, calibration = data.known.labels, model.selection.calibration
-    logits = steadied(held_out, ensemble, given, calibration)
-    wrong = suspicion(logits, given, calibration, model.selection.noise.doubt) * ~data.known.verified
+    ensemble = ensemble_of(model)
+    wrong = suspicion(training_logits(ensemble, data), data.known, ensemble.decision, ensemble.noise_model)
+    given = data.known.labels
     order = wrong.argsort(descending=True, stable=True) if ordered else torch.arange(len(given))
     return {
         "id": data.graph.ids[data.known.nodes[order].numpy()].astype(np.dtypes.StringDType()),
@@ -47,25 +45,53 @@ def changed(labels: dict[str, np.ndarray]) -> np.ndarray:
     return labels["suggested_label"] != labels["given_label"]
 
 
-def suspicion(logits: Tensor, given: Tensor, calibration: Calibration, doubt: float) -> Tensor:
-    """The probability that each `given` label is wrong.
+def training_logits(ensemble: Ensemble, data: LabelledGraph) -> Tensor:
+    """Blended logits for `data.known`, which owe nothing to each node's own label."""
+    decision = ensemble.decision
+    ensemble.instruct(data)
+    if not ensemble.record.has_data(data):
+        raise InputError(
+            f"{data.graph.origin}: is not the data, split and labels that the model was trained on, "
+            "which are all that it can audit. Train on it first."
+        )
+    folds = ensemble.folds(data)
+    by_fold = ensemble.known_logits(folds)
+    out_of_fold = folds.out_of_fold(by_fold)
+    log_odds = decision.calibration.log_odds(out_of_fold)
+    posterior = _rates(data.known, decision, ensemble.noise_model).posterior(log_odds, data.known.targets)
+    return debiased_logits(out_of_fold, by_fold.mean(1), posterior - log_odds.sigmoid())
+
+
+def debiased_logits(out_of_fold: Tensor, mean: Tensor, gradient: Tensor) -> Tensor:
+    """Move one fold's logits [n] towards the `mean` of all folds', less what those have learned by heart.
+
+    Learning a label shifts its node's logit in proportion to the label's `gradient`. That part of the gap between
+    the two is found by regression, and left out.
+    """
+    gap = (mean - out_of_fold).double()
+    gradient = gradient * (gap != 0)
+    memorised = gradient * (gap @ gradient) / (gradient @ gradient).clamp(min=torch.finfo(torch.float64).tiny)
+    return out_of_fold + ENSEMBLE_SHARE * (gap - memorised)
+
+
+def suspicion(logits: Tensor, labels: Split, decision: Decision, noise_model: type[NoiseModel] = NoiseModel) -> Tensor:
+    """The probability that each of `labels` is wrong, from plain out-of-fold `logits` [n].
 
     The calibration's floor takes anomaly labels on normal-looking rows to be right. They are false alarms after all
-    with probability `doubt`.
+    with the estimate's `doubt`.
     """
-    rates = replace(calibration.rates, anomaly_as_normal=max(calibration.rates.anomaly_as_normal, LEAST_MISSED))
-    anomaly = calibration.anomaly(logits)
-    owed_to_floor = 1 - calibration.visible(logits) / anomaly.clamp(min=torch.finfo(anomaly.dtype).tiny)
-    return rates.wrong(anomaly, given) + doubt * owed_to_floor * given * (calibration.floor > 0)
+    if labels.posterior is not None:
+        return (labels.posterior - labels.labels).abs()
+    calibration = decision.calibration
+    log_odds = calibration.log_odds(logits)
+    wrong = _rates(labels, decision, noise_model).wrong(log_odds, labels.labels)
+    if calibration.floor > 0:
+        owed_to_floor = 1 - calibration.visible(logits).sigmoid() / log_odds.sigmoid()
+        wrong = wrong + decision.noise.doubt * owed_to_floor.clamp(min=0) * labels.labels
+    return wrong * ~labels.verified
 
 
-def steadied(held_out: Tensor, ensemble: Tensor, given: Tensor, calibration: Calibration) -> Tensor:
-    """Move one member's `held_out` logits halfway to the whole `ensemble`'s, less what that has memorised.
-
-    Learning a label shifts its node's logit in proportion to the label's gradient. That part of the gap
-    between the two is found by regression, and left out.
-    """
-    anomaly, gap = calibration.anomaly(held_out), (ensemble - held_out).double()
-    gradient = ((calibration.rates.wrong(anomaly, given) - given).abs() - anomaly) * (gap != 0)
-    memorised = gradient * (gap @ gradient) / (gradient @ gradient).clamp(min=1e-12)
-    return held_out + (gap - memorised) / 2
+def _rates(labels: Split, decision: Decision, noise_model: type[NoiseModel]) -> FlipRates:
+    estimate = decision.noise
+    missed = max(estimate.anomaly_as_normal.value, LEAST_MISSED)
+    return noise_model(estimate.normal_as_anomaly.value, missed).rates(labels)

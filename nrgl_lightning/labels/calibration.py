@@ -1,70 +1,59 @@
-"""From logits to the probability of the true class, fitted to held-out noisy labels."""
+"""Fitting the calibration to out-of-fold logits and noisy labels."""
 
-from dataclasses import dataclass, field
+import math
 
 import numpy as np
 import torch
 from scipy.optimize import minimize
 from torch import Tensor
 
-from nrgl_lightning.labels.noise import FlipRates
+from nrgl_lightning.labels.decision import Calibration, with_floor
+from nrgl_lightning.labels.noise import LEAST_LOG_LIKELIHOOD, FlipRates
 
 SLOPE_PRIOR = 1.0  # the weight of a prior for a slope of 1, which matters only where labels are few
 LOG_SLOPE_BOUNDS = (-5, 5)
 INTERCEPT_BOUNDS = (-60, 60)
 MAX_FLOOR = 0.9
-STEPS_PER_LOGIT = 256  # far finer than any calibration can tell apart
+START_FLOOR = 0.25  # as a share of the rate of anomaly labels
+STEPS_PER_LOGIT = 64  # far finer than any calibration can tell apart
+STEPS_PER_RATE = 32  # rows whose flip rates are this close share their mean
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """P(anomaly) = floor + (1 − floor) × σ(slope × logit + intercept), and the noise between that and the labels.
-
-    The floor is the share of anomalies among the rows that look normal.
-    """
-
-    slope: float = 1.0
-    intercept: float = 0.0
-    floor: float = 0.0
-    rates: FlipRates = field(default_factory=FlipRates)
-
-    def visible(self, logits: Tensor) -> Tensor:
-        """The probability that each node is an anomaly of the kind that the model can see."""
-        return (self.slope * logits.double() + self.intercept).sigmoid()
-
-    def anomaly(self, logits: Tensor) -> Tensor:
-        """The probability that each node truly is an anomaly."""
-        return self.floor + (1 - self.floor) * self.visible(logits)
-
-
-def calibrate(logits: Tensor, labels: Tensor, verified: Tensor, rates: FlipRates) -> Calibration:
-    """Maximise the likelihood of `labels` [n], which were flipped at `rates` unless they are `verified`.
+def calibrate(logits: Tensor, targets: Tensor, rates: FlipRates) -> Calibration:
+    """Maximise the likelihood of `targets` [n], which were flipped at `rates`.
 
     False alarms explain the anomaly labels on normal-looking rows, so with them there is no floor.
     """
-    has_floor = rates.normal_as_anomaly == 0
+    has_floor = not bool(rates.normal_as_anomaly.any())
     with torch.inference_mode(False), torch.enable_grad():  # Lightning validates without gradients
-        logits, labels, verified, counts = _grouped(logits, labels, verified)
-        num_anomalies = max(float(counts @ labels.double()), 1)
+        logits, targets, rates, counts = _grouped(logits, targets, rates)
+        num_anomalies = max(float(counts @ targets), 1)
 
         def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
             parameters = torch.tensor(point, requires_grad=True)
             log_slope, intercept, root_floor = parameters
-            floor = root_floor**2 * has_floor
-            anomaly = floor + (1 - floor) * (log_slope.exp() * logits + intercept).sigmoid()
-            exact = FlipRates().likelihood(anomaly, labels)
-            likelihood = torch.where(verified, exact, rates.likelihood(anomaly, labels))
-            total = (SLOPE_PRIOR * log_slope**2 - counts @ likelihood.log()) / num_anomalies
+            log_odds = with_floor(log_slope.exp() * logits + intercept, root_floor**2 * has_floor)
+            anomaly = rates.log_likelihood(log_odds, torch.ones_like(targets)).clamp(min=LEAST_LOG_LIKELIHOOD)
+            normal = rates.log_likelihood(log_odds, torch.zeros_like(targets)).clamp(min=LEAST_LOG_LIKELIHOOD)
+            log_likelihood = counts @ torch.lerp(normal, anomaly, targets)
+            total = (SLOPE_PRIOR * log_slope**2 - log_likelihood) / num_anomalies
             return total.item(), torch.autograd.grad(total, parameters)[0].numpy()
 
-        start = [0, 0, (num_anomalies / float(counts.sum()) / 4) ** 0.5]
-        bounds = [LOG_SLOPE_BOUNDS, INTERCEPT_BOUNDS, (0, MAX_FLOOR**0.5)]
+        start = [0, 0, math.sqrt(START_FLOOR * num_anomalies / float(counts.sum()))]
+        bounds = [LOG_SLOPE_BOUNDS, INTERCEPT_BOUNDS, (0, math.sqrt(MAX_FLOOR))]
         log_slope, intercept, root_floor = minimize(loss, start, jac=True, bounds=bounds).x.tolist()
-    return Calibration(float(np.exp(log_slope)), intercept, root_floor**2 * has_floor, rates)
+    return Calibration(math.exp(log_slope), intercept, root_floor**2 * has_floor)
 
 
-def _grouped(logits: Tensor, labels: Tensor, verified: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The distinct rounded logits, labels and marks, with their counts. The fit's cost then ignores the size."""
-    keys = 4 * (logits.double() * STEPS_PER_LOGIT).round().long() + 2 * labels + verified
-    keys, counts = keys.unique(return_counts=True)
-    return (keys >> 2).double() / STEPS_PER_LOGIT, (keys >> 1) & 1, (keys & 1).bool(), counts.double()
+def _grouped(logits: Tensor, targets: Tensor, rates: FlipRates) -> tuple[Tensor, Tensor, FlipRates, Tensor]:
+    """The means and the count of each group of rows with like logits and rates. A fit then ignores the size."""
+    keys = (logits.double() * STEPS_PER_LOGIT).round().long()
+    for rate in (rates.normal_as_anomaly, rates.anomaly_as_normal):
+        keys = keys * (STEPS_PER_RATE + 1) + (rate * STEPS_PER_RATE).ceil().long()
+    _, group, counts = keys.unique(return_inverse=True, return_counts=True)
+
+    def mean(values: Tensor) -> Tensor:
+        return torch.bincount(group, values.double()) / counts
+
+    mean_rates = FlipRates(mean(rates.normal_as_anomaly), mean(rates.anomaly_as_normal))
+    return mean(logits), mean(targets), mean_rates, counts.double()

@@ -8,33 +8,48 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.labels.noise import FlipRates
 
-CLEAN, CONFIDENT, REMAINING = 0, 1, 2
+CLEAN = 0
+CONFIDENT = 1
+REMAINING = 2
 SET_NAMES = ("clean", "confident", "remaining")
-REMAINING_TRUST = 0.5
+REMAINING_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
 class Division:
-    """What each training node teaches each member in the next epoch. All are [n, members], or [n, 1] for all."""
+    """What each training node teaches each fold's model in the next epoch. All are [n, folds], or [n, 1] for all."""
 
     sets: Tensor  # CLEAN, CONFIDENT or REMAINING
     targets: Tensor  # in [0, 1]
-    trust: Tensor  # the weight ξ
+    sample_weight: Tensor  # the weight ξ
 
     @classmethod
-    def all_clean(cls, labels: Tensor) -> "Division":
-        return cls(torch.full((len(labels), 1), CLEAN), labels[:, None].float(), torch.ones(len(labels), 1))
+    def all_clean(cls, labels: Split) -> "Division":
+        """The division before the first epoch."""
+        shape = (len(labels), 1)
+        return cls(torch.full(shape, CLEAN), labels.targets[:, None].float(), torch.ones(shape))
 
     @classmethod
-    def join(cls, members: Sequence["Division"]) -> "Division":
-        return cls(*(torch.cat([vars(member)[name] for member in members], 1) for name in vars(members[0])))
+    def join(cls, folds: Sequence["Division"]) -> "Division":
+        """The divisions of several folds, side by side."""
+        return cls(*(torch.cat([vars(fold)[name] for fold in folds], 1) for name in vars(folds[0])))
+
+    def figures(self, true_labels: Tensor | None = None) -> dict[str, float]:
+        """Each set's size and, given `true_labels` [n], the share of its targets that are right, over the folds."""
+        figures = {}
+        for index, name in enumerate(SET_NAMES):
+            inside = self.sets == index
+            figures[f"size/{name}"] = float(inside.sum()) / inside.shape[1]
+            if true_labels is not None:
+                right = (self.targets > 0.5) == true_labels[:, None]
+                figures[f"accuracy/{name}"] = float(right[inside].double().mean())
+        return figures
 
 
-def divide(
-    logits: Tensor, labels: Tensor, verified: Tensor, percentile: float, confidence: float, rates: FlipRates | None
-) -> Division:
+def divide(logits: Tensor, labels: Split, percentile: float, confidence: float, rates: FlipRates | None) -> Division:
     """Divide the given `labels` [n] by the two views' `logits` [n, 2]. Verified labels are always clean.
 
     - Clean: the mutual loss −log P_ho(y) − log P_he(y) is at most its `percentile` quantile, or its mean.
@@ -45,20 +60,22 @@ def divide(
     That is the paper's rule. Given the flip `rates`, three changes protect the rare class: the quantile and
     mean are taken within each given class, P(z) also weighs the given label, and a new target is only μ sure.
     """
-    against = logits.double() * (1 - 2 * labels[:, None])
-    mutual, clean = softplus(against).sum(1), verified.clone()
-    groups = labels if rates else torch.zeros_like(labels)
-    for members in (groups == group for group in groups.unique()):
-        losses = mutual[members]
-        clean[members] |= losses <= torch.maximum(quantile(losses, percentile), losses.mean())
-    other = rates.wrong(logits.double().sigmoid(), labels[:, None]) if rates else against.sigmoid()
-    mu = other.prod(1).sqrt().float()
-    confident = ~clean & (other > 0.5).all(1) & (mu > confidence)
-    return Division(
-        sets=torch.where(clean, CLEAN, torch.where(confident, CONFIDENT, REMAINING)).to(torch.int8)[:, None],
-        targets=(labels - confident * (mu if rates else 1.0)).abs()[:, None],
-        trust=torch.where(clean, 1.0, torch.where(confident, mu, REMAINING_TRUST))[:, None],
-    )
+    given = labels.labels
+    against = logits.double() * (1 - 2 * given[:, None])
+    mutual_loss = softplus(against).sum(1)
+    clean = labels.verified.clone()
+    groups = given if rates else torch.zeros_like(given)
+    for group in groups.unique():
+        losses = mutual_loss[groups == group]
+        clean[groups == group] |= losses <= torch.maximum(quantile(losses, percentile), losses.mean())
+
+    other_class = rates[:, None].wrong(logits.double(), given[:, None]) if rates else against.sigmoid()
+    mu = other_class.prod(1).sqrt().float()
+    confident = ~clean & (other_class > 0.5).all(1) & (mu > confidence)
+    sets = torch.where(clean, CLEAN, torch.where(confident, CONFIDENT, REMAINING))
+    targets = (labels.targets.float() - confident * (mu if rates else 1.0)).abs()
+    sample_weight = torch.where(clean, 1.0, torch.where(confident, mu, REMAINING_WEIGHT))
+    return Division(sets.to(torch.int8)[:, None], targets[:, None], sample_weight[:, None])
 
 
 def quantile(values: Tensor, level: float) -> Tensor:

@@ -131,8 +131,8 @@ def estimate_noise(
     elif doubt > 0.5:
         doubt = 1.0
         curve, rate = np.unravel_index(as_flips.argmax(), as_flips.shape)
-        floor = replace(floor, value=curves.floor[curve])
-        missed = replace(missed, value=MISSED_RATES[rate])
+        floor = replace(floor, value=float(curves.floor[curve]))
+        missed = replace(missed, value=float(MISSED_RATES[rate]))
         false_alarm, missed = _as_random_flips(floor, missed, label_rate, int(noisy.sum()))
     elif false_alarms or _verified_rows_differ(logits, labels, verified, floor.value):
         doubt = 1.0

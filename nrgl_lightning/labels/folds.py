@@ -1,39 +1,63 @@
-"""Which labels a model learns from, and which of its members holds each out."""
+"""Which labels a model learns from, and which fold holds each out."""
 
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.assignment import stratified_split
+from nrgl_lightning.data.assignment import exact_times
 from nrgl_lightning.data.splits import Split
-from nrgl_lightning.utils.seeding import stream
 
 
 @dataclass(frozen=True)
 class Folds:
-    """An ensemble judges each label by the member that held it out. So it can learn from the validation labels
-    too, and still validate on them."""
+    """Each member of an ensemble has one model per fold, which learns from the labels of all other folds.
+
+    So every label has an out-of-fold logit, and the ensemble can learn from the validation labels too.
+    """
 
     train: Split
     val: Split
-    taught: Split  # the training nodes, perhaps followed by the validation nodes
-    holder: Tensor  # [len(taught)] the member that does not learn from each
-    members: int
-
-    @classmethod
-    def plan(cls, train: Split, val: Split, members: int, with_validation: bool, seed: int) -> "Folds":
-        taught = train + val if with_validation else train
-        holder = stratified_split(taught.labels, [1 / members] * members, stream(seed, "folds"))
-        return cls(train, val, taught, holder, members)
+    known: Split  # the training and then the validation nodes, numbered in the whole graph
+    fit_split: Split  # the nodes to learn from: the training nodes, perhaps followed by the validation nodes
+    fold_index: Tensor  # [len(fit_split)] the fold that holds each out
+    count: int
+    by_time: bool = False  # whether the folds are periods, of which the validation nodes are the last
 
     @property
-    def learners(self) -> Tensor:
-        """Bool [len(taught), members]: who learns from each label. A lone member learns from all."""
-        return (self.holder[:, None] != torch.arange(self.members)) | (self.members == 1)
+    def train_mask(self) -> Tensor:
+        """Bool [len(fit_split), count]: which models learn from each label. A lone model learns from all."""
+        return (self.fold_index[:, None] != torch.arange(self.count)) | (self.count == 1)
 
-    def held_out(self, logits: Tensor) -> Tensor:
-        """Reduce the training and then validation nodes' `logits` [n, 2, members] to those that did not learn
-        from each node: [n, 2]."""
-        taught = len(self.taught)
-        return torch.cat([logits[torch.arange(taught), :, self.holder], logits[taught:].mean(2)])
+    @property
+    def val_rows(self) -> slice:
+        """Where the validation nodes are in `known`."""
+        return slice(len(self.train), None)
+
+    @property
+    def unseen_rows(self) -> slice:
+        """The rows of `known` whose out-of-fold logits owe nothing to their own labels."""
+        return slice(None) if self.count > 1 else self.val_rows
+
+    @property
+    def selection_rows(self) -> slice:
+        """The rows of `known` that choose between models. Of periods, only the last is judged from its past alone."""
+        return self.val_rows if self.by_time else self.unseen_rows
+
+    def splits(self) -> list[Split]:
+        """The nodes of `known`, each in the graph that it is scored in."""
+        return [self.train + self.val] if self.val.graph is self.train.graph else [self.train, self.val]
+
+    def out_of_fold(self, logits: Tensor) -> Tensor:
+        """Reduce `logits` [len(known), ..., count] to those of the models that did not learn from each node."""
+        num_fitted = len(self.fit_split)
+        held_out = logits[torch.arange(num_fitted), ..., self.fold_index]
+        return torch.cat([held_out, logits[num_fitted:].mean(-1)])
+
+
+def periods(part: Split, count: int) -> Tensor:
+    """Cut `part` into `count` periods with equal numbers of anomaly labels. Equal times stay together."""
+    time = torch.from_numpy(exact_times(part.graph))[part.nodes]
+    anomalies = time[part.labels == 1].sort().values
+    starts = torch.arange(1, count) * len(anomalies) // count
+    return torch.bucketize(time, anomalies[starts], right=True)

@@ -1,58 +1,118 @@
-"""The model of label noise: each class gets the other's label at a rate of its own."""
+"""The model of label noise, and the one likelihood that the loss, calibration, division and audit share."""
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
-TINY = 1e-6  # the least likelihood of a label, so that its logarithm is finite
+from nrgl_lightning.data.splits import Split
 
 # The rates that training uses. A loss that expected more flips than this would let the scores saturate.
 MAX_TRAINING_RATE = 0.45
 SURELY_NORMAL = 0.3  # the share of the nodes, from the bottom of the ranking
 SURELY_ANOMALOUS = (0.03, 0.01, 0.003, 0.001, 0.0003)  # shares from the top: the rarer the anomalies, the smaller
 PURER_BY = 0.1  # how much purer a smaller share must be, beyond chance, to make up for its fewer labels
+MATURE = 0.9  # a row whose report would have come with this chance tells the class rates
+LEAST_KEPT = 1e-4  # of 1 − both rates, so that its logarithm is finite
+LEAST_LOG_LIKELIHOOD = math.log(1e-6)  # so that no single label can decide a fit
 
 
 @dataclass(frozen=True)
 class FlipRates:
-    """How often a true class is given the other label."""
+    """How often each true class is given the other label. The tensors hold a rate per row.
+
+    A row that is an anomaly with probability p = σ(logit) gets the label 1 with probability
+    normal_as_anomaly × (1 − p) + (1 − anomaly_as_normal) × p.
+
+    Example:
+        >>> rates = FlipRates(torch.tensor([0.1]), torch.tensor([0.3]))
+        >>> rates.log_likelihood(torch.tensor([0.0]), torch.tensor([1.0])).exp()
+        tensor([0.4000])
+    """
+
+    normal_as_anomaly: Tensor
+    anomaly_as_normal: Tensor
+
+    def __getitem__(self, index: object) -> "FlipRates":
+        return FlipRates(self.normal_as_anomaly[index], self.anomaly_as_normal[index])  # type: ignore[index]
+
+    def to(self, *target: object) -> "FlipRates":
+        """The rates on another device, or in another precision."""
+        return FlipRates(self.normal_as_anomaly.to(*target), self.anomaly_as_normal.to(*target))  # type: ignore[call-overload]
+
+    def unless(self, certain: Tensor) -> "FlipRates":
+        """The rates, with 0 where a label is `certain`."""
+        return FlipRates(self.normal_as_anomaly * ~certain, self.anomaly_as_normal * ~certain)
+
+    def log_likelihood(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """The log-probability of each given label. A target between 0 and 1 is a mix of both labels."""
+        kept = (1 - self.normal_as_anomaly - self.anomaly_as_normal).clamp(min=LEAST_KEPT).log()
+        anomaly = torch.logaddexp(self.normal_as_anomaly.log(), kept + logsigmoid(logits))
+        normal = torch.logaddexp(self.anomaly_as_normal.log(), kept + logsigmoid(-logits))
+        return targets * anomaly + (1 - targets) * normal
+
+    def wrong(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """The probability that each given 0/1 label is wrong, by Bayes' rule."""
+        false_alarm = self.normal_as_anomaly.log() + logsigmoid(-logits)
+        missed = self.anomaly_as_normal.log() + logsigmoid(logits)
+        return (torch.where(labels == 1, false_alarm, missed) - self.log_likelihood(logits, labels)).exp().clamp(max=1)
+
+    def posterior(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """The probability of being an anomaly, given each target. A target between 0 and 1 must have no noise."""
+        given = (targets > 0.5).to(logits.dtype)
+        return (targets - self.wrong(logits, given)).abs()
+
+
+@dataclass(frozen=True)
+class NoiseModel:
+    """Gives each row's two flip rates, from one rate per class.
+
+    For another model of noise, override `rates` or `fit`, and set `noise_model` in a subclass of `NRGL`.
+    """
 
     normal_as_anomaly: float = 0.0
     anomaly_as_normal: float = 0.0
 
-    def per_node(self, certain: Tensor) -> Tensor:
-        """Both rates, along a new last dimension. They are 0 where the label is `certain`."""
-        return ~certain[..., None] * torch.tensor([self.normal_as_anomaly, self.anomaly_as_normal])
+    @classmethod
+    def fit(cls, logits: Tensor, labels: Split) -> Self:
+        """The share of contrary labels among the nodes whose class the out-of-fold `logits` [n] are surest of.
 
-    def likelihood(self, anomaly: Tensor, labels: Tensor) -> Tensor:
-        """The probability of the given `labels`, for nodes that are anomalies with probability `anomaly`."""
-        observed = self.normal_as_anomaly + (1 - self.normal_as_anomaly - self.anomaly_as_normal) * anomaly
-        return torch.where(labels == 1, observed, 1 - observed).clamp(min=TINY)
+        These rates steer training. They count every label that the model cannot explain, so they are no estimate
+        of how many labels are wrong: `estimate_noise` gives that.
+        """
+        telling = is_mature(labels) & ~labels.verified
+        if not telling.any():
+            return cls()
+        logits = logits[telling]
+        given = labels.labels[telling]
+        false_alarm = _contrary_share(_lowest(logits, given, SURELY_NORMAL))
+        missed = 1.0
+        for index, share in enumerate(SURELY_ANOMALOUS):
+            contrary = _lowest(-logits, 1 - given, share)
+            chance = 1 / math.sqrt(len(contrary))  # two standard errors, at most
+            if index == 0 or _contrary_share(contrary) + chance + PURER_BY < missed:
+                missed = _contrary_share(contrary)
+        return cls(min(false_alarm, MAX_TRAINING_RATE), min(missed, MAX_TRAINING_RATE))
 
-    def wrong(self, anomaly: Tensor, labels: Tensor) -> Tensor:
-        """The probability that each given label is wrong, by Bayes' rule."""
-        flipped = torch.where(labels == 1, (1 - anomaly) * self.normal_as_anomaly, anomaly * self.anomaly_as_normal)
-        return flipped / self.likelihood(anomaly, labels)
+    def rates(self, labels: Split) -> FlipRates:
+        """The float64 rates [n] of `labels.targets`.
+
+        A report that has not come yet is one more way to miss an anomaly. A verified label has no noise, and
+        neither has a target that reviews have corrected.
+        """
+        maturity = torch.ones(len(labels), dtype=torch.float64) if labels.maturity is None else labels.maturity
+        rates = FlipRates(self.normal_as_anomaly * maturity, 1 - (1 - self.anomaly_as_normal) * maturity)
+        return rates.unless(labels.verified | (labels.posterior is not None))
 
 
-def anchor_rates(logits: Tensor, labels: Tensor) -> FlipRates:
-    """The share of contrary labels among the nodes whose class the held-out `logits` are surest of.
-
-    These rates steer training. They count every label that the model cannot explain, so they are no estimate of
-    how many labels are wrong: `estimate_noise` gives that.
-    """
-    if not len(labels):
-        return FlipRates()
-    false_alarm = _contrary_share(_lowest(logits, labels, SURELY_NORMAL))
-    missed = 1.0
-    for index, share in enumerate(SURELY_ANOMALOUS):
-        contrary = _lowest(-logits, 1 - labels, share)
-        chance = 1 / math.sqrt(len(contrary))  # two standard errors, at most
-        if index == 0 or _contrary_share(contrary) + chance + PURER_BY < missed:
-            missed = _contrary_share(contrary)
-    return FlipRates(min(false_alarm, MAX_TRAINING_RATE), min(missed, MAX_TRAINING_RATE))
+def is_mature(labels: Split) -> Tensor:
+    """Bool [n]: the rows whose reports have mostly come or, if they are fewer, the older half."""
+    if labels.maturity is None:
+        return torch.ones(len(labels), dtype=torch.bool)
+    return labels.maturity >= labels.maturity.median().clamp(max=MATURE)
 
 
 def _lowest(ranking: Tensor, values: Tensor, share: float) -> Tensor:

@@ -1,6 +1,7 @@
 """The default feature encoder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import compress, islice
 
 import numpy as np
 import torch
@@ -9,16 +10,43 @@ from torch.nn import functional
 
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import require
-from nrgl_lightning.features.numeric import neighbour_columns, numeric_columns, unit_of
-from nrgl_lightning.features.ranks import MISSING, SPAN, bins_of, chi_squared, evidence, knots_of, rank_codes
+from nrgl_lightning.features.feature import FeatureGroup
+from nrgl_lightning.features.numeric import num_own_columns, numeric_columns
+from nrgl_lightning.features.ranks import (
+    KNOTS,
+    MISSING,
+    SPAN,
+    bins_of,
+    chi_squared,
+    evidence,
+    knots_of,
+    measured_labels,
+    rank_codes,
+)
 from nrgl_lightning.nn.encoder import Encoder, Statistics
-from nrgl_lightning.utils.seeding import stream
 
-GAIN = 2.5  # the norm of the columns' relevance
+# A column's relevance follows from its evidence: how far its χ² against the labels exceeds chance. The gains and
+# powers were tuned on validation scores. Powers under 1 keep the best column from drowning out the others.
+RELEVANCE_NORM = 2.5  # of all columns together
+RELEVANCE_POWER = 0.425
 LEAST_RELEVANCE = 0.05  # of the best column's, so that a column that matters only with others can be found
-LEAST_EVIDENCE = 0.1  # of the best column's, for a level of bins to be worth its weights
-GATE_SPEED = 15.0
-MAX_MEASURED = 200_000  # labels that relevance is measured on
+COLUMN_MARGIN = 2  # standard deviations of χ² that do not count as evidence
+
+# A level of bins is scaled by the evidence that it adds to the coarser level.
+LEVEL_MARGIN = 3  # stricter, since bins can learn labels by heart
+LEAST_EVIDENCE = 0.1  # of the best column's, for a level to be worth its weights
+MOST_EVIDENCE = 2.0
+LEVEL_GAIN = 1.3
+LEVEL_POWER = 0.625
+USUAL_BINS = 16  # more bins than this get a smaller scale, since each sees fewer labels
+BINS_POWER = 0.4
+
+GATE_SPEED = 15.0  # lets a column's gate move much faster than the weights, at the same learning rate
+WEIGHT_SPREAD = 0.25
+BIAS_SPREAD = 0.1
+LIGHT_RANGE = 1.5  # of the light features, at a relevance of 1
+CHUNK_ROWS = 4096
+CHUNK_CELLS = 1 << 20  # ranked at once
 
 
 class BinnedEncoder(Encoder):
@@ -43,6 +71,8 @@ class BinnedEncoder(Encoder):
         dropout: float = 0.15,
         max_columns: int = 512,
         max_neighbour_columns: int = 108,
+        history: bool = True,
+        past_labels: bool = True,
     ) -> None:
         """
         Args:
@@ -52,82 +82,108 @@ class BinnedEncoder(Encoder):
             dropout: The share of a node's columns that is hidden in training.
             max_columns: Keep at most this many of a node's own columns, the most relevant.
             max_neighbour_columns: Likewise, of the columns that summarise its neighbours. 0 makes none.
+            history: Make features of each entity's past in a log, and of each account's transfers.
+            past_labels: Let those include the labels that were known at the time.
         """
         super().__init__()
         valid = min(pieces, max_columns, max_neighbour_columns + 1, *levels) >= 1 and 0 <= dropout < 1
         require(valid, "model.encoder", self.arguments, "positive counts, and a dropout below 1")
-        self.pieces, self.levels, self.dropout, self.max_columns = pieces, levels, dropout, max_columns
-        self.max_neighbour_columns, self.weigh_columns = max_neighbour_columns, weigh_columns
+        self.pieces = pieces
+        self.levels = levels
+        self.weigh_columns = weigh_columns
+        self.dropout = dropout
+        self.max_columns = max_columns
+        self.max_neighbour_columns = max_neighbour_columns
+        self.history = history
+        self.past_labels = past_labels
+
+    def feature_groups(self, graph: Graph) -> list[FeatureGroup]:
+        return []
 
     def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
-        units = torch.tensor([unit_of(values) for values in numeric_columns(graph)], dtype=torch.float64)
-        sample = torch.randperm(len(nodes), generator=stream("relevance"))[:MAX_MEASURED]
-        nodes, labels, knots, coded = nodes[sample], labels[sample], [], []
-        for values in self._columns(graph, units):
+        sample = measured_labels(len(nodes))
+        rows = nodes[sample].numpy()
+        labels = labels[sample]
+        knots = []
+        coded = []
+        for values in numeric_columns(graph):
             knots.append(knots_of(values))
-            coded.append(rank_codes(values[nodes.numpy()], knots[-1]))
-        codes = torch.from_numpy(np.stack(coded)).T
+            coded.append(rank_codes(values[rows], knots[-1]))
+        codes = torch.from_numpy(np.array(coded, np.int16).reshape(-1, len(rows))).T
         statistic, freedom = chi_squared(codes, labels, self.pieces)
         order = (statistic - freedom).argsort(descending=True, stable=True)
-        own = order < len(units)
-        kept = torch.cat([order[own][: self.max_columns], order[~own][: self.max_neighbour_columns]]).sort().values
+        is_own = order < num_own_columns(graph)
+        kept = torch.cat([order[is_own][: self.max_columns], order[~is_own]]).sort().values
         codes = codes[:, kept]
+        ramp_totals = torch.stack([self._ramps(chunk).sum(0) for chunk in codes.split(CHUNK_ROWS)])
         return {
-            "units": units,
             "kept": kept,
-            "knots": torch.from_numpy(np.stack(knots, dtype=np.float64))[kept],
-            "centre": sum(self._ramps(chunk).sum(0) for chunk in codes.split(4096)) / torch.tensor(len(codes)),
+            "knots": torch.from_numpy(np.array(knots, np.float64).reshape(-1, KNOTS))[kept],
+            "centre": ramp_totals.sum(0) / len(codes),
             **self._weigh(codes, labels, statistic[kept], freedom[kept]),
         }
 
     def _weigh(self, codes: Tensor, labels: Tensor, statistic: Tensor, freedom: Tensor) -> Statistics:
-        coarse = evidence(statistic, freedom, margin=2)
-        best = coarse.max().clamp(min=1)
-        relevance = ((coarse / best) ** 0.425).clamp(min=LEAST_RELEVANCE if self.weigh_columns else 1)
-        gain = GAIN / relevance.norm()
+        """Each column's relevance, and the tables of bins that the columns have earned."""
+        coarse = evidence(statistic, freedom, COLUMN_MARGIN)
+        best = max([1.0, *coarse.tolist()])
+        relevance = ((coarse / best) ** RELEVANCE_POWER).clamp(min=LEAST_RELEVANCE if self.weigh_columns else 1)
+        gain = RELEVANCE_NORM / relevance.norm()
+
         earned = torch.zeros(len(self.levels), len(coarse))
         for index, count in enumerate(self.levels):
-            finer, more = chi_squared(codes, labels, count)
-            earned[index] = evidence(finer - statistic, more - freedom, margin=3) / best
-            statistic, freedom = finer, more
+            finer_statistic, finer_freedom = chi_squared(codes, labels, count)
+            earned[index] = evidence(finer_statistic - statistic, finer_freedom - freedom, LEVEL_MARGIN) / best
+            statistic = finer_statistic
+            freedom = finer_freedom
         level, column = (earned > LEAST_EVIDENCE).nonzero().T
         counts = torch.tensor(self.levels, dtype=torch.long)[level]
-        scale = 1.3 * gain * earned[level, column].clamp(max=2) ** 0.625 * (16 / counts) ** 0.4
+        strength = earned[level, column].clamp(max=MOST_EVIDENCE) ** LEVEL_POWER
+        damping = (USUAL_BINS / counts) ** BINS_POWER
+        scale = LEVEL_GAIN * gain * strength * damping
         return {"relevance": (gain * relevance).float(), "column": column, "count": counts, "scale": scale.float()}
 
     def build(self, statistics: Statistics, members: int, width: int) -> None:
-        self.units, self.kept, self.knots = statistics["units"], statistics["kept"], statistics["knots"]
+        self.kept = statistics["kept"]
+        self.knots = statistics["knots"]
         for name in ("relevance", "centre", "column", "count", "scale"):
             self.register_buffer(name, statistics[name], persistent=False)
-        self.width, self.light_width = members * width, len(self.kept)
-        self.weight = nn.Parameter(0.25 * torch.randn(self.pieces + 1, self.light_width, members, width))
+        self.width = members * width
+        self.light_width = len(self.kept)
+        self.weight = nn.Parameter(WEIGHT_SPREAD * torch.randn(self.pieces + 1, self.light_width, members, width))
         self.gate = nn.Parameter(torch.zeros(self.light_width, members, 1))
-        self.bias = nn.Parameter(0.1 * torch.randn(self.width))
+        self.bias = nn.Parameter(BIAS_SPREAD * torch.randn(self.width))
         self.table = nn.Parameter(torch.zeros(int((self.count + 1).sum()), self.width))
 
     def prepare(self, graph: Graph) -> Tensor:
+        """Int16 rank codes [N, C]."""
         codes = np.empty((graph.num_nodes, len(self.kept)), np.int16)
-        place = {index: position for position, index in enumerate(self.kept.tolist())}
-        for index, values in enumerate(self._columns(graph, self.units)):
-            if index in place:
-                codes[:, place[index]] = rank_codes(values, self.knots[place[index]].numpy())
+        columns = compress(numeric_columns(graph), np.bincount(self.kept.numpy()))
+        step = max(CHUNK_CELLS // graph.num_nodes, 1)
+        for start in range(0, len(self.kept), step):
+            places = slice(start, start + step)
+            codes[:, places] = rank_codes(np.stack(list(islice(columns, step))), self.knots[places].numpy()).T
         return torch.from_numpy(codes)
 
     def light(self, x: Tensor) -> Tensor:
-        return x.float().mul_(self.relevance * (1.5 / SPAN))
+        return x.float().mul_(self.relevance * (LIGHT_RANGE / SPAN))
 
     def forward(self, x: Tensor) -> Tensor:
-        kept = functional.dropout(torch.ones(x.shape, device=x.device), self.dropout, self.training)
-        weight = (self.weight * (self.relevance[:, None, None] * (GATE_SPEED * self.gate).exp())).flatten(2)
+        """[n, members × width] from rank codes [n, C]."""
+        shown = functional.dropout(torch.ones(x.shape, device=x.device), self.dropout, self.training)
+        column_scale = self.relevance[:, None, None] * (GATE_SPEED * self.gate).exp()
+        weight = (self.weight * column_scale).flatten(2)
         typical = (weight * self.centre[..., None]).sum(0)  # so that hiding a column is like giving it its mean
         if self.training:
-            hidden = self._ramps(x).mul_(kept[:, None]).flatten(1) @ weight.flatten(0, 1) - kept @ typical + self.bias
+            ramps = self._ramps(x).mul_(shown[:, None]).flatten(1)
+            hidden = ramps @ weight.flatten(0, 1) - shown @ typical + self.bias
         else:
             hidden = self._interpolate(x, weight) + (self.bias - typical.sum(0))
         if not len(self.column):
             return hidden
-        rows = bins_of(x[:, self.column], self.count) + ((self.count + 1).cumsum(0) - self.count - 1)
-        weights = kept[:, self.column] * self.scale
+        table_starts = (self.count + 1).cumsum(0) - (self.count + 1)
+        rows = table_starts + bins_of(x[:, self.column], self.count)
+        weights = shown[:, self.column] * self.scale
         return hidden + functional.embedding_bag(rows, self.table, mode="sum", per_sample_weights=weights)
 
     def _ramps(self, codes: Tensor) -> Tensor:
@@ -144,10 +200,6 @@ class BinnedEncoder(Encoder):
         position = torch.where(codes == MISSING, self.pieces + 1, (codes.float() / SPAN + 0.5) * self.pieces)
         left = position.floor().clamp(max=self.pieces)
         row = left.long() * self.light_width + torch.arange(self.light_width, device=codes.device)
-        rows, shares = torch.cat([row, row + self.light_width], 1), torch.cat([left + 1 - position, position - left], 1)
+        rows = torch.cat([row, row + self.light_width], 1)
+        shares = torch.cat([left + 1 - position, position - left], 1)
         return functional.embedding_bag(rows, table.view(-1, self.width), mode="sum", per_sample_weights=shares)
-
-    def _columns(self, graph: Graph, units: Tensor) -> Iterator[np.ndarray]:
-        yield from numeric_columns(graph)
-        if self.max_neighbour_columns:
-            yield from neighbour_columns(graph, units.tolist())

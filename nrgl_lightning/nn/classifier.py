@@ -1,33 +1,58 @@
-"""One view's classifier, for all members of the ensemble at once."""
+"""One view's classifier, for all folds at once, and the head of the contrastive loss."""
 
 import torch
 from torch import Tensor, nn
 
 from nrgl_lightning.nn.dropout import dropout
 
+MIX_SCALE = 0.1  # of the first weights on the messages, so that a node's own columns lead at first
+OUTPUT_SCALE = 0.3  # so that the first logits are near the prior
+PROJECTION_WIDTHS = (32, 16)
+
 
 class ViewClassifier(nn.Module):
-    """A gate per relation on the messages, then a residual layer and a logit. Members share no weights."""
+    """A gate per relation on the messages, then a residual layer and a logit. Members share no weights.
 
-    def __init__(self, members: int, width: int, relations: int, key_width: int, prior: float, dropout: float) -> None:
+    Args:
+        members: The number of classifiers, one per fold.
+        width: The hidden width of each.
+        relations: The number of relations.
+        shared_width: The width of the part of a message that all members read.
+        own_width: 1 if a message ends in one value for each member, else 0.
+        prior: The logit to start from.
+        dropout: The share of hidden units that is dropped in training.
+    """
+
+    def __init__(
+        self, members: int, width: int, relations: int, shared_width: int, own_width: int, prior: float, dropout: float
+    ) -> None:
         super().__init__()
         self.dropout = dropout
+        self.shared_width = shared_width
         self.gate = nn.Parameter(torch.ones(relations, 1))
-        self.mix = nn.Parameter(0.1 * torch.randn(members, relations * (key_width + 1), width))
+        self.mix = nn.Parameter(MIX_SCALE * torch.randn(members, relations * (shared_width + own_width), width))
         self.hidden_weight = nn.Parameter(torch.randn(members, width, width) / width**0.5)
         self.hidden_bias = nn.Parameter(torch.zeros(members, 1, width))
-        self.weight = nn.Parameter(0.3 * torch.randn(members, width, 1) / width**0.5)
+        self.weight = nn.Parameter(OUTPUT_SCALE * torch.randn(members, width, 1) / width**0.5)
         self.bias = nn.Parameter(torch.full((members, 1, 1), prior))
 
     def forward(self, hidden: Tensor, messages: Tensor | None = None) -> Tensor:
-        """Logits [n, members] from `hidden` [members, n, width] and `messages` [n, relations, keys + members].
+        """Logits [n, members] from `hidden` [members, n, width] and `messages` [n, relations, message width].
 
-        A member reads only its own opinions, since the others have seen the labels that it holds out.
+        A member reads only its own part of a message, since the others have seen the labels that it holds out.
         """
         if messages is not None:
-            members, gated = len(hidden), messages * self.gate
-            keys, opinions = gated[..., :-members].flatten(1), gated[..., -members:].permute(2, 0, 1)
-            hidden = hidden + torch.cat([keys.expand(members, -1, -1), opinions], 2) @ self.mix
+            gated = messages * self.gate
+            read = gated[..., : self.shared_width].flatten(1).expand(len(hidden), -1, -1)
+            if gated.shape[2] > self.shared_width:
+                read = torch.cat([read, gated[..., self.shared_width :].permute(2, 0, 1)], 2)
+            hidden = hidden + read @ self.mix
         hidden = dropout(hidden.relu(), self.dropout, self.training)
         hidden = hidden + torch.baddbmm(self.hidden_bias, hidden, self.hidden_weight).relu()
         return torch.baddbmm(self.bias, hidden, self.weight)[..., 0].T
+
+
+def projection_head(width: int) -> nn.Module:
+    """The small network through which embeddings of this `width` are contrasted."""
+    hidden, output = PROJECTION_WIDTHS
+    return nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, output))

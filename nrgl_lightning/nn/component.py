@@ -1,13 +1,12 @@
 """Parts of a model that a checkpoint can name and rebuild."""
 
 import inspect
-from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 from torch import nn
 
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.utils.classes import class_path, import_class
 from nrgl_lightning.utils.values import plain
 
 
@@ -30,26 +29,12 @@ class Component(nn.Module):
 
     def describe(self) -> dict[str, Any]:
         """The class and its arguments, as a config file would give them."""
-        return {"class_path": f"{type(self).__module__}.{type(self).__qualname__}", "init_args": plain(self.arguments)}
-
-    @classmethod
-    def find(cls, class_path: str) -> type[Self]:
-        """The subclass of this class at `class_path`. A checkpoint can make nothing else."""
-        module, _, name = class_path.rpartition(".")
-        try:
-            found = getattr(import_module(module), name)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(
-                f"The checkpoint needs the class {class_path} ({error}). Install its module, or run from its folder."
-            ) from error
-        if not (isinstance(found, type) and issubclass(found, cls)):
-            raise InputError(f"The checkpoint names {class_path}, which is no {cls.__name__}. Train it again.")
-        return found
+        return {"class_path": class_path(type(self)), "init_args": plain(self.arguments)}
 
     @classmethod
     def rebuild(cls, description: dict[str, Any]) -> Self:
         """The inverse of `describe`."""
-        return cls.find(description["class_path"])(**description["init_args"])
+        return import_class(description["class_path"], cls)(**description["init_args"])
 
 
 def _is_named(signature: inspect.Signature, name: str) -> bool:

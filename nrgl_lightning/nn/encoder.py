@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.features.feature import FeatureGroup
 from nrgl_lightning.features.numeric import numeric_columns, unit_of
 from nrgl_lightning.nn.component import Component
 
@@ -15,11 +16,16 @@ class Encoder(Component):
     """Turns a graph's columns into vectors.
 
     `measure` runs once, on the training graph. Its result is stored in the checkpoint, and is all that
-    `build` gets, both then and after loading.
+    `build` gets, both then and after loading. `numeric_columns` gives a graph's own and derived features.
     """
 
     width: int  # of `forward`'s result
     light_width: int  # of `light`'s result
+    max_neighbour_columns: int = 0  # how many summaries of a node's neighbours it wants among the features
+
+    def feature_groups(self, graph: Graph) -> list[FeatureGroup]:
+        """The derived features that it wants, fitted to the training graph. Every member gets them."""
+        return []
 
     def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
         """Whatever must be fitted, from the graph and its training `nodes` with their given `labels`."""
@@ -52,21 +58,25 @@ class StandardEncoder(Encoder):
             clip: The most standard deviations that a value may lie from its column's mean.
         """
         super().__init__()
-        self.scale, self.clip = scale, clip
+        self.scale = scale
+        self.clip = clip
 
     def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
         rows = []
         for values in numeric_columns(graph):
             known = values[~np.isnan(values)]
             unit = unit_of(known)  # squares of huge values would overflow
-            mean, spread = ((known / unit).mean(), (known / unit).std()) if len(known) else (0, 0)
-            rows.append((mean * unit, spread * unit or np.inf, len(known) < len(values)))
+            scaled = known / unit if len(known) else np.zeros(1)
+            rows.append((scaled.mean() * unit, scaled.std() * unit or np.inf, len(known) < len(values)))
         mean, spread, gaps = torch.tensor(np.array(rows, np.float64).reshape(-1, 3)).T
         return {"mean": mean, "spread": spread, "gaps": gaps.bool()}
 
     def build(self, statistics: Statistics, members: int, width: int) -> None:
-        self.mean, self.spread, self.gaps = (statistics[name].tolist() for name in ("mean", "spread", "gaps"))
-        self.width = self.light_width = max(len(self.mean) + sum(self.gaps), 1)
+        self.mean = statistics["mean"].tolist()
+        self.spread = statistics["spread"].tolist()
+        self.gaps = statistics["gaps"].tolist()
+        self.light_width = max(len(self.mean) + sum(self.gaps), 1)
+        self.width = self.light_width
 
     def prepare(self, graph: Graph) -> Tensor:
         x = np.ones((graph.num_nodes, self.light_width), np.float32)

@@ -12,7 +12,9 @@ class Filter:
     """
 
     def __init__(self, block: Block, weight: Tensor, gain: float, hops: int) -> None:
-        self.block, self.weight, self.gain = block, weight, gain
+        self.block = block
+        self.weight = weight
+        self.gain = gain
         self.norm = (1 + block.degree(weight, hops).sum(1, keepdim=True)).rsqrt()
 
     def __call__(self, h: Tensor, hops: int) -> Tensor:

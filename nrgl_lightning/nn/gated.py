@@ -1,6 +1,6 @@
 """The default network."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import torch
@@ -9,9 +9,13 @@ from torch.nn import functional
 
 from nrgl_lightning.errors import require
 from nrgl_lightning.nn.block import Block
-from nrgl_lightning.nn.classifier import ViewClassifier
+from nrgl_lightning.nn.classifier import ViewClassifier, projection_head
 from nrgl_lightning.nn.encoder import Encoder, Statistics
+from nrgl_lightning.nn.event_network import EVENT_INPUTS, EventNetwork
 from nrgl_lightning.nn.network import Network
+
+FIRST_LIKENESS = 0.5  # positive, so that at first like keys give a high weight
+LOGIT_SCALE = 2  # a self-logit is sent in these units, and so is of the keys' size
 
 
 class GatedNetwork(Network):
@@ -19,7 +23,7 @@ class GatedNetwork(Network):
 
     - Each node has a short key k = tanh(W x). On relation r, w_ij = σ(Σ_d a_rd k_id k_jd + b_r): symmetric,
       and able to say "these two are alike".
-    - Neighbours send v_j = [k_j ‖ o_j], where the opinion o_j is each member's logit for j without messages.
+    - Neighbours send v_j = [k_j ‖ o_j], where the self-logit o_j is each member's logit for j without messages.
     - Low-pass: mean_j w_ij v_j. High-pass: [k_i ‖ 0] − mean_j (1 − w_ij) v_j. Both per relation.
     - Each view's classifier adds its gated messages to the node's own encoding. The mean of both scores.
     """
@@ -27,34 +31,55 @@ class GatedNetwork(Network):
     hops = 1
 
     def __init__(
-        self, members: int = 5, width: int = 64, key_width: int = 8, dropout: float = 0.25, edge_loss: float = 1.0
+        self,
+        members: int = 5,
+        width: int = 64,
+        key_width: int = 8,
+        dropout: float = 0.25,
+        edge_loss: float = 1.0,
+        event_inputs: Sequence[str] = tuple(EVENT_INPUTS),
     ) -> None:
         """
         Args:
-            members: Classifiers in the ensemble. Each holds out one fold of the training labels.
+            members: The number of folds. The network has a classifier for each, which holds that fold out.
             width: Each member's hidden width.
             key_width: The width of the keys that edges compare and carry.
             dropout: The share of hidden units that is dropped in training.
-            edge_loss: The weight of the loss that teaches w from the opinions at an edge's ends.
+            edge_loss: The weight of the loss that teaches w from the logits at an edge's ends.
+            event_inputs: On a log, what the gates read of an earlier event: any of gap, amount and label.
         """
         super().__init__()
         valid = min(members, width, key_width) >= 1 and 0 <= dropout < 1
         require(valid, "model.network", self.arguments, "positive sizes, and a dropout below 1")
-        self.members = self.memory_width = members
-        self.width, self.key_width, self.dropout, self.edge_loss = width, key_width, dropout, edge_loss
+        known = set(event_inputs) <= set(EVENT_INPUTS)
+        require(known, "model.network.event_inputs", event_inputs, f"a list of any of {', '.join(EVENT_INPUTS)}")
+        self.members = members
+        self.memory_width = members
+        self.width = width
+        self.key_width = key_width
+        self.dropout = dropout
+        self.edge_loss = edge_loss
+        self.event_inputs = event_inputs
+
+    def for_logs(self) -> Network:
+        """An `EventNetwork` of the same size. A subclass stays as it is written."""
+        if type(self) is not GatedNetwork:
+            return self
+        return EventNetwork(self.members, self.width, self.dropout, self.event_inputs)
 
     def build(self, encoder: Encoder, statistics: Statistics, num_relations: int, prior: float) -> None:
         hidden = self.members * self.width
         encoder.build(statistics, self.members, self.width)
-        self.encoder, self.prior = encoder, prior
+        self.encoder = encoder
+        self.prior = prior
         self.widen = nn.Identity() if encoder.width == hidden else nn.Linear(encoder.width, hidden)
         self.key = nn.Linear(encoder.light_width, self.key_width)
-        self.likeness = nn.Parameter(functional.pad(torch.full((num_relations, self.key_width), 0.5), (0, 1)))
-        self.low, self.high = (
-            ViewClassifier(self.members, self.width, num_relations, self.key_width, prior, self.dropout)
-            for _ in range(2)
-        )
-        self.projection = nn.Sequential(nn.Linear(num_relations * self.key_width + 1, 32), nn.ReLU(), nn.Linear(32, 16))
+        gains = torch.full((num_relations, self.key_width), FIRST_LIKENESS)
+        self.likeness = nn.Parameter(functional.pad(gains, (0, 1)))  # a_r, and then b_r
+        sizes = (self.members, self.width, num_relations, self.key_width, 1)
+        self.low = ViewClassifier(*sizes, prior, self.dropout)
+        self.high = ViewClassifier(*sizes, prior, self.dropout)
+        self.projection = projection_head(num_relations * self.key_width + 1)
 
     def homophily(self, block: Block) -> Tensor:
         return self._edge_logits(block, self._keys(block)).sigmoid()
@@ -72,8 +97,8 @@ class GatedNetwork(Network):
         return self._run(block)[0]
 
     def learn(self, block: Block) -> tuple[Tensor, Tensor]:
-        logits, edge_logits, opinions = self._run(block)
-        anomaly = (2 * opinions.mean(1, keepdim=True) + self.prior).sigmoid()
+        logits, edge_logits, self_logits = self._run(block)
+        anomaly = (LOGIT_SCALE * self_logits.mean(1, keepdim=True) + self.prior).sigmoid()
         classes = torch.cat([anomaly, 1 - anomaly], 1)
         alike = block.dot(classes, classes, classes.new_ones(len(self.likeness), 2), 0)
         errors = functional.binary_cross_entropy_with_logits(edge_logits, alike, reduction="none")
@@ -84,11 +109,12 @@ class GatedNetwork(Network):
         return views.mean(1)
 
     def _run(self, block: Block) -> tuple[Tensor, Tensor, Tensor]:
-        keys, opinions = self._keys(block), block.recall(self._opinion)
+        keys = self._keys(block)
+        self_logits = block.recall(self._self_logit)
         edge_logits = self._edge_logits(block, keys)
         keys = keys.detach()  # members share keys and weights, so labels would leak through them into other folds
-        gathered = self._gather(block, keys, edge_logits.detach(), torch.cat([keys, opinions], 1))
-        return block.map_seeds(self._classify, *gathered), edge_logits, opinions
+        gathered = self._gather(block, keys, edge_logits.detach(), torch.cat([keys, self_logits], 1))
+        return block.map_seeds(self._classify, *gathered), edge_logits, self_logits
 
     def _keys(self, block: Block) -> Tensor:
         return block.map_nodes(lambda x: self.key(self.encoder.light(x)).float().tanh(), 1)
@@ -104,15 +130,17 @@ class GatedNetwork(Network):
 
     def _messages(self, key: Tensor, degree: Tensor, like: Tensor, unlike: Tensor) -> tuple[Tensor, Tensor]:
         """The low-pass and high-pass messages [seeds, relations, width of the values]."""
-        own, count = functional.pad(key, (0, like.shape[2] - key.shape[1])), degree.clamp(min=1)
+        own = functional.pad(key, (0, like.shape[2] - key.shape[1]))
+        count = degree.clamp(min=1)
         return like / count, own[:, None] * (degree > 0) - unlike / count
 
     def _encode(self, x: Tensor) -> Tensor:
         return self.widen(self.encoder(x)).view(len(x), self.members, self.width).transpose(0, 1)
 
-    def _opinion(self, x: Tensor) -> Tensor:
-        return (self.low(self._encode(x)) - self.prior) / 2
+    def _self_logit(self, x: Tensor) -> Tensor:
+        return (self.low(self._encode(x)) - self.prior) / LOGIT_SCALE
 
     def _classify(self, x: Tensor, *gathered: Tensor) -> Tensor:
-        hidden, (low, high) = self._encode(x), self._messages(*gathered)
+        hidden = self._encode(x)
+        low, high = self._messages(*gathered)
         return torch.stack([self.low(hidden, low), self.high(hidden, high)], 1)

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nrgl_lightning.labels.noise import FlipRates
+
 
 def contrastive_loss(low: Tensor, high: Tensor, temperature: float = 0.5) -> Tensor:
     """NT-Xent between two views [B, d] of the same nodes.
@@ -17,18 +19,14 @@ def contrastive_loss(low: Tensor, high: Tensor, temperature: float = 0.5) -> Ten
     return others.log().mean() - (z[: len(low)] * z[len(low) :]).sum(1).mean() / temperature
 
 
-def label_loss(logits: Tensor, targets: Tensor, weights: Tensor, flips: Tensor) -> Tensor:
+def label_loss(logits: Tensor, targets: Tensor, weights: Tensor, rates: FlipRates) -> Tensor:
     """Weighted cross-entropy of the labels that the predictions would give, once flipped by noise.
 
     Args:
         logits: [B, views, members], for the true class.
         targets: [B, members], in [0, 1].
         weights: [B, members]. The loss is the mean of weight × cross-entropy.
-        flips: [B, members, 2]: the chance that the target says anomaly for a normal node, and the reverse.
-            With zeros this is plain cross-entropy.
+        rates: [B, members]. With zeros this is plain cross-entropy.
     """
-    false_alarm, missed = flips[:, None].unbind(3)
-    kept, logits, targets = (1 - false_alarm - missed).log(), logits.float(), targets[:, None]
-    anomaly = torch.logaddexp(false_alarm.log(), kept + functional.logsigmoid(logits))
-    normal = torch.logaddexp(missed.log(), kept + functional.logsigmoid(-logits))
-    return -(weights[:, None] * (targets * anomaly + (1 - targets) * normal)).mean()
+    log_likelihood = rates[:, None].log_likelihood(logits.float(), targets[:, None])
+    return -(weights[:, None] * log_likelihood).mean()

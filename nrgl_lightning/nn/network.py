@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from torch import Tensor, nn
 
+from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.nn.block import Block
 from nrgl_lightning.nn.component import Component
 from nrgl_lightning.nn.encoder import Encoder, Statistics
@@ -18,6 +19,15 @@ class Network(Component):
     memory_width: int = 0  # of what it asks a block to `recall`
     merges_relations: bool = False  # whether it sees all relations as one
     learned_edges: bool = True  # without, every edge weighs 1 in both views
+    reads_events: bool = False  # whether it needs an `EventBlock`
+
+    def for_logs(self) -> "Network":
+        """The network to build instead if the rows are events of a log. By default, this one."""
+        return self
+
+    def measure(self, graph: Graph) -> Statistics:
+        """Whatever the network itself must fit to the training graph. `build` gets it with the encoder's."""
+        return {}
 
     def build(self, encoder: Encoder, statistics: Statistics, num_relations: int, prior: float) -> None:
         """Build and keep `encoder`, and make the layers. `prior` is the training labels' log-odds."""

@@ -33,7 +33,9 @@ class PaperNetwork(Network):
         """
         super().__init__()
         require(min(width, layers) >= 1, "model.network", self.arguments, "a positive width and number of layers")
-        self.width, self.layers, self.alpha = width, layers, alpha
+        self.width = width
+        self.layers = layers
+        self.alpha = alpha
         self.hops = layers + 1  # the outermost hop gives only the weighted degrees of the one before
 
     def build(self, encoder: Encoder, statistics: Statistics, num_relations: int, prior: float) -> None:

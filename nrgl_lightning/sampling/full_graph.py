@@ -11,6 +11,7 @@ from torch import Tensor, distributed
 
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.nn.block import RowWise
+from nrgl_lightning.nn.events import Events, PerLink
 
 CHUNK_NODES = 2048
 
@@ -29,6 +30,9 @@ class ProcessGroup:
         return part
 
 
+ALONE = ProcessGroup()
+
+
 class FullGraphBlock:
     """A whole graph, as a `Block` without gradients.
 
@@ -37,12 +41,25 @@ class FullGraphBlock:
     """
 
     def __init__(
-        self, graph: Graph, features: Tensor, seeds: Tensor, device: torch.device, ranks: ProcessGroup
+        self,
+        graph: Graph,
+        features: Tensor,
+        seeds: Tensor,
+        device: torch.device,
+        ranks: ProcessGroup,
+        events: Events | None = None,
     ) -> None:
-        self.graph, self.features, self.device, self.ranks = graph, features, device, ranks
+        self.graph = graph
+        self.features = features
+        self.device = device
+        self.ranks = ranks
+        self.events = events
         self.seed_nodes = seeds.to(device)
-        self.num_edges = sum(len(indices) for *_, indices in self._chunks())
-        self.memory = torch.zeros(graph.num_nodes, 0)
+        self.node_cache = torch.zeros(graph.num_nodes, 0)
+
+    @cached_property
+    def num_edges(self) -> int:
+        return sum(len(indices) for *_, indices in self._chunks())
 
     @cached_property
     def seed_degree(self) -> Tensor:
@@ -53,8 +70,8 @@ class FullGraphBlock:
         return self._map(function, self.seed_nodes.to(self.features.device), *extras)
 
     def recall(self, function: RowWise) -> Tensor:
-        self.memory = self.map_nodes(function, 0)
-        return self.memory
+        self.node_cache = self.map_nodes(function, 0)
+        return self.node_cache
 
     def map_nodes(self, function: RowWise, hops: int) -> Tensor:
         return self._map(function, torch.arange(len(self.features), device=self.features.device))
@@ -83,11 +100,37 @@ class FullGraphBlock:
     def degree(self, weight: Tensor, hops: int) -> Tensor:
         return self.sum(weight, weight.new_ones(self.graph.num_nodes, 1), hops)[..., 0]
 
+    def map_links(self, function: PerLink) -> Tensor:
+        values = [torch.zeros(0, device=self.device)]
+        for relation, rows, indptr, indices in self._chunks():
+            later = rows.start + torch.repeat_interleave(indptr.diff().long())
+            values.append(self._apply_to_links(function, relation, later, indices.long()))
+        return torch.cat(values)
+
+    def pool_links(self, function: PerLink) -> Tensor:
+        def pool(seeds: Tensor) -> Tensor:
+            means = []
+            for relation, edges in enumerate(self.graph.relations.values()):
+                earlier, counts = map(torch.from_numpy, edges.read_by(seeds.numpy()))
+                values = self._apply_to_links(function, relation, seeds.repeat_interleave(counts), earlier.long())
+                counts = counts.to(self.device)
+                totals = torch.segment_reduce(values.double(), "sum", lengths=counts, unsafe=True)
+                means.append((totals / counts.clamp(min=1)[:, None]).to(values.dtype))
+            return torch.stack(means, 1)
+
+        return torch.cat([pool(seeds) for seeds in self.seed_nodes.cpu().split(CHUNK_NODES)])
+
+    def _apply_to_links(self, function: PerLink, relation: int, later: Tensor, earlier: Tensor) -> Tensor:
+        assert self.events is not None
+        return function(self.events.between(later, earlier).to(self.device), torch.tensor([relation], device=self.device))
+
     def _map(self, function: Callable[..., Tensor], nodes: Tensor, *extras: Tensor) -> Tensor:
         def apply(rows: slice) -> Tensor:
             x = self.features.index_select(0, nodes[rows]).to(self.device)
             return function(x, *(extra[rows] for extra in extras))
 
+        if len(nodes) <= CHUNK_NODES and self.ranks.count == 1:
+            return apply(slice(None))
         sample = apply(slice(1))
         result = sample.new_zeros(len(nodes), *sample.shape[1:])
         for start in range(self.ranks.rank * CHUNK_NODES, len(nodes), self.ranks.count * CHUNK_NODES):
@@ -108,7 +151,8 @@ class FullGraphBlock:
         """Each chunk's relation, rows, place in an edge tensor, and sparse matrix of `values`."""
         start = 0
         for relation, rows, indptr, indices in self._chunks():
-            edges = slice(start, start := start + len(indices))
+            edges = slice(start, start + len(indices))
+            start = edges.stop
             places = indptr.to(self.device), indices.to(self.device)
             yield relation, rows, edges, csr_tensor(*places, values[edges].to(dtype), self.graph.num_nodes)
 

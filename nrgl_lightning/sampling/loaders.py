@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.sampling.neighbours import NeighbourSampler, SampledSubgraph
 from nrgl_lightning.sampling.seeds import draw
 from nrgl_lightning.utils.seeding import derive_seed, stream
 
 MIN_BATCHES = 4  # per epoch, so that the limits and schedules that count epochs suit tiny graphs too
+# Where anomalies are rare, a pass over all labels would repeat each of them so often that it is learned by heart.
+SEEDS_PER_ANOMALY = 20
+LONG_EPOCH = 100  # batches. Only a longer epoch is shortened
 
 T = TypeVar("T")
 
@@ -24,24 +25,8 @@ class Batch:
     """One rank's share of a training batch."""
 
     rows: Tensor  # [B] the seeds' positions among the training nodes
-    tree: SampledSubgraph
+    subgraph: SampledSubgraph
     seed: int  # for the step's own randomness, such as dropout
-
-
-class Learner(Protocol):
-    """What the loader needs from the module that it feeds."""
-
-    plan: Folds
-
-    @property
-    def current_epoch(self) -> int: ...
-
-    @property
-    def hops(self) -> int: ...
-
-    def inputs(self, graph: Graph) -> tuple[Graph, Tensor]: ...
-
-    def seed_probability(self) -> Tensor: ...
 
 
 @dataclass
@@ -51,24 +36,38 @@ class TrainLoader:
     It is lazy and in-process, so that the first batch of an epoch already follows the latest label division.
     """
 
-    learner: Learner
     sampler: NeighbourSampler
     nodes: Tensor  # the training nodes, on the sampler's device
+    hops: int
+    num_batches: int
     batch_size: int  # over all ranks
     seed: int
     rank: int = 0
     world_size: int = 1
+    epoch: int = field(init=False)
+    probability: Tensor = field(init=False)  # [n] each training node's chance of being drawn
+
+    def start_epoch(self, epoch: int, probability: Tensor) -> None:
+        """Set what the next batches are drawn from."""
+        self.epoch = epoch
+        self.probability = probability
 
     def __len__(self) -> int:
-        return max(math.ceil(len(self.nodes) / self.batch_size), MIN_BATCHES)
+        return self.num_batches
 
     def __iter__(self) -> Iterator[Batch]:
-        epoch = self.learner.current_epoch
-        drawn = draw(self.learner.seed_probability(), len(self) * self.batch_size, stream(self.seed, epoch))
-        for index, rows in enumerate(drawn.view(len(self), -1)[:, self.rank :: self.world_size].to(self.nodes.device)):
-            seed = derive_seed(self.seed, epoch, index, self.rank)
+        drawn = draw(self.probability, len(self) * self.batch_size, stream(self.seed, self.epoch))
+        own_share = drawn.view(len(self), -1)[:, self.rank :: self.world_size].to(self.nodes.device)
+        for index, rows in enumerate(own_share):
+            seed = derive_seed(self.seed, self.epoch, index, self.rank)
             generator = stream(seed, device=self.nodes.device)
-            yield Batch(rows, self.sampler.sample(self.nodes[rows], self.learner.hops, generator), seed)
+            yield Batch(rows, self.sampler.sample(self.nodes[rows], self.hops, generator), seed)
+
+
+def batches_per_epoch(labels: Tensor, batch_size: int) -> int:
+    """Enough batches to draw as many seeds as there are `labels`, or fewer where anomalies are rare."""
+    enough = max(SEEDS_PER_ANOMALY * int(labels.sum()), LONG_EPOCH * batch_size)
+    return max(math.ceil(min(len(labels), enough) / batch_size), MIN_BATCHES)
 
 
 @dataclass

@@ -37,8 +37,12 @@ class NeighbourSampler:
 
     def sample(self, seeds: Tensor, hops: int, generator: torch.Generator) -> SampledSubgraph:
         """Grow a tree `hops` deep. Hops beyond the end of `fan_out` repeat its last value."""
-        nodes, sizes, frontier = [seeds], [len(seeds)], seeds
-        parents, relations, scales = [seeds[:0]], [seeds[:0]], [seeds[:0].float()]
+        frontier = seeds
+        nodes = [seeds]
+        sizes = [len(seeds)]
+        parents = [seeds[:0]]
+        relations = [seeds[:0]]
+        scales = [seeds[:0].float()]
         for hop in range(hops):
             limit = self.fan_out[min(hop, len(self.fan_out) - 1)]
             reached = [seeds[:0]]

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 
 
-def seed_probability(degree: Tensor, classes: Tensor, trust: Tensor, strength: float = 1.0) -> Tensor:
-    """P(i) ∝ ξ_i × (√(1 + degree_i) / frequency of i's class) ^ `strength`, in float64. `trust` is ξ."""
+def seed_probability(degree: Tensor, classes: Tensor, sample_weight: Tensor, strength: float = 1.0) -> Tensor:
+    """P(i) ∝ ξ_i × (√(1 + degree_i) / frequency of i's class) ^ `strength`, in float64. `sample_weight` is ξ."""
     frequency = torch.bincount(classes, minlength=2)[classes]
-    weight = trust * ((1 + degree).double().sqrt() / frequency) ** strength
+    weight = sample_weight * ((1 + degree).double().sqrt() / frequency) ** strength
     return weight / weight.sum()
 
 

@@ -1,0 +1,157 @@
+"""Features that summarise each node's neighbours."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+
+from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.splits import Split
+from nrgl_lightning.features.feature import Feature
+from nrgl_lightning.features.numeric import LARGEST, numeric_columns, unit_of
+from nrgl_lightning.features.ranks import chi_squared, knots_of, measured_labels, rank_codes
+
+GROUP = 16  # columns averaged at once, which bounds the memory
+RELEVANCE_BINS = 12
+DEGREE = -1  # in place of a column: the logarithm of 1 + the node's degree
+PHRASES = {
+    "own": "{what} {{}}",
+    "mean": "neighbours' {what} averages {{}}",
+    "two-hop mean": "{what} two steps away averages {{}}",
+    "gap": "{what} differs by {{}} from the neighbours' mean",
+}
+
+
+class Summary(NamedTuple):
+    """One feature: a `kind` of PHRASES, of a numeric `column`, over a `relation`."""
+
+    relation: str
+    kind: str
+    column: int
+
+
+@dataclass(frozen=True)
+class NeighbourFeatures:
+    """For a relation and a numeric column: the neighbours' mean, their mean of that mean, and the node's gap to the
+    first. For a relation: the log degree, with both means.
+
+    Means are of float32 values, summed in float64, and so do not depend on the order of the rows: binning would turn
+    the least rounding error into a different bin.
+
+    Args:
+        units: For each numeric column, the power of two in which its summaries are given.
+        summaries: The features that were kept.
+    """
+
+    units: tuple[float, ...] = ()
+    summaries: tuple[Summary, ...] = ()
+
+    @classmethod
+    def fit(cls, graph: Graph, labels: Split, limit: int) -> tuple[Self, np.ndarray]:
+        """Keep the `limit` summaries that say most about `labels`. Their values [N, k] in `graph` come with them."""
+        units = tuple(map(unit_of, numeric_columns(graph)))
+        every = cls(units, tuple(all_summaries(list(graph.relations), len(units))))
+        if len(every.summaries) <= limit:
+            return every, every.compute(graph)
+        sample = measured_labels(len(labels))
+        nodes = labels.nodes[sample].numpy()
+
+        def relevance(column: tuple[int, np.ndarray]) -> float:
+            _, values = column
+            codes = torch.from_numpy(rank_codes(values[nodes], knots_of(values)))
+            statistic, freedom = chi_squared(codes[:, None], labels.targets[sample], RELEVANCE_BINS)
+            return float(statistic - freedom)
+
+        kept = dict(sorted(heapq.nlargest(limit, every._columns(graph), relevance)))
+        return cls(units, tuple(every.summaries[index] for index in kept)), np.array(list(kept.values())).T
+
+    def describe(self, bases: Sequence[Feature]) -> list[Feature]:
+        """The summaries by name, given the feature that each numeric column stands for."""
+        features = []
+        for relation, kind, column in self.summaries:
+            base = Feature("log degree") if column == DEGREE else bases[column]
+            name = f"{relation}: {base.name}" if kind == "own" else f"{relation}: {kind} of {base.name}"
+            phrase = f"{escaped(relation)}: {PHRASES[kind].format(what=escaped(base.name))}"
+            scale = 1.0 if column == DEGREE else self.units[column]
+            topic = f"{relation}: neighbours' {base.topic or base.name}"
+            features.append(Feature(name, base.sources, relation, phrase, scale=scale, topic=topic))
+        return features
+
+    def compute(self, graph: Graph) -> np.ndarray:
+        """Float32 [N, summaries]."""
+        matrix = np.empty((graph.num_nodes, len(self.summaries)), np.float32, order="F")
+        for index, values in self._columns(graph):
+            matrix[:, index] = values
+        return matrix
+
+    def state(self) -> dict[str, Any]:
+        """What was fitted, as plain values."""
+        return {"units": list(self.units), "summaries": [list(summary) for summary in self.summaries]}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The inverse of `state`."""
+        return cls(tuple(state["units"]), tuple(Summary(*summary) for summary in state["summaries"]))
+
+    def _columns(self, graph: Graph) -> Iterator[tuple[int, np.ndarray]]:
+        """Each summary's place, and its values [N]."""
+        places = {summary: index for index, summary in enumerate(self.summaries)}
+        needed = {summary.column for summary in self.summaries}
+        columns = (pair for pair in enumerate(numeric_columns(graph)) if pair[0] in needed)
+        while group := {index: _scaled(values, self.units[index]) for index, values in islice(columns, GROUP)}:
+            for relation, edges in graph.relations.items():
+                yield from _summarise(relation, edges, group, places)
+        for relation, edges in graph.relations.items():
+            yield from _summarise(relation, edges, {DEGREE: np.log1p(edges.degree).astype(np.float32)}, places)
+
+
+def all_summaries(relations: Sequence[str], num_columns: int) -> Iterator[Summary]:
+    """Every summary that could be made, in a fixed order."""
+    for start in range(0, num_columns, GROUP):
+        for relation in relations:
+            for kind in ("mean", "two-hop mean", "gap"):
+                yield from (Summary(relation, kind, column) for column in range(num_columns)[start : start + GROUP])
+    for relation in relations:
+        yield from (Summary(relation, kind, DEGREE) for kind in ("own", "mean", "two-hop mean"))
+
+
+def escaped(text: str) -> str:
+    """A user's `text`, safe inside a feature's phrase."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def _summarise(
+    relation: str, edges: Adjacency, own: dict[int, np.ndarray], places: dict[Summary, int]
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Those summaries of the columns `own` that have a place. No other mean is computed."""
+
+    def wanted(*kinds: str) -> list[int]:
+        return [column for column in own if any((relation, kind, column) in places for kind in kinds)]
+
+    near = _means(edges, own, wanted("mean", "two-hop mean", "gap"))
+    by_kind = {
+        "own": own,
+        "mean": near,
+        "two-hop mean": _means(edges, near, wanted("two-hop mean")),
+        "gap": {column: own[column] - near[column] for column in wanted("gap")},
+    }
+    for kind, columns in by_kind.items():
+        for column in wanted(kind):
+            yield places[Summary(relation, kind, column)], columns[column]
+
+
+def _means(edges: Adjacency, values: dict[int, np.ndarray], columns: list[int]) -> dict[int, np.ndarray]:
+    if not columns:
+        return {}
+    means = edges.mean(np.stack([values[column] for column in columns], 1, dtype=np.float64))
+    return {column: mean.astype(np.float32) for column, mean in zip(columns, means.T, strict=True)}
+
+
+def _scaled(values: np.ndarray, unit: float) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return (values / unit).clip(-LARGEST, LARGEST).astype(np.float32)

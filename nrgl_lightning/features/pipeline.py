@@ -1,0 +1,122 @@
+"""The one fitted pipeline of named features, which feeds every member, the reasons and the importance."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.per_graph import PerGraph
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.splits import Split
+from nrgl_lightning.features.feature import Feature, FeatureGroup
+from nrgl_lightning.features.neighbours import NeighbourFeatures, escaped
+from nrgl_lightning.features.ranks import KNOTS, knots_of
+from nrgl_lightning.utils.classes import class_path, import_class
+
+MAX_TYPICAL_ROWS = 50_000  # enough for a median
+
+
+@dataclass
+class FeaturePipeline:
+    """Brings a graph under a schema, and adds the derived features: those of `groups`, then the neighbours'.
+
+    Args:
+        schema: The columns and relations of training, with their reading rules.
+        groups: Features of a node's own past, such as its entities' history or its transfers.
+        neighbours: Summaries of all features before them, over each relation.
+        typical: Each feature's usual value in training, if that is known.
+    """
+
+    schema: Schema
+    groups: Sequence[FeatureGroup] = ()
+    neighbours: NeighbourFeatures = field(default_factory=NeighbourFeatures)
+    typical: list[float] | None = None
+    _transformed: PerGraph[Graph] = field(default_factory=PerGraph, repr=False)
+
+    @classmethod
+    def fit(cls, schema: Schema, labels: Split, groups: Sequence[FeatureGroup], max_neighbour_columns: int) -> Self:
+        """Fit the pipeline to the graph of `labels`, whose features are then kept."""
+        pipeline = cls(schema, groups)
+        graph = pipeline.with_groups(labels.graph)
+        if max_neighbour_columns:
+            pipeline.neighbours, summaries = NeighbourFeatures.fit(graph, labels, max_neighbour_columns)
+            graph = _extended(graph, summaries)
+        pipeline.typical = typical_values(graph)
+        pipeline._transformed[labels.graph] = graph
+        return pipeline
+
+    def transform(self, graph: Graph) -> Graph:
+        """The graph with all features. It is kept while `graph` lives."""
+        if graph not in self._transformed:
+            self._transformed[graph] = self.with_neighbours(self.with_groups(graph))
+        return self._transformed[graph]
+
+    def with_groups(self, graph: Graph) -> Graph:
+        """The first step of `transform`."""
+        graph = replace(self.schema.conform(graph), derived=None)
+        for group in self.groups:
+            graph = _extended(graph, group.compute(graph))
+        return graph
+
+    def with_neighbours(self, graph: Graph) -> Graph:
+        """The second step of `transform`."""
+        return _extended(graph, self.neighbours.compute(graph))
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        """What each column of a transformed graph's `x` and then of its `derived` means."""
+        own = []
+        numeric = []
+        for column in self.schema.columns:
+            feature = Feature(column.name, (column.name,), phrase=f"{escaped(column.name)} is {{}}")
+            own.append(feature)
+            if column.kind == "category":  # the values' names are not stored
+                codes = range(len(column.categories) + 1)
+                names = [f"{column.name} (share of value {code + 1})" for code in codes]
+                numeric += [replace(feature, name=name, topic=column.name) for name in names]
+            else:
+                numeric.append(feature)
+        grouped = [feature for group in self.groups for feature in group.features]
+        return own + grouped + self.neighbours.describe(numeric + grouped)
+
+    def state(self) -> dict[str, Any]:
+        """What was fitted, as plain values."""
+        return {
+            "schema": asdict(self.schema),
+            "groups": [{"class_path": class_path(type(group)), "state": group.state()} for group in self.groups],
+            "neighbours": self.neighbours.state(),
+            "typical": self.typical,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The inverse of `state`."""
+        groups = [import_class(group["class_path"], FeatureGroup).from_state(group["state"]) for group in state["groups"]]  # type: ignore[type-abstract]
+        neighbours = NeighbourFeatures.from_state(state["neighbours"])
+        return cls(Schema.from_dict(state["schema"]), groups, neighbours, state["typical"])
+
+
+def typical_values(graph: Graph) -> list[float]:
+    """Each own and derived feature's commonest category or its median, or NaN if it is mostly empty."""
+    rows = slice(None, None, max(graph.num_nodes // MAX_TYPICAL_ROWS, 1))
+    kinds = [column.kind for column in graph.columns]
+    derived = [] if graph.derived is None else list(graph.derived[rows].T)
+    typical = []
+    for kind, values in zip(kinds + ["number"] * len(derived), [*graph.x[rows].T, *derived], strict=True):
+        known = values[~np.isnan(values)]
+        if 2 * len(known) < len(values):
+            typical.append(np.nan)
+        elif kind in ("category", "boolean"):
+            typical.append(float(np.bincount(known.astype(int)).argmax()))
+        else:
+            typical.append(float(knots_of(known.astype(np.float64))[KNOTS // 2]))
+    return typical
+
+
+def _extended(graph: Graph, columns: np.ndarray) -> Graph:
+    if not columns.shape[1]:
+        return graph
+    return replace(graph, derived=columns if graph.derived is None else np.hstack([graph.derived, columns]))

@@ -1,0 +1,92 @@
+"""The options that say where a graph comes from."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.io.cache import cached
+from nrgl_lightning.io.sources import absolute, load_graph, source_files
+from nrgl_lightning.io.tables import TableOptions
+from nrgl_lightning.io.tables.history import NO_HISTORY, history_sources
+from nrgl_lightning.utils.values import plain
+
+SOURCE_COMPANIONS = ("edges", "history", "reviews")  # options that belong to one source
+
+
+@dataclass(eq=False, repr=False)
+class SourceOptions(TableOptions):
+    """Where a graph comes from, and how its tables are read.
+
+    Args:
+        source: A data set's name, a .mat, .npz or .pt file, a node table, or a folder with nodes.* and
+            edges.*. From Python, also a data frame, a PyG Data or a HeteroData with one node type.
+        edges: The edge table, if the source is a node table.
+        history: Earlier rows, which are context and are not scored: a table, a list of tables, or `none`.
+        root: Where named data sets are kept. Default: $NRGL_DATA, else the user's cache folder.
+        relations: The relations to use. Default: all.
+        cache: A folder in which to keep the processed graph, memory-mapped. For large graphs.
+    """
+
+    source: Any = "demo"
+    edges: Any = None
+    _: KW_ONLY
+    history: Any = None
+    root: str | None = None
+    relations: Sequence[str] | None = None
+    cache: str | None = None
+
+    @classmethod
+    def among(cls, settings: dict[str, Any]) -> Self:
+        """The options of this class, from `settings` that may hold others too."""
+        names = {field.name for field in fields(cls)}
+        return cls(**{name: value for name, value in settings.items() if name in names})
+
+    def settings(self) -> dict[str, Any]:
+        """The options as plain values, valid from any folder. Data in memory becomes None."""
+        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        settings["source"] = absolute(self.source)
+        for name in ("root", "cache", *SOURCE_COMPANIONS):
+            if name in settings:
+                settings[name] = _absolute_paths(settings[name])
+        if self.history is not None and not history_sources(self.history):
+            settings["history"] = NO_HISTORY
+        return plain(settings)
+
+    def table_options(self) -> TableOptions:
+        """Just the options on how tables are read."""
+        return TableOptions(**{field.name: getattr(self, field.name) for field in fields(TableOptions)})
+
+    def files(self) -> list[Path]:
+        """The files that `read` opens, after any download."""
+        return source_files(self.source, self.root, self.edges, self.history)
+
+    def read(self, expected: Schema | None = None, need_labels: bool = False) -> Graph:
+        """Read the graph with its labels, by the rules of any `expected` schema."""
+        options = self.table_options()
+
+        def load() -> Graph:
+            graph = load_graph(
+                self.source,
+                root=self.root,
+                edges=self.edges,
+                options=options,
+                expected=expected,
+                history=self.history,
+                need_labels=need_labels,
+            )
+            return graph if self.relations is None else graph.with_relations(self.relations)
+
+        if not self.cache or not (files := self.files()):
+            return load()
+        key = (absolute(self.source), options, self.relations, expected)
+        return cached(Path(self.cache).expanduser(), files, key, load)
+
+
+def _absolute_paths(value: Any) -> str | list[str] | None:
+    if isinstance(value, list | tuple):
+        paths = [_absolute_paths(item) for item in value]
+        return None if None in paths else [str(path) for path in paths]
+    return absolute(Path(value)) if isinstance(value, str | Path) else None

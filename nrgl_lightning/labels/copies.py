@@ -1,0 +1,48 @@
+"""Rows that are copies of one another. A model would be tested on what it learned, if a split parted them."""
+
+import numpy as np
+
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.io.tables.content import feature_hash, mix
+
+BY_CHANCE = 0.01  # equal rows are copies if independent columns would give fewer such rows than this
+LARGEST_SHARE = 0.01  # a row that fills more of a table than this is a default, such as all zeros
+LARGEST_SMALL_GROUP = 20  # however short the table
+
+
+def content_hash(graph: Graph) -> np.ndarray:
+    """A uint64 for each row, from its features alone."""
+    return feature_hash(graph.x, graph.columns)
+
+
+def distinctive(graph: Graph, rows: np.ndarray, num_equal: np.ndarray | int = 1) -> np.ndarray:
+    """Whether another row is unlikely to equal each of `rows` by chance, leaving out its `num_equal` equals."""
+    log_expected = np.full(len(rows), np.log(graph.num_nodes))
+    for values in (*graph.x.T, *graph.entities.values()):
+        if (log_expected < np.log(BY_CHANCE)).all():
+            break
+        _, value, counts = np.unique(values, return_inverse=True, return_counts=True)
+        others = np.maximum(counts[value[rows]] - num_equal, 0)
+        log_expected += np.log((others + 1) / (graph.num_nodes - num_equal + 1))
+    return log_expected < np.log(BY_CHANCE)
+
+
+def copy_groups(graph: Graph) -> np.ndarray | None:
+    """For each row, the first row that it is a copy of, or itself. None if there are no copies.
+
+    Nodes of an edge table are never copies, since their edges tell them apart.
+    """
+    if any(name not in graph.entities for name in graph.relations):
+        return None
+    hashes = content_hash(graph)
+    for codes in graph.entities.values():
+        hashes = mix(hashes + codes.astype(np.uint64))
+    _, first, group, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    size = sizes[group]
+    repeated = np.flatnonzero((size > 1) & (size <= max(LARGEST_SHARE * len(size), LARGEST_SMALL_GROUP)))
+    copies = repeated[distinctive(graph, repeated, size[repeated])]
+    if not len(copies):
+        return None
+    groups = np.arange(graph.num_nodes)
+    groups[copies] = first[group[copies]]
+    return groups

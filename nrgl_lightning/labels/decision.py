@@ -1,0 +1,80 @@
+"""What turns the members' logits into scores and alerts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nrgl_lightning.labels.estimates import NoiseEstimate
+
+LEAST_FLOOR = 1e-300  # as good as 0, with a finite logarithm
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """P(anomaly) = floor + (1 − floor) × σ(slope × logit + intercept).
+
+    The floor is the share of anomalies among the rows that look normal.
+    """
+
+    slope: float = 1.0
+    intercept: float = 0.0
+    floor: float = 0.0
+
+    def visible(self, logits: Tensor) -> Tensor:
+        """The log-odds that each node is an anomaly of the kind that the model can see."""
+        return self.slope * logits.double() + self.intercept
+
+    def log_odds(self, logits: Tensor) -> Tensor:
+        """The log-odds that each node truly is an anomaly."""
+        return with_floor(self.visible(logits), torch.tensor(self.floor, dtype=torch.float64))
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What was fitted to the out-of-fold logits of one epoch.
+
+    Args:
+        epoch: That epoch, from 0.
+        weights: Each member's share of the blended logit.
+        calibration: From the blended logit to the probability of the true class.
+        calibrates: Whether scores are calibrated. If not, the calibration serves only the audit.
+        threshold: The score from which a node is flagged.
+        noise: How many labels are wrong.
+        daily_alerts: Pairs of alerts a day and the threshold that gave them in validation, where rows have dates.
+    """
+
+    epoch: int
+    weights: dict[str, float]
+    calibration: Calibration = field(default_factory=Calibration)
+    calibrates: bool = True
+    threshold: float = 0.5
+    noise: NoiseEstimate = field(default_factory=NoiseEstimate)
+    daily_alerts: list[list[float]] = field(default_factory=list)
+
+    @classmethod
+    def from_dict(cls, plain: dict[str, Any]) -> "Decision":
+        """The inverse of `dataclasses.asdict`."""
+        parts = {"calibration": Calibration(**plain["calibration"]), "noise": NoiseEstimate.from_dict(plain["noise"])}
+        return cls(**{**plain, **parts})
+
+    @property
+    def slope(self) -> float:
+        """By how much the log-odds of a score rise with the blended logit."""
+        return self.calibration.slope if self.calibrates else 1.0
+
+    def probability(self, logits: Tensor) -> Tensor:
+        """Float64 scores from blended logits."""
+        return (self.calibration.log_odds(logits) if self.calibrates else logits.double()).sigmoid()
+
+
+def blend(by_member: Mapping[str, Tensor], weights: Mapping[str, float]) -> Tensor:
+    """The weighted sum of the members' logits, or of their contributions."""
+    return torch.stack([weights[name] * values.double() for name, values in by_member.items()]).sum(0)
+
+
+def with_floor(log_odds: Tensor, floor: Tensor) -> Tensor:
+    """The log-odds of floor + (1 − floor) × σ(`log_odds`)."""
+    return torch.logaddexp(floor.clamp(min=LEAST_FLOOR).log(), log_odds) - (-floor).log1p()

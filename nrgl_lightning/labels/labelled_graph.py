@@ -1,0 +1,266 @@
+"""A graph whose labels are split into training, validation and test."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, get_args
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nrgl_lightning.data.assignment import SplitKind, SplitRules, assign, exact_times, stratified_split
+from nrgl_lightning.data.fingerprint import digest, graph_digest
+from nrgl_lightning.data.graph import SPLIT_NAMES, TEST, UNLABELLED, Graph
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.splits import Split
+from nrgl_lightning.errors import require
+from nrgl_lightning.io.options import SourceOptions
+from nrgl_lightning.labels import backtest
+from nrgl_lightning.labels.copies import copy_groups
+from nrgl_lightning.labels.corruption import NoiseKind, corrupt
+from nrgl_lightning.labels.folds import Folds, periods
+from nrgl_lightning.utils.seeding import stream
+
+FIT_PARTS = ("train", "val")
+TWO_WAY_NOISE = ("uniform", "instance")  # at a rate of one half, these leave nothing to learn
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LabelledGraph(SourceOptions):
+    """Reads a graph when it is first needed, and hands out its labels by part.
+
+    Args:
+        split: Default: `given` if there is a split column or PyG masks, else `temporal` if there are times,
+            else `random` (stratified).
+        fractions: The shares of labelled nodes for training, validation and test.
+        noise_rate: The share of training and validation labels to flip, for experiments.
+        noise_kind: Flip any label (`uniform`), only anomalies (`missed`), any label by its features (`instance`),
+            or anomalies by one column (`selected`).
+        clean_validation: Trust the validation labels and flip none of them, as in the paper.
+        max_val_nodes: Of more validation nodes than this, use a sample each epoch, and learn from none.
+        seed: Fixes the split, the noise and the batches. Default: that of `seed_everything`, else 0.
+    """
+
+    split: SplitKind | None = None
+    fractions: Sequence[float] = (0.4, 0.2, 0.4)
+    noise_rate: float = 0.0
+    noise_kind: NoiseKind = "uniform"
+    clean_validation: bool = False
+    max_val_nodes: int = 200_000
+    seed: int = None  # type: ignore[assignment]  # settled below
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        fractions = self.fractions
+        are_shares = len(fractions) == len(SPLIT_NAMES) and min(fractions) >= 0
+        are_shares = are_shares and math.isclose(sum(fractions), 1, abs_tol=1e-6)
+        require(are_shares, "data.fractions", fractions, "three shares that sum to 1, such as [0.4, 0.2, 0.4]")
+        kinds = get_args(NoiseKind)
+        require(self.noise_kind in kinds, "data.noise_kind", self.noise_kind, f"one of {', '.join(kinds)}")
+        limit = 0.5 if self.noise_kind in TWO_WAY_NOISE else 1
+        require(0 <= self.noise_rate < limit, "data.noise_rate", self.noise_rate, f"a rate from 0 to below {limit}")
+        require(self.split in (None, *get_args(SplitKind)), "data.split", self.split, "random, temporal or given")
+        require(self.max_val_nodes >= 2, "data.max_val_nodes", self.max_val_nodes, "2 or more")
+        if self.seed is None:
+            self.seed = int(os.environ.get("PL_GLOBAL_SEED", 0))
+        self.schema: Schema | None = None
+        self.rules = SplitRules()
+        self.need_labels = False
+
+    def follow(self, schema: Schema, rules: SplitRules) -> None:
+        """Read and split the data as they were for a trained model."""
+        if rules != self.rules:
+            for name in list(vars(self)):
+                if isinstance(getattr(type(self), name, None), cached_property):
+                    delattr(self, name)
+        self.schema = schema
+        self.rules = rules
+
+    @cached_property
+    def source_graph(self) -> Graph:
+        """The graph as it was read, with all its labels."""
+        return self.read(self.schema, self.need_labels)
+
+    @cached_property
+    def unlabelled_graph(self) -> Graph:
+        """The graph to score, which needs no split. In a log, all past labels count as the source gives them."""
+        source = self.source_graph
+        return replace(source, labels=np.full(source.num_nodes, UNLABELLED, np.int8))
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The whole graph, without labels. Those are handed out by `parts` alone.
+
+        In a log, past labels count with any injected noise, and test labels only if all training comes before them.
+        """
+        graph = self.unlabelled_graph
+        log = graph.log
+        if log is None or log.reports is None or (self.oracle_labels[graph.scored] == UNLABELLED).all():
+            return graph
+        if not self.noise_rate and self.training_date is not None:
+            return graph
+        labels = self._noisy_labels.numpy().copy()
+        if self.training_date is None:
+            labels[self._split.numpy() == TEST] = UNLABELLED
+        return replace(graph, log=backtest.with_reports(log, labels))
+
+    @property
+    def split_kind(self) -> SplitKind:
+        """The kind of split that applies."""
+        return self.split or self.rules.default_kind(self.source_graph)
+
+    @cached_property
+    def nodes(self) -> dict[str, Tensor]:
+        """Each part's nodes, numbered in the whole graph."""
+        split = self._split
+        log = self.source_graph.log
+        if log is not None and self.training_date is not None:
+            fractions = self.fractions if self.split_kind == "temporal" else None
+            split = backtest.without_unknown_labels(split, log, self.training_date, fractions)
+        return {name: (split == index).nonzero()[:, 0] for index, name in enumerate(SPLIT_NAMES)}
+
+    @cached_property
+    def parts(self) -> dict[str, Split]:
+        """The `train`, `val` and `test` nodes with their labels as given, each in the graph that it may see."""
+        parts = dict(self._whole_parts)
+        if self.split_kind != "temporal":
+            return parts
+        time = exact_times(self.graph)
+        for names in [FIT_PARTS] if self._has_time_folds else [("train",), ("val",)]:
+            nodes = torch.cat([parts[name].nodes for name in names]).numpy()
+            if len(nodes):
+                kept = np.flatnonzero(time <= time[nodes].max())
+                graph = self.graph if len(kept) == len(time) else self.graph.subgraph(kept)
+                parts |= {name: parts[name].within(graph, kept) for name in names}
+        return parts
+
+    @cached_property
+    def known(self) -> Split:
+        """The training and then the validation nodes, numbered in the whole graph."""
+        return self._whole_parts["train"] + self._whole_parts["val"]
+
+    def folds(self, count: int, learn_from_validation: bool, whole_validation: bool = False) -> Folds:
+        """Divide the labels among `count` models.
+
+        Validation labels teach only if there are several models, and not if they are known to be clean, are
+        plentiful, or belong to a later state of the graph.
+        """
+        train = self.parts["train"]
+        val = self.parts["val"]
+        is_ordinary = val.graph is train.graph and not self.clean_validation
+        is_ordinary = is_ordinary and (len(val) <= self.max_val_nodes or self._has_time_folds)
+        if learn_from_validation and count > 1 and is_ordinary:
+            if self._has_time_folds:
+                fold_index = torch.cat([periods(train, count - 1), torch.full((len(val),), count - 1)])
+                return Folds(train, val, self.known, train + val, fold_index, count, by_time=True)
+            return Folds(train, val, self.known, train + val, self._random_folds(self.known, count), count)
+        rows = slice(None) if whole_validation else self._val_sample
+        known = self._whole_parts["train"] + self._whole_parts["val"].take(rows)
+        return Folds(train, val.take(rows), known, train, self._random_folds(self._whole_parts["train"], count), count)
+
+    @property
+    def given_labels(self) -> Tensor:
+        """For every node of the whole graph: its given label if it trains or validates, else UNLABELLED."""
+        return torch.full((self.graph.num_nodes,), UNLABELLED).index_put((self.known.nodes,), self.known.labels)
+
+    @property
+    def oracle_labels(self) -> Tensor:
+        """Every node's label as in the source, test nodes included. For studies that are marked as oracles."""
+        return torch.from_numpy(self.source_graph.labels)
+
+    def original_labels(self, name: str) -> Tensor:
+        """A part's labels before any noise was injected. For diagnostics only."""
+        return self.oracle_labels[self.nodes[name]].long()
+
+    @cached_property
+    def training_date(self) -> int | None:
+        """The tick by which a label must be known to be learned from, in a backtest on labels with times."""
+        log = self.source_graph.log
+        if log is None or log.reports is None:
+            return None
+        return backtest.training_date(log, self.source_graph.labels, self._split)
+
+    @cached_property
+    def copy_groups(self) -> Tensor | None:
+        """For each row, the first row that it is a copy of, if a random split could part copies."""
+        if not self.rules.group_copies or self.split_kind != "random":
+            return None
+        groups = copy_groups(self.source_graph)
+        return None if groups is None else torch.from_numpy(groups)
+
+    @cached_property
+    def graph_fingerprint(self) -> str:
+        """A hash of the ids, features and edges."""
+        return graph_digest(self.source_graph)
+
+    @cached_property
+    def fingerprint(self) -> dict[str, Any]:
+        """Hashes of the graph, of which nodes train and validate, and of those nodes' labels."""
+        parts = [self._whole_parts[name] for name in FIT_PARTS]
+        return {
+            "graph": self.graph_fingerprint,
+            "split": digest(*(part.nodes.numpy() for part in parts)),
+            "labels": digest(*(values.numpy() for part in parts for values in (part.labels, part.verified))),
+        }
+
+    @cached_property
+    def _split(self) -> Tensor:
+        generator = stream(self.seed, "split")
+        return assign(self.source_graph, self.split_kind, self.fractions, generator, self.copy_groups)
+
+    @cached_property
+    def _verified(self) -> Tensor:
+        marked = self.source_graph.verified
+        verified = torch.zeros_like(self._split, dtype=torch.bool) if marked is None else torch.tensor(marked)
+        verified[self.nodes["val"]] |= self.clean_validation
+        return verified
+
+    @cached_property
+    def _noisy_labels(self) -> Tensor:
+        """Every node's label with the injected noise. That of a test node serves only as a report in a log."""
+        labels = self.oracle_labels.long()
+        if not self.noise_rate:
+            return labels
+        others = (labels != UNLABELLED).index_fill(0, torch.cat([self.nodes[name] for name in FIT_PARTS]), False)
+        groups = {name: self.nodes[name] for name in FIT_PARTS} | {"others": others.nonzero()[:, 0]}
+        for name, nodes in groups.items():
+            if len(nodes):
+                part = Split(self.unlabelled_graph, nodes, labels[nodes], self._verified[nodes])
+                labels[nodes] = corrupt(part, self.noise_rate, self.noise_kind, self.seed, name).labels
+        return labels
+
+    @cached_property
+    def _whole_parts(self) -> dict[str, Split]:
+        """The parts, numbered in the whole graph."""
+        parts = {}
+        for name, nodes in self.nodes.items():
+            labels = self.original_labels(name) if name == "test" else self._noisy_labels[nodes]
+            parts[name] = Split(self.graph, nodes, labels, self._verified[nodes])
+        log = self.graph.log
+        if log is not None and log.silent:
+            end = backtest.table_date(log, self.source_graph.labels)
+            dates = dict.fromkeys(FIT_PARTS, end if self.training_date is None else self.training_date)
+            for name, part in parts.items():
+                date = dates.get(name, end)
+                parts[name] = backtest.as_of(part, log, date, backtest.report_delays(log, date))
+        return parts
+
+    @property
+    def _has_time_folds(self) -> bool:
+        """Whether the split is by time and no row reads a later one, so that one graph serves every period."""
+        looks_back = all(edges.directed for edges in self.source_graph.relations.values())
+        return self.rules.time_folds and self.split_kind == "temporal" and looks_back
+
+    @cached_property
+    def _val_sample(self) -> Tensor:
+        val = self.parts["val"]
+        rows = torch.randperm(len(val), generator=stream(self.seed, "val"))[: self.max_val_nodes].sort().values
+        val.take(rows).require_both_classes("val")
+        return rows
+
+    def _random_folds(self, part: Split, count: int) -> Tensor:
+        groups = None if self.copy_groups is None else self.copy_groups[part.nodes]
+        return stratified_split(part.labels, [1 / count] * count, stream(self.seed, "folds"), groups)

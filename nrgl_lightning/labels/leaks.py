@@ -1,0 +1,92 @@
+"""Columns and links that give the label away, as those made from the label would."""
+
+import numpy as np
+
+from nrgl_lightning.data.graph import NO_ENTITY
+from nrgl_lightning.data.splits import Split
+from nrgl_lightning.errors import option
+
+LEAK_AUROC = 0.98
+MAX_SAMPLED = 20_000  # rows of each class
+NUM_BINS = 64
+FEW_VALUES = 10  # a column with no more than this may be a verdict, and is judged value by value
+# One value of such a column, or being filled at all, is suspect if nearly all its rows are anomalies. That leaves
+# room for wrong labels, which keep even a true copy from ranking perfectly.
+LEAK_PRECISION = 0.85
+LEAK_RECALL = 0.25
+LEAK_LIFT = 2.0  # over the share of anomalies among all other rows
+LEAST_ANOMALIES = 10  # fewer can share a value by chance
+
+
+def leak_warnings(train: Split) -> list[str]:
+    """A line for each column, `link_by` column or relation that alone predicts the labels almost perfectly."""
+    remedy = f"If it is not known at scoring time, leave it out (for a table, with {option('data.drop_columns')})."
+    lines = [f"{name!r} alone predicts the label almost perfectly. {remedy}" for name in leaky_columns(train)]
+    for name in leaky_links(train):
+        lines.append(
+            f"{name!r} links almost only anomalies. If it is filled in once a fraud is known, leave it out of "
+            f"{option('data.link_by' if name in train.graph.entities else 'data.relations')}."
+        )
+    return lines
+
+
+def leaky_columns(train: Split) -> list[str]:
+    """The columns that rank the labels almost perfectly, or of which one value marks anomalies."""
+    labels = train.labels.numpy()
+    if not 0 < labels.sum() < len(labels):
+        return []
+    rng = np.random.default_rng(0)
+    rows = np.concatenate([rng.permutation(np.flatnonzero(labels == label))[:MAX_SAMPLED] for label in (0, 1)])
+    weights = (np.bincount(labels) / np.bincount(labels[rows]))[labels[rows]]
+    x = train.graph.x[train.nodes.numpy()[rows]]
+    leaky = []
+    for column, values in zip(train.graph.columns, x.T, strict=True):
+        distinct, ranks = np.unique(values, return_inverse=True)
+        is_ordered = column.kind != "category"
+        marks = [~np.isnan(values), np.isnan(values)]
+        if len(distinct) <= FEW_VALUES or not is_ordered:
+            marks += [values == value for value in np.unique(values[labels[rows] == 1])[:NUM_BINS]]
+        has_mark = any(_marks_anomalies(mark, labels[rows], weights) for mark in marks)
+        if has_mark or _auroc_alone(values, ranks, labels[rows], is_ordered) >= LEAK_AUROC:
+            leaky.append(column.name)
+    return leaky
+
+
+def leaky_links(train: Split) -> list[str]:
+    """The relations that are filled in almost only for anomalies."""
+    graph = train.graph
+    leaky = []
+    for name, edges in graph.relations.items():
+        filled = graph.entities[name] != NO_ENTITY if name in graph.entities else edges.degree > 0
+        if _marks_anomalies(filled[train.nodes.numpy()], train.labels.numpy(), np.ones(len(train))):
+            leaky.append(name)
+    return leaky
+
+
+def _marks_anomalies(marked: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> bool:
+    if marked.all() or labels[marked].sum() < max(LEAK_RECALL * labels.sum(), LEAST_ANOMALIES):
+        return False
+    precision = np.average(labels[marked], weights=weights[marked])
+    elsewhere = np.average(labels[~marked], weights=weights[~marked])
+    return bool(precision >= max(LEAK_PRECISION, LEAK_LIFT * elsewhere))
+
+
+def _auroc_alone(values: np.ndarray, ranks: np.ndarray, labels: np.ndarray, is_ordered: bool) -> float:
+    """The better of ranking by the value itself, and by the anomaly rate of the other nodes in its bin."""
+    bins = ranks
+    if is_ordered:
+        counts = np.bincount(ranks)
+        bins = np.where(np.isnan(values), NUM_BINS, (counts.cumsum() - counts)[ranks] * NUM_BINS // len(ranks))
+    others = np.bincount(bins)[bins] - 1
+    anomalies = np.bincount(bins, labels)[bins] - labels
+    rate = (anomalies + labels.mean()) / (others + 1)
+    by_bin = _auroc(np.unique(rate, return_inverse=True)[1], labels)
+    by_value = _auroc(ranks, labels)
+    return max(by_value, 1 - by_value, by_bin) if is_ordered else by_bin
+
+
+def _auroc(ranks: np.ndarray, labels: np.ndarray) -> float:
+    """The AUROC of whole-number `ranks`, by counting."""
+    anomalies = np.bincount(ranks, labels)
+    normals = np.bincount(ranks) - anomalies
+    return float(anomalies @ (normals.cumsum() - normals / 2) / (anomalies.sum() * normals.sum()))

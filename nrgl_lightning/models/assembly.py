@@ -1,0 +1,33 @@
+"""Putting an untrained ensemble together from the training data."""
+
+from torch import Tensor
+
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.features.pipeline import FeaturePipeline
+from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.labels.labelled_graph import LabelledGraph
+from nrgl_lightning.labels.noise import NoiseModel
+from nrgl_lightning.models.ensemble import NETWORK, Ensemble
+from nrgl_lightning.models.network_member import NetworkMember, Template
+from nrgl_lightning.models.record import TrainingRecord
+
+
+def fit_preprocessing(
+    data: LabelledGraph, template: Template, learn_from_validation: bool, noise_model: type[NoiseModel]
+) -> Ensemble:
+    """Fit the schema, the features and the encoder to the labels that are learned from, and build the network."""
+    labels = data.folds(template.network.members, learn_from_validation).fit_split
+    val = data.parts["val"]
+    schema = Schema.of(labels.graph).validated(val.graph, val.nodes)
+    encoder = template.encoder
+    groups = encoder.feature_groups(labels.graph)
+    has_history = labels.graph.is_log and bool(groups)  # which summarises a row's neighbours already
+    pipeline = FeaturePipeline.fit(schema, labels, groups, 0 if has_history else encoder.max_neighbour_columns)
+    network = NetworkMember.untrained(template, pipeline.transform(labels.graph), labels)
+    return Ensemble(pipeline, {NETWORK: network}, TrainingRecord.of(data, learn_from_validation), noise_model)
+
+
+def other_logits(ensemble: Ensemble, folds: Folds) -> dict[str, Tensor]:
+    """The out-of-fold logits of each member but the network."""
+    graphs = [ensemble.pipeline.transform(part.graph) for part in folds.splits()]
+    return {name: one.out_of_fold(graphs, folds) for name, one in ensemble.members.items() if name != NETWORK}

@@ -1,0 +1,137 @@
+"""Boosted trees as a member. They are stored as tensors, and need no tree library to score."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numba import njit
+from torch import Tensor
+
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.errors import InputError
+from nrgl_lightning.features.numeric import feature_of_columns, numeric_matrix
+from nrgl_lightning.models.member import Member
+from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
+
+CHUNK_ROWS = 65_536  # whose features are gathered at once
+BLOCK_ROWS = 64  # that walk a tree side by side, so that the processor need not wait for any one of them
+
+
+@dataclass
+class BoostedTrees(Member):
+    """Each fold's logit is `base` plus the value of the leaf that a row reaches in each of the fold's trees.
+
+    The nodes of all trees lie in the same arrays. A node's children are neighbours, and come after it.
+    """
+
+    base: np.ndarray  # float64 [folds]
+    fold: np.ndarray  # int32 [trees]
+    root: np.ndarray  # int32 [trees]
+    depth: np.ndarray  # int32 [trees]
+    column: np.ndarray  # int32 [nodes]
+    threshold: np.ndarray  # float32 [nodes]: a greater value goes right. A leaf's is infinite
+    missing_right: np.ndarray  # bool [nodes]: where NaN goes
+    left: np.ndarray  # int32 [nodes]. A leaf leads to itself
+    value: np.ndarray  # float32 [nodes]: a leaf's output, or the mean over the training rows that reach the node
+
+    def fold_logits(self, graph: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
+        logits = np.tile(self.base, (len(nodes), 1))
+        for rows, x in self._chunks(graph, nodes):
+            _add_leaves(x, self.fold, self.root, self.depth, *self._nodes, logits[rows])
+        return torch.from_numpy(logits)
+
+    def contributions(self, graph: Graph, nodes: Tensor, typical: Sequence[float]) -> Tensor:
+        """Each split on a row's path credits its feature with the change in the mean output (Saabas's method)."""
+        feature = feature_of_columns(graph)
+        total = np.zeros((len(nodes), len(typical)))
+        for rows, x in self._chunks(graph, nodes):
+            _add_paths(x, feature, self.root, *self._nodes, total[rows])
+        return torch.from_numpy(total / len(self.base))
+
+    def state(self) -> dict[str, Any]:
+        return {name: torch.from_numpy(values) for name, values in vars(self).items()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(**{name: values.numpy() for name, values in state.items()})
+
+    def __post_init__(self) -> None:
+        """The walks check no bounds, so arrays that lead outside themselves are refused here."""
+        place = np.arange(len(self.left))
+        is_leaf = (self.left == place) & (self.threshold == np.inf) & ~self.missing_right
+        valid = (
+            len({len(values) for values in self._nodes}) == 1
+            and len(self.fold) == len(self.root) == len(self.depth)
+            and (is_leaf | ((self.left > place) & (self.left < len(place) - 1))).all()
+            and (self.column >= 0).all()
+            and np.isin(self.root, place).all()
+            and np.isin(self.fold, range(len(self.base))).all()
+        )
+        if not valid:
+            raise _damaged()
+
+    @property
+    def _nodes(self) -> tuple[np.ndarray, ...]:
+        return self.column, self.threshold, self.missing_right, self.left, self.value
+
+    def _chunks(self, graph: Graph, nodes: Tensor) -> Iterator[tuple[slice, np.ndarray]]:
+        for start in range(0, len(nodes) if len(self.root) else 0, CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            x = numeric_matrix(graph, nodes[rows].numpy())
+            if self.column.max() >= x.shape[1]:
+                raise _damaged()
+            yield rows, x
+
+
+def _damaged() -> InputError:
+    return InputError("The checkpoint's trees are damaged. Copy it again, or train again.")
+
+
+@njit(cache=True, nogil=True)
+def _add_leaves(
+    x: np.ndarray,
+    fold: np.ndarray,
+    root: np.ndarray,
+    depth: np.ndarray,
+    column: np.ndarray,
+    threshold: np.ndarray,
+    missing_right: np.ndarray,
+    left: np.ndarray,
+    value: np.ndarray,
+    logits: np.ndarray,
+) -> None:
+    at = np.empty(BLOCK_ROWS, np.uint32)
+    for start in range(0, len(x), BLOCK_ROWS):
+        block = x[start : start + BLOCK_ROWS]
+        for tree in range(len(root)):
+            at[:] = root[tree]
+            for _ in range(depth[tree]):
+                for row in range(len(block)):
+                    node = at[row]
+                    cell = block[row, np.uint32(column[node])]
+                    at[row] = left[node] + ((cell > threshold[node]) | (np.isnan(cell) & missing_right[node]))
+            for row in range(len(block)):
+                logits[start + row, fold[tree]] += value[at[row]]
+
+
+@njit(cache=True, nogil=True)
+def _add_paths(
+    x: np.ndarray,
+    feature: np.ndarray,
+    root: np.ndarray,
+    column: np.ndarray,
+    threshold: np.ndarray,
+    missing_right: np.ndarray,
+    left: np.ndarray,
+    value: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    for row in range(len(x)):
+        for node in root:
+            while left[node] != node:
+                cell = x[row, column[node]]
+                child = left[node] + ((cell > threshold[node]) | (np.isnan(cell) & missing_right[node]))
+                total[row, feature[column[node]]] += value[child] - value[node]
+                node = child

@@ -1,0 +1,243 @@
+"""A trained model, which scores without Lightning."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nrgl_lightning.data.graph import UNLABELLED, Graph
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.errors import InputError, require, warn
+from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
+from nrgl_lightning.io.options import SOURCE_COMPANIONS, SourceOptions
+from nrgl_lightning.labels.decision import Decision, blend
+from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.labels.labelled_graph import LabelledGraph
+from nrgl_lightning.labels.noise import NoiseModel
+from nrgl_lightning.models.checkpoint import ensemble_state, read_checkpoint
+from nrgl_lightning.models.member import Member
+from nrgl_lightning.models.network_member import NetworkMember, Template
+from nrgl_lightning.models.record import TrainingRecord
+from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
+from nrgl_lightning.utils.classes import class_path, import_class
+
+NETWORK = "network"
+
+
+@dataclass
+class Ensemble:
+    """Features, members, noise model, calibration and threshold. `NRGL` trains one, and a checkpoint holds it.
+
+    Example:
+        >>> ensemble = Ensemble.load("checkpoints/demo.ckpt")
+        >>> scores = ensemble.score("demo")
+        >>> len(scores), bool((scores >= ensemble.threshold).any())
+        (4000, True)
+
+    Args:
+        pipeline: The schema, and the features that are derived from it.
+        members: The network, under `network`, and any others by name. They share the same folds.
+        record: What is remembered of the training data.
+        noise_model: The class that gives each row's flip rates.
+        fitted: The members' weights, the calibration and the threshold. None until an epoch has been kept.
+        fixed_threshold: The user's own threshold, if there is one.
+    """
+
+    pipeline: FeaturePipeline
+    members: dict[str, Member]
+    record: TrainingRecord
+    noise_model: type[NoiseModel] = NoiseModel
+    fitted: Decision | None = None
+    fixed_threshold: float | None = None
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Open a checkpoint, on the CPU."""
+        return cls.from_state(ensemble_state(read_checkpoint(path)))
+
+    @property
+    def schema(self) -> Schema:
+        """The columns and relations that the model needs."""
+        return self.pipeline.schema
+
+    @property
+    def network(self) -> NetworkMember:
+        """The member that the two steps train."""
+        member = self.members[NETWORK]
+        assert isinstance(member, NetworkMember)
+        return member
+
+    @property
+    def decision(self) -> Decision:
+        """What turns logits into scores and alerts."""
+        if self.fitted is None:
+            raise not_trained()
+        return self.fitted
+
+    @property
+    def threshold(self) -> float:
+        """Nodes that score this or more are flagged. It can be set."""
+        return self.decision.threshold if self.fixed_threshold is None else self.fixed_threshold
+
+    @threshold.setter
+    def threshold(self, value: float | None) -> None:
+        self.fixed_threshold = checked_threshold(value)
+
+    def score(self, source: Any, edges: Any = None, history: Any = None) -> Tensor:
+        """Each node's probability of being an anomaly, as float64 in the source's row order.
+
+        The arguments are as for `GraphDataModule`. No labels are needed. Rows of `history` get no score.
+        """
+        return self.predict(self.read(source, edges, history), history is not None)
+
+    def read(self, source: Any, edges: Any = None, history: Any = None, **options: Any) -> Graph:
+        """Read a graph by the rules of training, or by other `options` of `SourceOptions`. It has no labels."""
+        graph = SourceOptions.among(self.settings_for(source, edges, history=history, **options)).read(self.schema)
+        return replace(graph, labels=np.full(graph.num_nodes, UNLABELLED, np.int8))
+
+    def settings_for(self, source: Any = None, edges: Any = None, **changes: Any) -> dict[str, Any]:
+        """The options of the training data, or the same for another `source`."""
+        named = {} if source is None else {**dict.fromkeys(SOURCE_COMPANIONS), "source": source, "edges": edges}
+        settings = {name: named.get(name, value) for name, value in self.record.settings.items()} | changes
+        if settings["source"] is None:
+            raise InputError("The model was trained on data in memory. Give that data, or other data, as the source.")
+        return settings
+
+    def instruct(self, data: LabelledGraph) -> None:
+        """Make `data` read and split its source by the rules of training."""
+        data.follow(self.schema, self.record.rules)
+
+    def predict(self, graph: Graph, has_history: bool, ranks: ProcessGroup = ALONE) -> Tensor:
+        """The scores of all rows but those of history, after `check` and with its warnings."""
+        warnings = self.check(graph, has_history)
+        scores = self.scores_of(graph, torch.from_numpy(graph.scored), ranks)
+        if ranks.rank == 0:
+            warn(warnings)
+        return scores
+
+    def check(self, graph: Graph, has_history: bool) -> list[str]:
+        """Lines on what in `graph` the model does not know.
+
+        Raises:
+            InputError: The scores would be wrong: most of a column is unknown, or earlier rows are missing.
+        """
+        lines = [*graph.warnings, *self.schema.check(graph, graph.scored)]
+        return lines if has_history else lines + self.record.links.check(graph)
+
+    def scores_of(self, graph: Graph, nodes: Tensor | None = None, ranks: ProcessGroup = ALONE) -> Tensor:
+        """The scores of `nodes`, or of all, in a graph that has been read."""
+        return self.decision.probability(self.logits(graph, nodes, ranks))
+
+    def logits(self, graph: Graph, nodes: Tensor | None = None, ranks: ProcessGroup = ALONE) -> Tensor:
+        """The blended logits before calibration, for `nodes` or for all."""
+        nodes = torch.arange(graph.num_nodes) if nodes is None else nodes
+        return self.fold_logits(self.pipeline.transform(graph), nodes, ranks).mean(1)
+
+    def fold_logits(self, transformed: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
+        """Each fold's blended logit [n, folds], in a graph that has been through the pipeline."""
+        weights = self.decision.weights
+        return blend({name: self.members[name].fold_logits(transformed, nodes, ranks) for name in weights}, weights)
+
+    def contributions(self, transformed: Graph, nodes: Tensor) -> Tensor:
+        """The log-odds that each of `pipeline.features` adds to the scores of `nodes`, over all members."""
+        typical = self.pipeline.typical or typical_values(transformed)
+        weights = self.decision.weights
+        by_member = {name: self.members[name].contributions(transformed, nodes, typical) for name in weights}
+        return self.decision.slope * blend(by_member, weights)
+
+    def folds(self, data: LabelledGraph, whole_validation: bool = True) -> Folds:
+        """The folds that the members share on the training data."""
+        count = self.network.best_network.members
+        return data.folds(count, self.record.learn_from_validation, whole_validation)
+
+    def known_logits(self, folds: Folds, ranks: ProcessGroup = ALONE) -> Tensor:
+        """Each fold's blended logit for the training and then the validation nodes: [n, folds]."""
+        by_part = [self.fold_logits(self.pipeline.transform(part.graph), part.nodes, ranks) for part in folds.splits()]
+        return torch.cat(by_part)
+
+    def stage_scores(self, data: LabelledGraph, stage: str, ranks: ProcessGroup = ALONE) -> Tensor:
+        """Scores of the `val` or `test` nodes that owe nothing to those nodes' own labels."""
+        decision = self.decision
+        self.record.require_unseen(data, stage)
+        part = data.parts[stage]
+        if not self.record.has_graph(data):
+            warn(self.check(data.graph, data.history is not None))
+        elif stage == "val":
+            folds = self.folds(data)
+            return decision.probability(folds.out_of_fold(self.known_logits(folds, ranks))[folds.val_rows])
+        return self.scores_of(part.graph, part.nodes, ranks)
+
+    def keep(self, weights: Mapping[str, Tensor], decision: Decision) -> None:
+        """Score with these weights of the network, and this decision."""
+        self.network.best_network.load_state_dict(weights)
+        self.fitted = decision
+
+    def replace_other_members(self, members: Mapping[str, Member]) -> None:
+        """Keep the network, and put `members` beside it."""
+        self.members = {NETWORK: self.network, **members}
+
+    def to(self, device: torch.device) -> Self:
+        """Score on `device` from now on."""
+        for member in self.members.values():
+            member.to(device)
+        return self
+
+    def state(self) -> dict[str, Any]:
+        """Everything, as tensors and plain values."""
+        members = self.members.items()
+        return {
+            "pipeline": self.pipeline.state(),
+            "members": {name: {"class_path": class_path(type(one)), "state": one.state()} for name, one in members},
+            "record": self.record.state(),
+            "noise_model": class_path(self.noise_model),
+            "decision": self.fitted and asdict(self.fitted),
+            "fixed_threshold": self.fixed_threshold,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], template: Template | None = None) -> Self:
+        """The inverse of `state`. With the network's `template` at hand, its classes need not be importable."""
+        members: dict[str, Member] = {}
+        for name, stored in state["members"].items():
+            if name == NETWORK:
+                members[name] = NetworkMember.from_state(stored["state"], template)
+            else:
+                members[name] = import_class(stored["class_path"], Member).from_state(stored["state"])  # type: ignore[type-abstract]
+        return cls(
+            pipeline=FeaturePipeline.from_state(state["pipeline"]),
+            members=members,
+            record=TrainingRecord.from_state(state["record"]),
+            noise_model=import_class(state["noise_model"], NoiseModel),
+            fitted=state["decision"] and Decision.from_dict(state["decision"]),
+            fixed_threshold=state["fixed_threshold"],
+        )
+
+
+class HasEnsemble(Protocol):
+    """Such as `NRGL`."""
+
+    @property
+    def ensemble(self) -> Ensemble: ...
+
+
+Model = Ensemble | HasEnsemble
+
+
+def ensemble_of(model: Model) -> Ensemble:
+    """The ensemble that `model` is, or owns."""
+    return model if isinstance(model, Ensemble) else model.ensemble
+
+
+def checked_threshold(value: float | None) -> float | None:
+    """A user's threshold, as a Python number."""
+    require(value is None or 0 <= value <= 1, "model.threshold", value, "a score from 0 to 1")
+    return None if value is None else float(value)
+
+
+def not_trained() -> InputError:
+    """The error for a model that has nothing to score with."""
+    return InputError("The model has not been trained. Fit it, or load a checkpoint.")

@@ -1,0 +1,139 @@
+"""The exact pass that ends each epoch, which validation, the best epoch and label division share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.data.splits import Split
+from nrgl_lightning.labels.decision import Decision, blend
+from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.labels.noise import NoiseModel
+from nrgl_lightning.labels.selection import Predictions, blend_weights
+from nrgl_lightning.metrics import auroc, best_threshold, detection_metrics, macro_f1
+from nrgl_lightning.models.ensemble import NETWORK, Ensemble
+from nrgl_lightning.models.network_member import exact_pass
+from nrgl_lightning.nn.network import Network
+from nrgl_lightning.sampling.full_graph import ProcessGroup
+
+TOLERANCE = 3.0  # of log-likelihood. Folds are judged one by one, and their mean peaks later than they do
+BUDGET_STEPS = 100
+VIEW_NAMES = ("low_pass", "high_pass")
+
+
+@dataclass(frozen=True)
+class EpochEvaluation:
+    """What a network makes of the training and validation labels."""
+
+    logits: Tensor  # [len(fit_split), 2, folds] of both views
+    node_cache: Tensor  # [N, width] what the network recalls of each node of the training graph
+    noise: NoiseModel | None  # to train with, if the model allows for noise
+    val_score: float  # the higher the better
+    tolerance: float  # by how much a later epoch may fall short of it, and still be preferred
+    decision: Decision
+    figures: dict[str, float]
+
+
+@dataclass
+class Evaluator:
+    """Evaluates a network on the folds of one run.
+
+    With `noise_correction`, an epoch's score is the out-of-fold log-likelihood that allows for noise, and the
+    threshold has the best macro-F1 that the calibrated scores expect, so it needs no clean labels. Without, as in
+    the paper, they are the validation AUROC and the threshold with the best validation macro-F1.
+
+    Args:
+        ensemble: The features and the members.
+        folds: The labels.
+        other_logits: The out-of-fold logits of each member but the network.
+        noise_correction: See above.
+        false_alarms: Whether some anomaly labels are wrong, if that is known.
+        ranks: The processes that share the pass.
+    """
+
+    ensemble: Ensemble
+    folds: Folds
+    other_logits: Mapping[str, Tensor]
+    noise_correction: bool
+    false_alarms: bool | None
+    ranks: ProcessGroup
+
+    def evaluate(self, network: Network, epoch: int) -> EpochEvaluation:
+        """Run `network` on all labelled nodes, and judge it as the ensemble's network."""
+        folds = self.folds
+        transform = self.ensemble.pipeline.transform
+        blocks = [self.ensemble.network.block(transform(part.graph), part.nodes, self.ranks) for part in folds.splits()]
+        logits = torch.cat([exact_pass(network, block) for block in blocks])
+        views = folds.out_of_fold(logits)
+        own = Predictions(network.decide(views), folds.known)
+
+        noise = None
+        if self.noise_correction:
+            noise = self._fit_noise(own[: len(folds.fit_split)] if folds.count > 1 else own[folds.val_rows])
+            val_score = own[folds.selection_rows].log_likelihood(self._fit_noise(own[folds.unseen_rows]))
+        else:
+            val_score = auroc(own.logits[folds.val_rows].double().sigmoid(), folds.val.labels)
+        decision, blended = self._decide(own.logits, epoch)
+
+        val_scores = decision.probability(blended[folds.val_rows])
+        figures = {"score": val_score, **detection_metrics(val_scores, folds.val.labels, decision.threshold)}
+        for name, view in zip(VIEW_NAMES, views[folds.val_rows].double().sigmoid().T, strict=True):
+            figures[f"{name}_auroc"] = auroc(view, folds.val.labels)
+            figures[f"{name}_macro_f1"] = macro_f1(view >= best_threshold(view, folds.val.labels), folds.val.labels)
+        return EpochEvaluation(
+            logits=logits[: len(folds.fit_split)],
+            node_cache=blocks[0].node_cache,
+            noise=noise,
+            val_score=val_score,
+            tolerance=TOLERANCE if self.noise_correction else 0.0,
+            decision=decision,
+            figures={f"val/{name}": value for name, value in figures.items()},
+        )
+
+    def _fit_noise(self, predictions: Predictions) -> NoiseModel:
+        return self.ensemble.noise_model.fit(predictions.logits, predictions.labels)
+
+    def _decide(self, network_logits: Tensor, epoch: int) -> tuple[Decision, Tensor]:
+        """The decision, and the blended out-of-fold logits that it was fitted to."""
+        folds = self.folds
+        by_member = {NETWORK: network_logits, **self.other_logits}
+        weights = dict.fromkeys(by_member, 1 / len(by_member))
+        if self.other_logits:
+            even = Predictions(blend(by_member, weights), folds.known)
+            noise = self._fit_noise(even[folds.unseen_rows]) if self.noise_correction else NoiseModel()
+            judged = {name: logits[folds.selection_rows] for name, logits in by_member.items()}
+            weights = blend_weights(judged, folds.known.take(folds.selection_rows), noise)
+        blended = blend(by_member, weights)
+
+        predictions = Predictions(blended, folds.known)[folds.unseen_rows if self.noise_correction else slice(None)]
+        estimate = predictions.estimate_noise(self.false_alarms)
+        noise = self.ensemble.noise_model(estimate.normal_as_anomaly.value, estimate.anomaly_as_normal.value)
+        decision = Decision(epoch, weights, predictions.calibrate(noise), self.noise_correction, noise=estimate)
+        if self.noise_correction:
+            anomaly = decision.probability(predictions.logits)
+            threshold = best_threshold(anomaly, anomaly)
+        else:
+            threshold = best_threshold(decision.probability(blended[folds.val_rows]), folds.val.labels)
+        budgets = daily_alerts(decision.probability(blended[folds.val_rows]), folds.val)
+        return replace(decision, threshold=threshold, daily_alerts=budgets), blended
+
+
+def daily_alerts(scores: Tensor, part: Split) -> list[list[float]]:
+    """Rising numbers of alerts a day among all rows of the period of `part`, each with its threshold."""
+    log = part.graph.log
+    if log is None or not log.clock.dates:
+        return []
+    ticks = log.ticks[part.nodes.numpy()]
+    ticks = ticks[ticks != NEVER]
+    if not len(ticks):
+        return []
+    days = ticks.max() // log.clock.ticks_per_unit - ticks.min() // log.clock.ticks_per_unit + 1
+    span = (ticks.max() - ticks.min()) / log.clock.ticks_per_unit
+    rows_per_label = ((log.ticks >= ticks.min()) & (log.ticks <= ticks.max())).sum() / len(scores)
+    ranks = np.geomspace(1, len(scores), BUDGET_STEPS).round().astype(int)
+    thresholds = scores.sort(descending=True).values.numpy()[ranks - 1]
+    has_hours = (ticks % log.clock.ticks_per_unit).any()
+    return np.stack([ranks * rows_per_label / (span if has_hours and span else days), thresholds], 1).tolist()

@@ -1,0 +1,112 @@
+"""From checkpoints of format 1 to the current format. No other code knows of format 1."""
+
+from dataclasses import asdict
+from typing import Any
+
+import torch
+
+from nrgl_lightning.data.assignment import SplitRules
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.features.neighbours import NeighbourFeatures, all_summaries
+from nrgl_lightning.features.pipeline import FeaturePipeline
+from nrgl_lightning.labels.decision import Calibration, Decision
+from nrgl_lightning.labels.estimates import Estimate, NoiseEstimate
+from nrgl_lightning.labels.noise import NoiseModel
+from nrgl_lightning.models.network_member import NetworkMember
+from nrgl_lightning.models.record import TrainingRecord
+from nrgl_lightning.utils.classes import class_path
+
+RULES = SplitRules(temporal_by_default=False, group_copies=False, time_folds=False)
+TRAINED_COPIES = {"network": "network", "average": "ema_network"}
+
+
+def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """The same model, split and state of training, in format 2."""
+    arguments = {**checkpoint["hyper_parameters"], "boosted_trees": False}
+    stored = checkpoint["state_dict"]["_extra_state"]
+    schema = Schema.from_dict(stored["schema"]).hashed()
+    neighbours, statistics = _neighbour_features(stored["statistics"], schema)
+    weights: dict[str, dict[str, Any]] = {}
+    for key, values in checkpoint["state_dict"].items():
+        copy, _, name = key.partition(".")
+        weights.setdefault(copy, {})[name] = values
+
+    network = {
+        "template": {
+            "network": arguments["network"],
+            "encoder": arguments["encoder"],
+            "learned_edges": arguments["structure_augmentation"],
+        },
+        "sizes": {
+            "statistics": statistics,
+            "num_relations": len(schema.relations),
+            "prior": stored["prior"],
+            "for_logs": False,
+        },
+        "weights": weights["selected"],
+    }
+    state_dict = {
+        f"{new}.{name}": values for old, new in TRAINED_COPIES.items() for name, values in weights.get(old, {}).items()
+    }
+    state_dict["_extra_state"] = {
+        "pipeline": FeaturePipeline(schema, neighbours=neighbours).state(),
+        "members": {"network": {"class_path": class_path(NetworkMember), "state": network}},
+        "record": _record(stored, schema, arguments["learn_from_validation"]).state(),
+        "noise_model": class_path(NoiseModel),
+        "decision": _decision(stored["selection"], arguments["noise_correction"]),
+        "fixed_threshold": arguments["threshold"],
+    }
+    migrated = {**checkpoint, "hyper_parameters": arguments, "state_dict": state_dict, "nrgl_format": 2}
+    if "callbacks" in checkpoint:
+        migrated["callbacks"] = _callbacks(checkpoint["callbacks"], stored["selection"])
+    return migrated
+
+
+def _neighbour_features(statistics: dict[str, Any], schema: Schema) -> tuple[NeighbourFeatures, dict[str, Any]]:
+    """The binned encoder made the neighbours' columns itself, and numbered them after the node's own."""
+    if not {"units", "kept"} <= statistics.keys():
+        return NeighbourFeatures(), statistics
+    units = statistics["units"].tolist()
+    kept = statistics["kept"]
+    every = list(all_summaries(schema.relations, len(units)))
+    summaries = tuple(every[index - len(units)] for index in kept.tolist() if index >= len(units))
+    kept = torch.cat([kept[kept < len(units)], len(units) + torch.arange(len(summaries))])
+    return NeighbourFeatures(tuple(units), summaries), {**statistics, "kept": kept}
+
+
+def _record(stored: dict[str, Any], schema: Schema, learn_from_validation: bool) -> TrainingRecord:
+    settings = dict(stored["data"])
+    fingerprint = dict(stored["fingerprint"])
+    if settings["link_by"] and schema.timed is not False:
+        fingerprint["graph"] = None  # links in time went both ways, so the graph as it is read now has another hash
+    if settings["link_by"] and schema.timed:
+        settings["max_links"] = max(settings["max_links"] // 2, 1)  # the half that led to earlier rows
+    return TrainingRecord(settings, RULES, learn_from_validation, fingerprint, stored.get("last_times", {}))
+
+
+def _decision(selection: dict[str, Any], calibrates: bool) -> dict[str, Any] | None:
+    """The estimates had no ranges, so each gets the widest. False alarms were never doubted."""
+    if selection["epoch"] < 0:
+        return None
+    calibration = selection["calibration"]
+    rates = {name: Estimate(value) for name, value in calibration["rates"].items()}
+    decision = Decision(
+        epoch=selection["epoch"],
+        weights={"network": 1.0},
+        calibration=Calibration(calibration["slope"], calibration["intercept"]),
+        calibrates=calibrates,
+        threshold=selection["threshold"],
+        noise=NoiseEstimate(prevalence=Estimate(selection["prevalence"]), doubt=1.0, **rates),
+    )
+    return asdict(decision)
+
+
+def _callbacks(states: dict[str, Any], selection: dict[str, Any]) -> dict[str, Any]:
+    states = {**states, "best_epoch": {"peak_epoch": selection["peak_epoch"], "val_score": selection["merit"]}}
+    if division := states.get("label_division"):
+        states["label_division"] = {
+            "sets": division["sets"],
+            "targets": division["targets"],
+            "sample_weight": division["trust"],
+        }
+    return states

@@ -1,0 +1,153 @@
+"""The dual-view network, as a member of an ensemble."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.neighbourhood import neighbourhood, with_copies
+from nrgl_lightning.data.per_graph import PerGraph
+from nrgl_lightning.data.splits import Split
+from nrgl_lightning.errors import InputError
+from nrgl_lightning.models.member import Member
+from nrgl_lightning.nn.encoder import Encoder, Statistics
+from nrgl_lightning.nn.events import Events
+from nrgl_lightning.nn.network import Network
+from nrgl_lightning.sampling.full_graph import ALONE, FullGraphBlock, ProcessGroup
+
+MAX_COPIED_EDGES = 4_000_000  # bounds the memory of one pass over copies
+
+
+@dataclass(frozen=True)
+class Template:
+    """A network and an encoder that have not been built, and whether the network is to learn edge weights."""
+
+    network: Network
+    encoder: Encoder
+    learned_edges: bool = True
+
+    def describe(self) -> dict[str, Any]:
+        """The template as plain values."""
+        return {**vars(self), "network": self.network.describe(), "encoder": self.encoder.describe()}
+
+    @classmethod
+    def rebuild(cls, plain: dict[str, Any]) -> Self:
+        """The inverse of `describe`."""
+        return cls(Network.rebuild(plain["network"]), Encoder.rebuild(plain["encoder"]), plain["learned_edges"])
+
+
+@dataclass(frozen=True)
+class GraphInputs:
+    """A graph with the relations that a network reads, and its encoder's prepared rows."""
+
+    graph: Graph
+    features: Tensor
+    events: Events | None  # if the network reads a log's events
+
+
+class NetworkMember(Member):
+    """Scores exactly, from all neighbours, with the weights of the best epoch so far.
+
+    Args:
+        template: What to build.
+        statistics: What the encoder and the network measured on the training graph.
+        num_relations: Of the schema.
+        prior: The training labels' log-odds.
+        for_logs: Whether the rows are events, so that the network's variant for logs is built.
+    """
+
+    def __init__(
+        self, template: Template, statistics: Statistics, num_relations: int, prior: float, for_logs: bool
+    ) -> None:
+        self.template = template
+        self.sizes = {"statistics": statistics, "num_relations": num_relations, "prior": prior, "for_logs": for_logs}
+        self.best_network = deepcopy(template.network.for_logs() if for_logs else template.network)
+        self.best_network.learned_edges = template.learned_edges
+        self.best_network.build(deepcopy(template.encoder), statistics, num_relations, prior)
+        self.best_network.requires_grad_(False)
+        self.device = torch.device("cpu")
+        self._inputs: PerGraph[GraphInputs] = PerGraph()
+
+    @classmethod
+    def untrained(cls, template: Template, graph: Graph, labels: Split) -> Self:
+        """Measure the training `graph` with its `labels`, and build the layers."""
+        network = template.network.for_logs() if graph.is_log else template.network
+        statistics = {**network.measure(graph), **template.encoder.measure(graph, labels.nodes, labels.labels)}
+        prior = float(labels.targets.mean().logit())
+        return cls(template, statistics, len(graph.relations), prior, graph.is_log)
+
+    def to(self, device: torch.device) -> None:
+        if device != self.device:
+            with torch.inference_mode(False):
+                self.best_network.to(device)
+            self.device = device
+
+    def inputs(self, graph: Graph) -> GraphInputs:
+        """What the network reads of `graph`. It is kept while the graph lives."""
+        if graph not in self._inputs:
+            seen = graph.merged() if self.best_network.merges_relations else replace(graph)
+            with torch.inference_mode(False):
+                events = Events.of(seen.log) if self.best_network.reads_events and seen.log else None
+                self._inputs[graph] = GraphInputs(seen, self.best_network.encoder.prepare(seen), events)
+        return self._inputs[graph]
+
+    def block(self, graph: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> FullGraphBlock:
+        """The whole graph, with `nodes` as its seeds."""
+        inputs = self.inputs(graph)
+        return FullGraphBlock(inputs.graph, inputs.features, nodes, self.device, ranks, inputs.events)
+
+    def fold_logits(self, graph: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
+        return decide_by_fold(self.best_network, exact_pass(self.best_network, self.block(graph, nodes, ranks)))
+
+    def contributions(self, graph: Graph, nodes: Tensor, typical: Sequence[float]) -> Tensor:
+        """The fall in the logit when one feature of the node alone is given its typical value."""
+        kept = neighbourhood(graph, nodes.numpy(), self.best_network.hops)
+        around = graph.subgraph(kept)
+        seeds = np.searchsorted(kept, nodes.numpy())
+        cost = (1 + len(typical)) * (1 + around.degree[seeds]).cumsum()
+        chunks = np.split(seeds, np.flatnonzero(np.diff(cost // MAX_COPIED_EDGES)) + 1)
+        return torch.cat([self._occluded(around, chunk, np.array(typical)) for chunk in chunks])
+
+    def _occluded(self, graph: Graph, nodes: np.ndarray, typical: np.ndarray) -> Tensor:
+        width = 1 + len(typical)  # a copy as it is, and then one for each feature
+        copies = with_copies(graph, np.repeat(nodes, width))
+        rows = graph.num_nodes + np.arange(len(nodes) * width).reshape(-1, width)
+        own = np.arange(len(graph.columns))
+        copies.x[rows[:, 1 + own], own] = typical[own]
+        if copies.derived is not None:
+            derived = np.arange(copies.derived.shape[1])
+            copies.derived[rows[:, 1 + len(own) + derived], derived] = typical[len(own) :]
+        logits = self.fold_logits(copies, torch.from_numpy(rows.ravel())).mean(1).view(-1, width)
+        return logits[:, :1] - logits[:, 1:]
+
+    def state(self) -> dict[str, Any]:
+        weights = {name: values.cpu().clone() for name, values in self.best_network.state_dict().items()}
+        return {"template": self.template.describe(), "sizes": self.sizes, "weights": weights}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], template: Template | None = None) -> Self:
+        """The inverse of `state`. With a `template` at hand, its classes need not be importable."""
+        member = cls(template or Template.rebuild(state["template"]), **state["sizes"])
+        member.best_network.load_state_dict(state["weights"])
+        return member
+
+
+def exact_pass(network: Network, block: FullGraphBlock) -> Tensor:
+    """The logits [n, 2, folds] of both views from all neighbours, in full precision, on the CPU."""
+    with torch.no_grad(), torch.autocast(block.device.type, enabled=False):
+        logits = network.eval()(block).cpu()
+    if not logits.isfinite().all():
+        raise InputError(
+            f"{block.graph.origin}: the model's outputs are not finite. Train it with a lower learning rate."
+        )
+    return logits
+
+
+def decide_by_fold(network: Network, views: Tensor) -> Tensor:
+    """The logits [n, folds] that score, from those of both `views` [n, 2, folds]."""
+    return torch.stack([network.decide(fold) for fold in views.unbind(2)], 1)

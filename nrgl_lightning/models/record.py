@@ -1,0 +1,130 @@
+"""What a trained model remembers of its training data, so that it can repeat a split and refuse a false test."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from nrgl_lightning.data.assignment import SplitRules
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.link_profile import LinkProfile
+from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.io.tables.content import mix
+from nrgl_lightning.labels.copies import content_hash, distinctive
+from nrgl_lightning.labels.labelled_graph import FIT_PARTS, LabelledGraph
+
+SKETCH_SIZE = 1024  # so many hashes notice almost surely when 1 in 200 of the learned rows comes again
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    """It holds no id and no label.
+
+    Args:
+        settings: The options of the data.
+        rules: How it was split.
+        learn_from_validation: Whether validation labels could teach.
+        fingerprint: Hashes of the graph, the split and the labels. That of the graph is None if it is unknown.
+        last_times: The last time of the `train` and the `val` nodes, under a temporal split.
+        learned_ids: The smallest hashes of the training and validation nodes' ids.
+        learned_rows: Likewise of their features, where those tell a row from all others.
+        links: How well the graph was linked.
+    """
+
+    settings: dict[str, Any]
+    rules: SplitRules
+    learn_from_validation: bool
+    fingerprint: dict[str, Any]
+    last_times: dict[str, float] = field(default_factory=dict)
+    learned_ids: list[int] = field(default_factory=list)
+    learned_rows: list[int] = field(default_factory=list)
+    links: LinkProfile = field(default_factory=LinkProfile)
+
+    @classmethod
+    def of(cls, data: LabelledGraph, learn_from_validation: bool) -> Self:
+        """The record of training on `data`."""
+        graph = data.graph
+        nodes = data.known.nodes.numpy()
+        timed = FIT_PARTS if data.split_kind == "temporal" else ()
+        hashes = content_hash(graph)[nodes]
+        smallest = np.argsort(hashes)[:SKETCH_SIZE]
+        return cls(
+            settings=data.settings(),
+            rules=data.rules,
+            learn_from_validation=learn_from_validation,
+            fingerprint=data.fingerprint,
+            last_times={name: float(data.parts[name].times.max()) for name in timed},
+            learned_ids=np.sort(id_hash(graph.ids[nodes]))[:SKETCH_SIZE].tolist(),
+            learned_rows=hashes[smallest][distinctive(graph, nodes[smallest])].tolist(),
+            links=LinkProfile.of(graph),
+        )
+
+    def state(self) -> dict[str, Any]:
+        """The record as plain values."""
+        state = asdict(self)
+        return state | {name: [f"{value:x}" for value in state[name]] for name in ("learned_ids", "learned_rows")}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The inverse of `state`."""
+        parts: dict[str, Any] = {"rules": SplitRules(**state["rules"]), "links": LinkProfile(**state["links"])}
+        parts |= {name: [int(text, 16) for text in state[name]] for name in ("learned_ids", "learned_rows")}
+        return cls(**{**state, **parts})
+
+    def has_source(self, data: LabelledGraph) -> bool:
+        """Whether `data` comes from where the training data did, though it may have changed since."""
+        return data.settings()["source"] == self.settings["source"]
+
+    def has_graph(self, data: LabelledGraph) -> bool:
+        """Whether `data` has the nodes, features and edges of training."""
+        if self.fingerprint["graph"] is None:
+            return self.has_source(data) and data.fingerprint["split"] == self.fingerprint["split"]
+        return data.graph_fingerprint == self.fingerprint["graph"]
+
+    def has_data(self, data: LabelledGraph) -> bool:
+        """Whether `data` has the graph, the split and the labels of training."""
+        return all(value in (None, data.fingerprint[name]) for name, value in self.fingerprint.items())
+
+    def require_unseen(self, data: LabelledGraph, stage: str) -> None:
+        """Refuse to measure the `val` or `test` nodes if the model may have learned from them unawares."""
+        origin = data.graph.origin
+        if self.has_graph(data):
+            same_split = data.fingerprint["split"] == self.fingerprint["split"]
+            if not same_split or (stage == "val" and not self.has_data(data)):
+                raise InputError(
+                    f"{origin}: the split or the labels differ from training's, and the model may have learned "
+                    f"from some of these {stage} nodes. Use the seed, split and labels of training."
+                )
+        elif len(data.parts["train"]) and self._split_is_unknown(data, stage):
+            raise InputError(
+                f"{origin}: is not the graph of training, so there is no telling which {stage} nodes the model "
+                f"learned from. Restore the data, or test new data whole, with {option('data.split', 'random')} "
+                f"{option('data.fractions', [0, 0, 1])}."
+            )
+        elif self._holds_learned_rows(data, data.nodes[stage].numpy()):
+            raise InputError(
+                f"{origin}: the model learned from some of these {stage} nodes, so the figures would flatter it. "
+                f"Restore the data of training, or measure only new rows, with the earlier ones as "
+                f"{option('data.history')}."
+            )
+
+    def _split_is_unknown(self, data: LabelledGraph, stage: str) -> bool:
+        """Whether the split of another graph than training's could put nodes that taught the model in `stage`."""
+        if data.split_kind != "temporal":
+            return data.split_kind == "random" or stage == "val"
+        return self.has_source(data) and data.parts[stage].times.min() <= self.last_times.get("val", -np.inf)
+
+    def _holds_learned_rows(self, data: LabelledGraph, nodes: np.ndarray) -> bool:
+        graph: Graph = data.graph
+        if self.settings["source"] is not None and self.has_source(data) and data.split_kind == "given":
+            if np.isin(id_hash(graph.ids[nodes]), np.array(self.learned_ids, np.uint64)).any():
+                return True
+        return bool(np.isin(content_hash(graph)[nodes], np.array(self.learned_rows, np.uint64)).any())
+
+
+def id_hash(ids: np.ndarray) -> np.ndarray:
+    """A uint64 for each id, whatever the width of the array."""
+    total = np.zeros(len(ids), np.uint64)
+    for letters in np.ascontiguousarray(ids).view(np.uint8).reshape(len(ids), -1).T:
+        total = np.where(letters > 0, mix(total + letters), total)
+    return total
