@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from nrgl_lightning.data.columns import Column
+
 NEVER = np.iinfo(np.int64).max  # the time of a label that is never known
 TICKS_PER_DAY = 86_400_000_000  # dates are counted in microseconds
 
@@ -38,6 +40,8 @@ class EventLog:
     delay: int | None = None  # the ticks after which a label without a time of its own is known
     silent: bool = False  # whether only frauds are reported, so that any other row is "not reported so far"
     parties: tuple[str, str] | None = None  # the sending and the receiving entity, whose codes are of one kind
+    amount_column: Column | None = None  # how a table wrote `amount`
+    label_time_column: Column | None = None  # how a table wrote the labels' own times, if they have any
 
     def take(self, nodes: np.ndarray) -> "EventLog":
         """The log of `nodes` alone, in the order given."""

@@ -9,6 +9,7 @@ import numpy as np
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import EventLog
+from nrgl_lightning.data.transfers import Transfers
 from nrgl_lightning.errors import InputError, nearest
 
 UNLABELLED = -1
@@ -52,6 +53,9 @@ class Graph:
     time_column: Column | None = None  # how a table wrote `time`
     log: EventLog | None = None  # of a table with a time column
     derived: np.ndarray | None = None  # float32 [N, D]: the features that a fitted pipeline has added
+    entity_keys: dict[str, np.ndarray] = field(default_factory=dict)  # for each of `entities`, each code's key as bytes
+    transfers: Transfers | None = None  # the supplied edges with their direction, repeats, times and amounts
+    confirmed_only: bool = False  # whether the labels were frauds and blanks, and a blank was read as NORMAL
 
     def __post_init__(self) -> None:
         if self.num_nodes == 0:
@@ -100,7 +104,28 @@ class Graph:
         entities = {name: codes[nodes] for name, codes in self.entities.items()}
         log = self.log and self.log.take(nodes)
         derived = None if self.derived is None else self.derived[nodes]
-        return replace(self, relations=relations, entities=entities, log=log, derived=derived, **per_node)
+        transfers = None if self.transfers is None else self.transfers.among(nodes, self.num_nodes)
+        return replace(
+            self, relations=relations, entities=entities, log=log, derived=derived, transfers=transfers, **per_node
+        )
+
+    def until(self, tick: int) -> "Graph":
+        """The graph without the transfers that are later than `tick`, and without the edges that only they make.
+
+        The nodes all stay, and so do transfers without a time. Nothing changes unless the nodes and the transfers have
+        times on one clock. Any `derived` features are not recomputed.
+        """
+        transfers = self.transfers
+        if transfers is None or self.log is None or transfers.rules.clock != self.log.clock:
+            return self
+        later = transfers.later_than(tick)
+        if not later.any():
+            return self
+        relations = {
+            name: edges if name in self.entities else transfers.without_edges(later, name, edges)
+            for name, edges in self.relations.items()
+        }
+        return replace(self, relations=relations, transfers=transfers.take(~later))
 
     def with_relations(self, names: Sequence[str]) -> "Graph":
         """The graph with just these relations, in this order. Names match in any letter case."""

@@ -21,15 +21,19 @@ from nrgl_lightning.data.categories import (
     listed_and_rare,
 )
 from nrgl_lightning.data.columns import Column, unnamed_columns
+from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.text import fold
+from nrgl_lightning.data.transfers import TransferRules
 from nrgl_lightning.data.unknown import MOST, Unknown, judge_edges, judge_values, unknown_edges
 from nrgl_lightning.errors import InputError, Problems, nearest
 
 
 @dataclass(frozen=True)
 class Schema:
-    """Feature columns and relations, by name.
+    """Feature columns and relations, by name, and the rules by which training read its tables.
+
+    The defaults from `time_column` on read tables as a checkpoint of format 1 did.
 
     Args:
         columns: The features, with their reading rules. A category column lists only its common values.
@@ -39,6 +43,15 @@ class Schema:
         rare: For each category column, short hashes of the values that training saw but did not list.
         val_unlisted: For each category column, the share of validation's filled cells whose value is not listed.
         val_unknown_edges: The share of validation's edges whose relation is not in `relations`.
+        time_column: How the nodes' times were written.
+        clock: How they are counted.
+        is_log: Whether the rows were events of entities. Each row then needs a time.
+        amount_column: The nodes' amounts, if the table had times and amounts.
+        label_time_column: The labels' own times, if they had any.
+        delay: The ticks after which a label without a time of its own was known.
+        silent: Whether only frauds were reported, so that any other row is not reported so far.
+        confirmed_only: Whether a blank label is read as normal.
+        transfers: How the edges were read as transfers. With None, they are not.
     """
 
     columns: tuple[Column, ...]
@@ -48,6 +61,20 @@ class Schema:
     rare: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     val_unlisted: dict[str, float] = field(default_factory=dict, hash=False)
     val_unknown_edges: float = 0.0
+    time_column: Column | None = None
+    clock: Clock | None = None
+    is_log: bool = False
+    amount_column: Column | None = None
+    label_time_column: Column | None = None
+    delay: int | None = None
+    silent: bool = False
+    confirmed_only: bool = False
+    transfers: TransferRules | None = None
+
+    @property
+    def has_reports(self) -> bool:
+        """Whether training knew from when each label was known, so that past labels are evidence."""
+        return self.delay is not None or self.label_time_column is not None
 
     @classmethod
     def of(cls, graph: Graph) -> "Schema":
@@ -63,16 +90,38 @@ class Schema:
             if column.kind == "category":
                 listed, rare[column.name] = listed_and_rare(column, graph.x[:, index])
                 columns[index] = replace(column, categories=listed)
-        return cls(tuple(columns), tuple(graph.relations), graph.time is not None).hashed(rare)
+        schema = cls(
+            tuple(columns),
+            tuple(graph.relations),
+            timed=graph.time is not None,
+            time_column=graph.time_column,
+            is_log=graph.is_log,
+            confirmed_only=graph.confirmed_only,
+            transfers=None if graph.transfers is None else graph.transfers.rules,
+        )
+        if graph.log is not None:
+            schema = replace(
+                schema,
+                clock=graph.log.clock,
+                amount_column=graph.log.amount_column,
+                label_time_column=graph.log.label_time_column,
+                delay=graph.log.delay,
+                silent=graph.log.silent,
+            )
+        return schema.hashed(rare)
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> "Schema":
         """The inverse of `dataclasses.asdict`."""
-        converted = {
+        converted: dict[str, Any] = {
             "columns": tuple(map(Column.from_dict, plain["columns"])),
             "relations": tuple(plain["relations"]),
             "rare": {name: tuple(hashes) for name, hashes in plain.get("rare", {}).items()},
         }
+        for name in ("time_column", "amount_column", "label_time_column"):
+            converted[name] = plain.get(name) and Column.from_dict(plain[name])
+        converted["clock"] = plain.get("clock") and Clock(**plain["clock"])
+        converted["transfers"] = plain.get("transfers") and TransferRules.from_dict(plain["transfers"])
         return cls(**{**plain, **converted})
 
     def hashed(self, rare: Mapping[str, tuple[str, ...]] | None = None) -> "Schema":
@@ -145,6 +194,13 @@ class Schema:
         for index, position in enumerate(positions):
             x[:, index] = self._recode(x[:, index], graph.columns[position], self.columns[index], graph.origin)
         return replace(graph, x=x, columns=self.columns)
+
+    def category_code(self, name: str, value: str, typed: bool = False) -> int:
+        """The code that `conform` gives one value, in standard spelling. A `typed` one was a number, and not text."""
+        vocabulary = self._vocabularies[name]
+        found = Column(name, "category", (value,), stored_as="typed" if typed else "text")
+        code = int(vocabulary.codes(found, "the row")[0])
+        return vocabulary.pooled if code == UNKNOWN else code
 
     @cached_property
     def _vocabularies(self) -> dict[str, Vocabulary]:

@@ -14,12 +14,23 @@ import numpy as np
 from nrgl_lightning import __version__
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import Clock, EventLog
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.transfers import TransferRules, Transfers
 from nrgl_lightning.errors import InputError, option
 
-CACHE_VERSION = 2  # raise it when the same files would give another graph, or the layout below changes
+CACHE_VERSION = 3  # raise it when the same files would give another graph, or the layout below changes
 KEY_LENGTH = 12  # hex digits: enough to keep one user's graphs apart
-PLAIN_FIELDS = ("origin", "notes", "warnings", "prefers_split")
+PLAIN_FIELDS = ("origin", "notes", "warnings", "prefers_split", "confirmed_only")
+# How the fields of a log and of transfers come back from JSON.
+_REVIVERS: dict[str, Callable[[Any], Any]] = {
+    "clock": lambda plain: Clock(**plain),
+    "parties": tuple,
+    "amount_column": Column.from_dict,
+    "label_time_column": Column.from_dict,
+    "relation_names": tuple,
+    "rules": TransferRules.from_dict,
+}
 
 
 def cached(root: Path, files: Sequence[Path], settings: object, read: Callable[[], Graph]) -> Graph:
@@ -53,11 +64,14 @@ def _key(*parts: object) -> str:
 def _store(graph: Graph, folder: Path) -> None:
     arrays = graph.per_node()
     header = {
-        "arrays": list(arrays),
+        "arrays": list(graph.per_node()),
         "columns": [asdict(column) for column in graph.columns],
         "time_column": asdict(graph.time_column) if graph.time_column else None,
         "directed": {name: edges.directed for name, edges in graph.relations.items()},
         "entities": list(graph.entities),
+        "entity_keys": list(graph.entity_keys),
+        "log": _take_apart("log", graph.log, arrays),
+        "transfers": _take_apart("transfers", graph.transfers, arrays),
         "plain": {name: getattr(graph, name) for name in PLAIN_FIELDS},
     }
     # The files are numbered, since a user's names may not be valid file names.
@@ -66,6 +80,8 @@ def _store(graph: Graph, folder: Path) -> None:
         arrays[f"indices{index}"] = edges.indices
     for index, codes in enumerate(graph.entities.values()):
         arrays[f"entities{index}"] = codes
+    for index, keys in enumerate(graph.entity_keys.values()):
+        arrays[f"keys{index}"] = keys
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".draft") as draft:
         for name, values in arrays.items():
@@ -78,9 +94,28 @@ def _store(graph: Graph, folder: Path) -> None:
                 raise
 
 
+def _take_apart(prefix: str, part: EventLog | Transfers | None, arrays: dict[str, np.ndarray]) -> dict[str, Any] | None:
+    """Add the arrays of `part` to `arrays`, and return their names and its other fields as plain values."""
+    if part is None:
+        return None
+    header: dict[str, Any] = {"arrays": [], "plain": {}}
+    for name, value in vars(part).items():
+        if isinstance(value, np.ndarray):
+            header["arrays"].append(name)
+            arrays[f"{prefix}_{name}"] = value
+        elif value is not None:
+            header["plain"][name] = asdict(value) if isinstance(value, Clock | Column | TransferRules) else value
+    return header
+
+
 def _map(folder: Path) -> Graph:
     def array(name: str) -> Any:
         return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
+
+    def fields_of(prefix: str) -> dict[str, Any]:
+        part = header[prefix]
+        plain = {name: _REVIVERS.get(name, lambda same: same)(value) for name, value in part["plain"].items()}
+        return plain | {name: array(f"{prefix}_{name}") for name in part["arrays"]}
 
     header = json.loads((folder / "graph.json").read_text(encoding="utf-8"))
     relations = {}
@@ -91,6 +126,9 @@ def _map(folder: Path) -> Graph:
         time_column=Column.from_dict(header["time_column"]) if header["time_column"] else None,
         relations=relations,
         entities={name: array(f"entities{index}") for index, name in enumerate(header["entities"])},
+        entity_keys={name: array(f"keys{index}") for index, name in enumerate(header["entity_keys"])},
+        log=EventLog(**fields_of("log")) if header["log"] else None,
+        transfers=Transfers(**fields_of("transfers")) if header["transfers"] else None,
         **{name: array(name) for name in header["arrays"]},
         **header["plain"],
     )

@@ -1,7 +1,7 @@
 """PyTorch Geometric graphs, in memory or saved. Torch is imported on use, since it is slow to load."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from io import BytesIO
 from pathlib import Path
 from pickle import UnpicklingError
@@ -12,12 +12,14 @@ import numpy as np
 
 from nrgl_lightning.data.graph import DEFAULT_RELATION, SPLIT_NAMES, Graph
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.io.array_transfers import EdgeArrays, with_transfers
 from nrgl_lightning.io.arrays import array_graph, reading, require_name, with_unread
 from nrgl_lightning.io.tables.labels import DEFAULT_RULES, LabelRules
 from nrgl_lightning.io.tables.limits import MAX_RELATIONS
 
 MASKS = tuple(f"{name}_mask" for name in SPLIT_NAMES)
 OPTIONAL = ("y", "time", "verified", *MASKS)
+EDGE_TIMES = ("edge_time", "time")
 
 
 def from_pyg(data: object, origin: str, rules: LabelRules = DEFAULT_RULES) -> Graph:
@@ -30,17 +32,23 @@ def from_pyg(data: object, origin: str, rules: LabelRules = DEFAULT_RULES) -> Gr
     if "time" in found and found["time"].shape != x.shape[:1] and found["time"].shape in edge_shapes:
         del found["time"]  # PyG uses the same name for the edges' times
     read = {"x", "edge_index", "num_nodes", *found}
+    unread = []
+    arrays = {}
+    for name, store in relations.items():
+        arrays[name], used = _edge_arrays(origin, store, edges[name], taken=found if store is nodes else ())
+        if store is nodes:
+            read |= used
+        else:
+            unread += [key for key in store if key not in used]
     if "edge_type" in nodes and list(edges) == [DEFAULT_RELATION]:
-        edges = _by_type(origin, edges[DEFAULT_RELATION], _array(origin, "edge_type", nodes["edge_type"]))
+        arrays = _by_type(origin, arrays[DEFAULT_RELATION], _array(origin, "edge_type", nodes["edge_type"]))
+        edges = {name: part.pairs for name, part in arrays.items()}
         read.add("edge_type")
 
     masks = [_first_column(found.get(name)) for name in MASKS]
     graph = array_graph(origin, x, edges, found.get("y"), masks, found.get("time"), found.get("verified"), rules)
-    unread = [name for name in nodes if name not in read]
-    for store in relations.values():
-        if store is not nodes:
-            unread += [name for name in store if name != "edge_index"]
-    return with_unread(graph, dict.fromkeys(unread))
+    graph = with_transfers(graph, arrays, found.get("time"))
+    return with_unread(graph, dict.fromkeys([*(name for name in nodes if name not in read), *unread]))
 
 
 def read_pt(path: Path, rules: LabelRules = DEFAULT_RULES) -> Graph:
@@ -100,10 +108,25 @@ def _stores(data: object, origin: str) -> tuple[Mapping[str, Any], dict[str, Map
     return data.node_stores[0].to_dict(), {edge[1]: store.to_dict() for edge, store in data.edge_items()}
 
 
-def _by_type(origin: str, pairs: np.ndarray, types: np.ndarray) -> dict[str, np.ndarray]:
+def _edge_arrays(
+    origin: str, store: Mapping[str, Any], pairs: np.ndarray, taken: Collection[str]
+) -> tuple[EdgeArrays, set[str]]:
+    """The edges with any weights and times, and the attributes that were used. Those `taken` are the nodes'."""
+    values = {}
+    for name in ("edge_weight", *EDGE_TIMES):
+        if name in store and name not in taken:
+            array = _array(origin, name, store[name])
+            if array.shape in (pairs.shape[1:], (*pairs.shape[1:], 1)) and array.dtype.kind in "biuf":
+                values[name] = array.reshape(-1)
+    time = next((name for name in EDGE_TIMES if name in values), EDGE_TIMES[0])
+    used = {"edge_index", *(name for name in ("edge_weight", time) if name in values)}
+    return EdgeArrays(pairs, values.get(time), values.get("edge_weight")), used
+
+
+def _by_type(origin: str, edges: EdgeArrays, types: np.ndarray) -> dict[str, EdgeArrays]:
     """The edges of each value of `edge_type`, as the relations `edge_type_0`, `edge_type_1` and so on."""
     types = types.reshape(-1)
-    if types.shape != pairs.shape[1:] or (types % 1 != 0).any():
+    if types.shape != edges.pairs.shape[1:] or (types % 1 != 0).any():
         raise InputError(f"{origin}: 'edge_type' does not hold one whole number for each edge. Correct or remove it.")
     distinct = np.unique(types)
     if len(distinct) > MAX_RELATIONS:
@@ -111,7 +134,7 @@ def _by_type(origin: str, pairs: np.ndarray, types: np.ndarray) -> dict[str, np.
             f"{origin}: 'edge_type' has {len(distinct):,} values, over the limit of {MAX_RELATIONS} relations. "
             "Merge some, or remove it."
         )
-    return {f"edge_type_{int(value)}": pairs[:, types == value] for value in distinct} or {DEFAULT_RELATION: pairs}
+    return {f"edge_type_{int(value)}": edges.take(types == value) for value in distinct} or {DEFAULT_RELATION: edges}
 
 
 def _first_column(mask: np.ndarray | None) -> np.ndarray | None:

@@ -85,7 +85,7 @@ def load_graph(
     problems.stop()
 
     with problems.collect():
-        graph = _read_graph(source, origin, root, LabelRules.of(options, expected is None, need_labels))
+        graph = _read_graph(source, origin, root, LabelRules.of(options, expected, need_labels))
     problems.stop()
     graph = _without_columns(graph, options.drop_columns, must_exist=expected is None)
     if expected is not None and graph.relations:

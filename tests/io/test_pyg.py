@@ -96,5 +96,5 @@ def test_edge_type_gives_relations_and_other_edge_attributes_are_named(convert):
     graph = convert(data)
     relations = {name: neighbours(edges) for name, edges in graph.relations.items()}
     assert relations == {"edge_type_0": [[], [2], [1]], "edge_type_3": [[1], [0], []]}
-    assert all(repr(name) in graph.notes[-1] for name in ("edge_attr", "edge_weight", "time"))
+    assert graph.notes[-1] == "Not read: 'edge_attr'."
     assert "one whole number for each edge" in refusal(convert, Data(X, EDGES, edge_type=torch.tensor([1])))

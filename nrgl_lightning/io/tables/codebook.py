@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nrgl_lightning.io.tables.keys import MAX_KEY_BYTES
 from nrgl_lightning.io.tables.table import ZERO_FRACTION, TableColumn
 
 NO_CODE = -1
@@ -34,6 +35,11 @@ class Codebook:
         if self.has_decimals:
             key = rf"regexp_replace({key}, '{ZERO_FRACTION}', '\1')"
         return f"CASE WHEN {cells.filled} THEN nfc_normalize({key}) END" if self.links else key
+
+    def entity_keys(self) -> np.ndarray:
+        """Each code's value as bytes, as `entity_key` gives it."""
+        query = f"SELECT CASE WHEN strlen(key) > {MAX_KEY_BYTES} THEN sha256(key) ELSE key END AS key FROM codebook"
+        return np.array(list(map(str.encode, self.database.execute(query).fetchnumpy()["key"])), bytes)
 
     def codes(self, cells: TableColumn) -> np.ndarray:
         """Each cell's code as int32, or NO_CODE."""

@@ -47,7 +47,15 @@ def looks_like_dates(cells: TableColumn, date_format: str | None) -> bool:
 def parse_dates(
     cells: TableColumn, column: Column, date_format: str | None, remedy: str, fix: Fix
 ) -> tuple[Column, np.ndarray]:
-    """Read text as days, and return it after `column` with the order of day and month that it was read by.
+    """As `parse_seconds`, in days."""
+    column, seconds = parse_seconds(cells, column, date_format, remedy, fix)
+    return column, seconds / SECONDS_A_DAY
+
+
+def parse_seconds(
+    cells: TableColumn, column: Column, date_format: str | None, remedy: str, fix: Fix
+) -> tuple[Column, np.ndarray]:
+    """Read text as seconds, and return it after `column` with the order of day and month that it was read by.
 
     `date_format` settles the order. Without it the values do, and then the rule that `column` brings from training.
     """
@@ -63,7 +71,7 @@ def parse_dates(
     if order is None and unclear.any():
         raise _open_order(cells, int(unclear.argmax()))
     seconds = readings[DAY_FIRST if order is None else order]
-    return replace(column, date_order=order or None), (seconds - ahead) / SECONDS_A_DAY
+    return replace(column, date_order=order or None), seconds - ahead
 
 
 def shown_order(cells: TableColumn) -> str | None:

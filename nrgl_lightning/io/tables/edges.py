@@ -1,4 +1,4 @@
-"""Edge tables, as one adjacency per relation."""
+"""Edge tables, as one adjacency per relation, with their times and amounts."""
 
 import unicodedata
 from collections import defaultdict
@@ -8,15 +8,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.graph import DEFAULT_RELATION
+from nrgl_lightning.data.transfers import TransferRules
 from nrgl_lightning.errors import InputError, Problems, option
 from nrgl_lightning.io.tables.codebook import NO_CODE, Codebook
+from nrgl_lightning.io.tables.kinds import infer_kind, read_column
 from nrgl_lightning.io.tables.limits import MAX_RELATIONS
 from nrgl_lightning.io.tables.options import TableOptions
 from nrgl_lightning.io.tables.roles import check_distinct
 from nrgl_lightning.io.tables.spelling import ALWAYS_EMPTY, fold, fold_name, listing, quote
 from nrgl_lightning.io.tables.suggestions import SOURCE_NAMES, TARGET_NAMES, likely_end
 from nrgl_lightning.io.tables.table import Table, TableColumn
+from nrgl_lightning.io.tables.times import Times, read_times
 
 _USUAL_NAMES = {"source": SOURCE_NAMES, "target": TARGET_NAMES}
 
@@ -30,10 +34,18 @@ class EdgeRows:
     ends: list[TableColumn] = field(default_factory=list)
     codes: list[np.ndarray] = field(default_factory=list)  # the codes of the ids at each end
     masks: dict[str, np.ndarray] = field(default_factory=dict)  # each relation's rows
+    times: Times | None = None
+    amount: np.ndarray | None = None
+    amount_column: Column | None = None
     notes: list[str] = field(default_factory=list)
 
-    def read_columns(self, options: TableOptions, problems: Problems) -> None:
-        """Find the columns, and read the relations."""
+    @property
+    def rules(self) -> TransferRules:
+        """Those by which further edge tables are read like this one."""
+        return TransferRules(None, self.times.column if self.times else None, self.amount_column)
+
+    def read_columns(self, options: TableOptions, rules: TransferRules | None, problems: Problems) -> None:
+        """Find the columns, and read the relations, times and amounts. Without `rules`, the last two are inferred."""
         table = self.table
         jobs = _find_ends(table, options, problems)
         self.ends = list(jobs.values())
@@ -44,10 +56,42 @@ class EdgeRows:
                 jobs["the relation"] = kinds
             check_distinct(jobs)
             self.masks = _relation_masks(kinds) if kinds else {DEFAULT_RELATION: np.ones(table.num_rows, bool)}
+        for role, read in (("time", self._read_time), ("amount", self._read_amount)):
+            wanted = getattr(rules, f"{role}_column", None)
+            with problems.collect():
+                cells = self._find(role, options, wanted) if wanted or rules is None else None
+                if cells and cells not in jobs.values():
+                    jobs[f"the {role}"] = cells
+                    read(cells, wanted, options)
+                    self.notes.append(f"Read {quote(cells.name)} as the {role} of each edge.")
         self.notes += table.notes
         unused = [quote(cells.name) for cells in table.columns if cells.name and cells not in jobs.values()]
         if unused:
             self.notes.append(f"Edge columns that are not used: {listing(unused)}.")
+
+    def _find(self, role: str, options: TableOptions, wanted: Column | None) -> TableColumn | None:
+        """The column of times or amounts. The named one may be the node table's, and then the usual name counts."""
+        given = options.column_of(role)
+        named = self.table.find(given) if given else None
+        if wanted is not None:
+            remedy = f"The {role} of each edge is needed, as the other edges had one: add or rename it."
+            return named or self.table.require(wanted.name, remedy)
+        if named or role in map(fold_name, options.drop_columns):
+            return named if named and named.sample else None
+        cells = self.table.find(role)
+        if cells is None or not cells.sample:
+            return None
+        return cells if role == "time" or infer_kind(cells, options) == "number" else None
+
+    def _read_time(self, cells: TableColumn, wanted: Column | None, options: TableOptions) -> None:
+        kinds = f"{wanted.kind}s here" if wanted else "numbers or dates"
+        remedy, fix = _way_out(cells, "time", wanted)
+        self.times = read_times(cells, wanted, options, f"Times are {kinds}. {remedy}", fix)
+
+    def _read_amount(self, cells: TableColumn, wanted: Column | None, options: TableOptions) -> None:
+        remedy, fix = _way_out(cells, "amount", wanted)
+        remedy = f"Amounts are numbers. {remedy}"
+        self.amount_column, self.amount = read_column(cells, wanted or "number", options, remedy, fix)
 
     def read_ends(self, ids: Codebook, nodes_origin: str, drop_unknown: bool) -> None:
         """Look the ends up among the ids."""
@@ -83,6 +127,14 @@ def edge_relations(
             spelling = spellings.setdefault(fold(name), name)
             parts[spelling].append(Adjacency.from_edges(source, target, num_nodes, edges.table.origin))
     return {name: found[0] if len(found) == 1 else Adjacency.union(found, num_nodes) for name, found in parts.items()}
+
+
+def _way_out(cells: TableColumn, role: str, wanted: Column | None) -> tuple[str, dict[str, object]]:
+    """The remedy for a bad cell. A column that only happens to have a role's name can be dropped."""
+    if wanted or fold_name(cells.name) != role:
+        return "Correct it or leave it empty.", {}
+    remedy = f"Correct it or leave it empty, or list the column in {option('data.drop_columns')}."
+    return remedy, {"data.drop_columns": [cells.name]}
 
 
 def _find_ends(table: Table, options: TableOptions, problems: Problems) -> dict[str, TableColumn]:

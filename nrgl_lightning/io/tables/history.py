@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nrgl_lightning.data.graph import UNLABELLED
+from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.data.graph import NORMAL, UNLABELLED
 from nrgl_lightning.errors import Problems, option
 from nrgl_lightning.io.tables.codebook import NO_CODE
-from nrgl_lightning.io.tables.content import float_bits
 from nrgl_lightning.io.tables.folders import locate
 from nrgl_lightning.io.tables.links import changes, run_starts
 from nrgl_lightning.io.tables.options import TableOptions
@@ -91,14 +91,14 @@ def join(stack: Stack, id_codes: np.ndarray | None) -> Joined:
     everything = np.arange(len(stack.part))
     if len(stack.parts) == 1:
         return Joined(everything, everything)
-    keys = [float_bits(stack.time)] if stack.has_times else []
+    keys = [stack.ticks] if stack.has_times else []
     if stack.has_ids and id_codes is not None:
         keys.append(id_codes)
     else:
         # Equal rows within one table are different events. The second of them matches the second in another table.
         keys += [stack.feature_hash, stack.link_hash]
-        keys.append(_occurrence([*keys, stack.part]))
-    winner = _first_of_group(keys, _precedence(stack))
+        keys.append(occurrence([*keys, stack.part]))
+    winner = first_of_group(keys, _precedence(stack))
     kept = winner == everything
     return Joined(np.flatnonzero(kept), (np.cumsum(kept) - 1)[winner])
 
@@ -107,17 +107,32 @@ def joined_labels(stack: Stack, joined: Joined) -> tuple[np.ndarray, np.ndarray 
     """Each node's label, from the foremost of its rows that has one, and whether that label is verified."""
     if len(stack.parts) == 1:
         return stack.main.labels, stack.main.verified
-    given = stack.gather("labels", UNLABELLED)
+    blank = stack.gather("unreported", False)
+    given = np.where(blank, UNLABELLED, stack.gather("labels", UNLABELLED))
     rows = _precedence(stack)
     rows = rows[given[rows] != UNLABELLED]
     nodes, first = np.unique(joined.node[rows], return_index=True)
     labels = np.full(len(joined.rows), UNLABELLED, np.int8)
+    labels[joined.node[blank]] = NORMAL
     labels[nodes] = given[rows[first]]
     if all(part.verified is None for part in stack.parts):
         return labels, None
     verified = np.zeros(len(labels), bool)
+    given[blank] = NORMAL
     verified[joined.node[stack.gather("verified", False) & (given == labels[joined.node])]] = True
     return labels, verified
+
+
+def joined_label_ticks(stack: Stack, joined: Joined, labels: np.ndarray) -> np.ndarray:
+    """The time of each node's label, from the foremost of its rows that has that label and a time for it; or NEVER."""
+    ticks = stack.gather("label_ticks", NEVER)
+    rows = _precedence(stack)
+    fits = (ticks != NEVER) & (stack.gather("labels", UNLABELLED) == labels[joined.node])
+    rows = rows[fits[rows]]
+    nodes, first = np.unique(joined.node[rows], return_index=True)
+    known = np.full(len(labels), NEVER)
+    known[nodes] = ticks[rows[first]]
+    return known
 
 
 def joined_ids(stack: Stack, joined: Joined) -> np.ndarray:
@@ -183,7 +198,8 @@ def _precedence(stack: Stack) -> np.ndarray:
     """All rows: the node table's, and then those of the history, from its last table and its latest time."""
     if len(stack.parts) == 1:
         return np.arange(len(stack.part))
-    return np.lexsort((-stack.time, -stack.part, stack.part > 0))
+    latest_first = np.where(stack.ticks == NEVER, NEVER, -stack.ticks)
+    return np.lexsort((latest_first, -stack.part, stack.part > 0))
 
 
 def _grouped(keys: Sequence[np.ndarray], order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -195,7 +211,7 @@ def _grouped(keys: Sequence[np.ndarray], order: np.ndarray) -> tuple[np.ndarray,
     return rows, run_starts(is_start)
 
 
-def _first_of_group(keys: Sequence[np.ndarray], order: np.ndarray) -> np.ndarray:
+def first_of_group(keys: Sequence[np.ndarray], order: np.ndarray) -> np.ndarray:
     """For each row, the first row in `order` that has the same `keys`."""
     rows, starts = _grouped(keys, order)
     first = np.empty_like(rows)
@@ -203,10 +219,10 @@ def _first_of_group(keys: Sequence[np.ndarray], order: np.ndarray) -> np.ndarray
     return first
 
 
-def _occurrence(keys: Sequence[np.ndarray]) -> np.ndarray:
+def occurrence(keys: Sequence[np.ndarray]) -> np.ndarray:
     """For each row, how many rows above it have the same `keys`."""
     places = np.arange(len(keys[0]))
     rows, starts = _grouped(keys, places)
-    occurrence = np.empty_like(rows)
-    occurrence[rows] = places - starts
-    return occurrence
+    counts = np.empty_like(rows)
+    counts[rows] = places - starts
+    return counts

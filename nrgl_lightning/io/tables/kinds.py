@@ -32,6 +32,11 @@ def infer_kind(cells: TableColumn, options: TableOptions) -> Kind:
     return "number" if looks_numeric(cells) else "category"
 
 
+def stores_dates(cells: TableColumn) -> bool:
+    """Whether the source stores dates, and not text that may spell them."""
+    return cells.type in _DATES
+
+
 def read_column(
     cells: TableColumn, wanted: Kind | Column, options: TableOptions, remedy: str, fix: Fix = None
 ) -> tuple[Column, np.ndarray]:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
+from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.tables.options import TableOptions
 from nrgl_lightning.io.tables.spelling import BOOLEANS, EMPTY, fold, listing, quote
@@ -18,6 +19,8 @@ _USUAL = {
     ANOMALY: {"fraud", "fraudulent", "anomaly", "anomalous", "bad", "illicit", "spam", "true", "yes", "1"},
     NORMAL: {"normal", "good", "ok", "legit", "legitimate", "licit", "genuine", "benign", "false", "no", "0"},
 }
+# Beside blanks alone, these say that a row is a confirmed fraud.
+_CONFIRMED = {*_USUAL[ANOMALY], "y", "t", "confirmed", "confirmed fraud", "confirmed_fraud", "chargeback"}
 # A value with one of these words says that the case is still open.
 _UNSURE = {
     *("unknown", "unk", "unlabelled", "unlabeled", "unreviewed", "unchecked", "unclassified", "unverified"),
@@ -40,17 +43,20 @@ class LabelRules:
         named: The values that the user has named, by their meaning.
         training: Whether a named value must occur.
         needed: Whether the labels are to be learned from or measured against.
+        confirmed_only: Whether a blank means not reported, and is read as normal. In training the column settles it.
     """
 
     named: Mapping[int, str]
     training: bool = True
     needed: bool = False
+    confirmed_only: bool = False
 
     @classmethod
-    def of(cls, options: TableOptions, training: bool = True, needed: bool = False) -> "LabelRules":
+    def of(cls, options: TableOptions, expected: Schema | None = None, needed: bool = False) -> "LabelRules":
+        """The rules for training, or those for a table that the model with the schema `expected` scores."""
         given = {ANOMALY: options.anomaly_label, NORMAL: options.normal_label, UNLABELLED: options.unknown_label}
         named = {meaning: fold(str(value)) for meaning, value in given.items() if value is not None}
-        return cls(named, training, needed)
+        return cls(named, expected is None, needed, expected is not None and expected.confirmed_only)
 
 
 DEFAULT_RULES = LabelRules({})
@@ -61,6 +67,7 @@ class Labels:
     values: np.ndarray  # int8 [N]
     note: str  # what each value became
     rules: LabelRules  # those by which further tables read the same words in the same way
+    unreported: np.ndarray  # bool [N]: a blank that was read as normal
 
 
 def interpret_labels(
@@ -77,6 +84,10 @@ def interpret_labels(
         _check_named(counts, rules, where)
     named = _with_other_class(counts, rules.named)
     meanings = _meanings(counts, named)
+    blanks = {word for word in counts if word in EMPTY and word not in named.values()}
+    confirmed_only = _is_confirmed_only(counts, blanks, named) if rules.training else rules.confirmed_only
+    if confirmed_only:
+        meanings = {word: ANOMALY for word in counts if word in _CONFIRMED} | meanings | dict.fromkeys(blanks, NORMAL)
     unexplained = np.array([word not in meanings for word in folded])[codes]
     if unexplained.any():
         raise cell_error(int(unexplained.argmax()), _problem(counts, named), _guess(counts, rules.named))
@@ -85,7 +96,18 @@ def interpret_labels(
 
     values = np.array([meanings[word] for word in folded], np.int8)[codes]
     shown = [f"{_show(word)} is {_SHOWN_AS[meanings[word]]} ({count:,})" for word, count in counts.items()]
-    return Labels(values, f"Labels: {listing(shown)}.", replace(rules, named=named, training=False, needed=False))
+    note = f"Labels: {listing(shown)}."
+    if confirmed_only:
+        note += " The labels are confirmed frauds or nothing: blank means not reported; no false alarms are assumed."
+    unreported = np.array([confirmed_only and word in blanks for word in folded], bool)[codes]
+    return Labels(values, note, LabelRules(named, training=False, confirmed_only=confirmed_only), unreported)
+
+
+def _is_confirmed_only(counts: Mapping[str, int], blanks: set[str], named: Mapping[int, str]) -> bool:
+    """Whether a column holds frauds and blanks, and nothing else but the value that was named as unknown."""
+    words = counts.keys() - blanks - {named.get(UNLABELLED)}
+    frauds = {named[ANOMALY]} if ANOMALY in named else _CONFIRMED
+    return bool(blanks and words) and words <= frauds and NORMAL not in named
 
 
 def _is_unsure(word: str) -> bool:
@@ -178,10 +200,12 @@ def _check_some_normal(
     if NORMAL in found or ANOMALY not in found or not unasked:
         return
     word = unasked[0]
+    beside_blanks = f" If blanks are the normal rows, use {option(OPTION_OF[UNLABELLED], word)}."
     raise InputError(
         f"{where}: no row is normal, since {quote(word)} counts as unlabelled ({_seen(counts)}). "
         f"If it means normal, use {option(OPTION_OF[NORMAL], word)}. "
-        f"If it marks the anomalies, use {option(OPTION_OF[ANOMALY], word)}.",
+        f"If it marks the anomalies, use {option(OPTION_OF[ANOMALY], word)}."
+        + ("" if EMPTY.isdisjoint(counts) else beside_blanks),
         {OPTION_OF[NORMAL]: word},
     )
 

@@ -3,24 +3,25 @@
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import NO_ENTITY
 
 _ORIGIN = "the links"
 
 
-def link_in_time(entities: np.ndarray, time: np.ndarray, order: np.ndarray, max_links: int) -> Adjacency:
+def link_in_time(entities: np.ndarray, ticks: np.ndarray, order: np.ndarray, max_links: int) -> Adjacency:
     """Let each row read the latest `max_links` rows that have its entity and a strictly earlier time.
 
     Args:
         entities: Each row's entity, or NO_ENTITY.
-        time: Each row's time. A row whose time is NaN reads no row, and no row reads it.
+        ticks: Each row's time. A row whose time is NEVER reads no row, and no row reads it.
         order: All rows, sorted by time. Where only some rows of one time can be read, the last in this order are.
         max_links: The most rows that a row reads.
     """
-    rows = order[(entities[order] != NO_ENTITY) & ~np.isnan(time[order])]
+    rows = order[(entities[order] != NO_ENTITY) & (ticks[order] != NEVER)]
     rows = rows[np.argsort(entities[rows], kind="stable")].astype(np.int32)
     new_entity = changes(entities[rows])
-    new_time = new_entity | changes(time[rows])
+    new_time = new_entity | changes(ticks[rows])
     # Each row reads one run of `rows`, which ends where the rows of its own time begin.
     stop = run_starts(new_time)
     start = np.maximum(run_starts(new_entity), stop - max_links)

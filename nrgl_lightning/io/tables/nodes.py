@@ -1,11 +1,12 @@
 """Reading one node table: its ids, labels, splits, times, verified marks and features."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import NEVER, Clock
 from nrgl_lightning.data.graph import NO_SPLIT, TEST, TRAIN, UNLABELLED, VAL, row_ids
 from nrgl_lightning.errors import InputError, Problems, option
 from nrgl_lightning.io.tables.features import infer_features, match_features
@@ -14,13 +15,24 @@ from nrgl_lightning.io.tables.labels import LabelRules, interpret_labels
 from nrgl_lightning.io.tables.limits import MAX_ID_LENGTH
 from nrgl_lightning.io.tables.options import TableOptions
 from nrgl_lightning.io.tables.roles import Roles
-from nrgl_lightning.io.tables.spelling import BOOLEANS, EMPTY, fold, listing, quote
+from nrgl_lightning.io.tables.spelling import BOOLEANS, EMPTY, fold, fold_name, listing, quote
 from nrgl_lightning.io.tables.suggestions import likely_id
 from nrgl_lightning.io.tables.table import TableColumn, without_zero_fraction
+from nrgl_lightning.io.tables.times import Times, read_times
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 _SPLITS = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation", "dev"), VAL)
+
+
+@dataclass(frozen=True)
+class NodeRules:
+    """The columns that a trained model or the main table has settled, with their reading rules. None is absent."""
+
+    features: Sequence[Column]
+    time: Column | None
+    amount: Column | None
+    label_time: Column | None
 
 
 @dataclass
@@ -35,8 +47,13 @@ class NodeRows:
     x: np.ndarray = field(init=False)
     columns: tuple[Column, ...] | None = None  # None until the features have been read
     split: np.ndarray | None = None
-    time: np.ndarray | None = None
-    time_column: Column | None = None
+    times: Times | None = None
+    label_times: Times | None = None  # None also if the column is empty
+    ticks: np.ndarray | None = None
+    label_ticks: np.ndarray | None = None
+    amount: np.ndarray | None = None
+    amount_column: Column | None = None
+    unreported: np.ndarray | None = None  # the blank labels that were read as normal
     verified: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -44,17 +61,26 @@ class NodeRows:
     def num_rows(self) -> int:
         return self.roles.table.num_rows
 
-    def read(self, columns: Sequence[Column] | None, time: Column | None, problems: Problems, history: bool) -> None:
+    @property
+    def time(self) -> np.ndarray | None:
+        """Numbers as they are, and dates as days."""
+        return self.times.values if self.times else None
+
+    @property
+    def time_column(self) -> Column | None:
+        return self.times.column if self.times else None
+
+    def read(self, rules: NodeRules | None, problems: Problems, history: bool) -> None:
         """Read everything, and add what is wrong to `problems`.
 
         Args:
-            columns: The features to read, or None to infer them.
-            time: The rules by which to read the times, or None to infer them.
+            rules: What to read and how, or None to infer it.
             problems: The problems so far.
             history: Whether this is a table of history. Its splits are not read, and it may reuse an id later.
         """
         with problems.collect():
-            self._read_time(time)
+            self._read_time(rules.time if rules else None)
+            self._read_label_time(rules.label_time if rules else None)
         with problems.collect():
             self._read_ids(reusable=history)
         with problems.collect():
@@ -66,7 +92,34 @@ class NodeRows:
             with problems.collect():
                 self.verified = self._read_words("verified", BOOLEANS, 0, "true or false, yes or no, 1 or 0") == 1
         with problems.collect():
-            self._read_features(columns)
+            self._read_features(rules.features if rules else None)
+            if rules is None:
+                self._infer_amount()
+            elif rules.amount is not None and self.times is not None:
+                self._read_amount(rules.amount)
+
+    def count_ticks(self, clock: Clock, is_log: bool) -> None:
+        """Put the times on `clock`, once everything has been read. In a log, each row needs one."""
+        if self.times is None:
+            return
+        self.ticks = self.times.ticks(clock)
+        missing = self.ticks == NEVER
+        if is_log:
+            self.times.cells.refuse(
+                missing,
+                f"is no time, and each row of a log needs one ({missing.sum():,} of {self.num_rows:,} have none). "
+                "Fill it in, or remove the row.",
+            )
+        if self.label_times is None:
+            return
+        self.label_ticks = np.where(self.labels == UNLABELLED, NEVER, self.label_times.ticks(clock))
+        early = (self.label_ticks < self.ticks) & ~missing
+        hint = " Check the time zones. For a day without a time, give the end of that day." if clock.dates else ""
+        self.label_times.cells.refuse(
+            early,
+            f"is before the row's {quote(self.times.cells.name)}, but a label cannot be known before its event "
+            f"({early.sum():,} of {self.num_rows:,} rows are so). Correct it.{hint}",
+        )
 
     def _read_ids(self, reusable: bool) -> None:
         """Ids are UTF-8 bytes, exactly as written."""
@@ -106,22 +159,52 @@ class NodeRows:
         where = f"{cells.table.origin}, column {quote(cells.name)}"
         labels = interpret_labels(list(map(without_zero_fraction, words)), codes, self.label_rules, where, cells.error)
         self.labels = labels.values
+        self.unreported = labels.unreported
         self.label_rules = labels.rules
         self.notes.append(labels.note)
 
     def _read_time(self, rules: Column | None) -> None:
-        """Numbers are read as they are, and dates as days."""
         cells = self.roles.found.get("time")
         if cells is None:
             return
         remedy, fix = self._way_out("time")
-        remedy = f"Times are numbers or dates. {remedy}"
-        if rules is not None:
-            self.time_column, self.time = read_column(cells, rules, self.options, remedy)
-        elif infer_kind(cells, self.options) == "date":
-            self.time_column, self.time = read_column(cells, "date", self.options, remedy, fix)
+        if self.options.link_by:
+            remedy = remedy.replace(" or leave it empty", "")
+        remedy = f"Times are {f'{rules.kind}s here' if rules else 'numbers or dates'}. {remedy}"
+        self.times = read_times(cells, rules, self.options, remedy, None if rules else fix)
+
+    def _read_label_time(self, rules: Column | None) -> None:
+        """Without rules of their own, the labels' times follow those of the rows' times."""
+        cells = self.roles.found.get("label_time")
+        if cells is None or not cells.sample:
+            return
+        if self.times is None:
+            self.notes.append(f"{quote(cells.name)} is not used, since the rows have no times.")
+            return
+        rules = rules or replace(self.times.column, name=cells.name)
+        remedy, fix = self._way_out("label_time")
+        remedy = f"It must be a {rules.kind}, as in {quote(self.times.cells.name)}. {remedy}"
+        self.label_times = read_times(cells, rules, self.options, remedy, fix)
+
+    def _infer_amount(self) -> None:
+        """A column that is merely called `amount` counts only if it is a feature and holds numbers."""
+        given = self.roles.named("amount", self.options)
+        if given:
+            wanted = [Column(self.roles.table.require_role("amount", given).name)]
         else:
-            self.time_column, self.time = read_column(cells, "number", self.options, remedy, fix)
+            wanted = [column for column in self.columns or () if fold_name(column.name) == "amount"]
+        if wanted and wanted[0].kind == "number" and self.times is not None:
+            self._read_amount(wanted[0])
+
+    def _read_amount(self, wanted: Column) -> None:
+        columns = self.columns or ()
+        if wanted in columns:
+            self.amount_column = columns[columns.index(wanted)]
+            self.amount = self.x[:, columns.index(wanted)]
+            return
+        cells = self.roles.table.require(wanted.name, "It holds the amounts: add or rename it.")
+        remedy = f"Amounts are numbers. Correct it or leave it empty, or change {option('data.amount_column')}."
+        self.amount_column, self.amount = read_column(cells, wanted, self.options, remedy)
 
     def _read_words(self, role: str, meanings: dict[str, int], empty: int, wanted: str) -> np.ndarray:
         cells = self.roles.found[role]
@@ -134,7 +217,7 @@ class NodeRows:
 
     def _way_out(self, role: str) -> tuple[str, dict[str, object]]:
         """The remedy for a bad cell. A column that only happens to have a role's name can be dropped."""
-        if self.options.column_of(role):
+        if self.roles.named(role, self.options):
             return f"Correct it or leave it empty, or change {option(f'data.{role}_column')}.", {}
         remedy = f"Correct it or leave it empty, or list the column in {option('data.drop_columns')}."
         return remedy, {"data.drop_columns": [self.roles.found[role].name]}

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 
 from nrgl_lightning.errors import require
 from nrgl_lightning.io.tables.limits import MAX_LINKS
-from nrgl_lightning.io.tables.spelling import fold
+from nrgl_lightning.io.tables.spelling import fold, fold_name
 
-LIST_OPTIONS = ("drop_columns", "category_columns", "keep_columns", "link_by")
+LIST_OPTIONS = ("drop_columns", "category_columns", "keep_columns", "link_by", "parties")
 LABEL_OPTIONS = ("anomaly_label", "normal_label", "unknown_label")
 
 
@@ -19,7 +19,7 @@ class TableOptions:
         id_column: The node table's column of ids. Default: `id`, or else the row numbers.
         label_column: The column of labels: 0 or 1, true or false, empty or -1 if unknown. Default: `label`.
         split_column: The column that holds train, val or test. Default: `split`, if there is one.
-        time_column: The column of dates or numbers that orders nodes. Default: `time`, if there is one.
+        time_column: The column of dates or numbers in the node or the edge table. Default: `time`, if there is one.
         verified_column: The column that marks re-checked labels. Default: `verified`, if it is only true or empty.
         source_column: The edge table's column of ids at one end. Default: `source`.
         target_column: The edge table's column of ids at the other end. Default: `target`.
@@ -36,6 +36,10 @@ class TableOptions:
         unknown_label: The label that marks an unlabelled row, such as 2.
         keep_columns: Columns to keep as features, though they look like identifiers or have a role's usual name.
         encoding: The encoding of text files, such as `cp1252`. Default: UTF-8.
+        amount_column: The column of amounts in the node or the edge table. Default: `amount`, if it holds numbers.
+        label_time_column: The column that says when each label became known. Default: `label_time`, if there is one.
+        label_delay: How long after its row a label becomes known: such as `7d`, or a number where times are numbers.
+        parties: Two columns that name the sender and the receiver, who are of one kind. They are added to `link_by`.
     """
 
     id_column: str | None = None
@@ -58,6 +62,10 @@ class TableOptions:
     unknown_label: str | None = None
     keep_columns: Sequence[str] = ()
     encoding: str | None = None
+    amount_column: str | None = None
+    label_time_column: str | None = None
+    label_delay: str | None = None
+    parties: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name in LIST_OPTIONS:
@@ -72,6 +80,16 @@ class TableOptions:
             if value is not None:
                 require(fold(str(value)) not in seen, f"data.{name}", value, "each kind of label a value of its own")
                 seen.add(fold(str(value)))
+        if self.parties:
+            self._link_parties()
+
+    def _link_parties(self) -> None:
+        """Make the parties `link_by` columns, spelled as they are there."""
+        are_two = len(self.parties) == len(set(map(fold_name, self.parties))) == 2
+        require(are_two, "data.parties", self.parties, "two different columns, such as [payer, payee]")
+        spellings = {fold_name(name): name for name in self.link_by}
+        self.parties = [spellings.get(fold_name(name), name) for name in self.parties]
+        self.link_by = [*self.link_by, *(name for name in self.parties if name not in self.link_by)]
 
     @property
     def ends(self) -> tuple[str, str]:
@@ -85,7 +103,7 @@ class TableOptions:
     def node_keys(self) -> list[str]:
         """The names by which a node table's header can be told from the lines around it."""
         keys = [self.column_of(role) or role for role in ("id", "label", "time")]
-        keys += filter(None, (self.split_column, self.verified_column))
+        keys += filter(None, (self.split_column, self.verified_column, self.amount_column, self.label_time_column))
         for name in LIST_OPTIONS:
             keys += getattr(self, name)
         return keys

@@ -6,24 +6,28 @@ from typing import Any
 
 import numpy as np
 
+from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.transfers import TransferRules
 from nrgl_lightning.errors import InputError, Problems, option
 from nrgl_lightning.io.relations import with_expected_relations
-from nrgl_lightning.io.tables.assembly import assemble
+from nrgl_lightning.io.tables.assembly import Timing, assemble
 from nrgl_lightning.io.tables.codebook import NO_CODE, Codebook
 from nrgl_lightning.io.tables.edges import EdgeRows
 from nrgl_lightning.io.tables.folders import Located, locate
 from nrgl_lightning.io.tables.history import HistoryTables, load_history
 from nrgl_lightning.io.tables.labels import LabelRules
 from nrgl_lightning.io.tables.limits import MIN_RING_LINKS
-from nrgl_lightning.io.tables.nodes import NodeRows, require_time
+from nrgl_lightning.io.tables.log import delay_of
+from nrgl_lightning.io.tables.nodes import NodeRows, NodeRules, require_time
 from nrgl_lightning.io.tables.options import TableOptions
 from nrgl_lightning.io.tables.roles import assign_roles, settle_id, settle_label
 from nrgl_lightning.io.tables.sources import Workspace, workspace
 from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.io.tables.suggestions import LABEL_NAMES
 from nrgl_lightning.io.tables.table import Table
+from nrgl_lightning.io.tables.times import shared_clock
 
 
 def read_tables(
@@ -59,6 +63,8 @@ class _Reader:
         self.need_labels = need_labels
         self.features = None if expected is None else [column.name for column in expected.columns]
         self.problems = Problems(options.given())
+        self.label_times = expected is None or expected.has_reports
+        self.transfer_rules = None if expected is None else expected.transfers or TransferRules()
 
     def read(self, located: Located, history: Any) -> Graph:
         with self.problems.collect():
@@ -68,7 +74,7 @@ class _Reader:
         if unreadable:
             self.problems.stop()
 
-        main = self._read_main(table, has_edges=located.edges is not None)
+        main = self._read_main(table, edges, has_edges=located.edges is not None)
         timed = self._is_timed(main)
         needed = [*self._feature_names(main), *self.options.link_by]
         past = load_history(self.space, history, table, needed, self.options, self.problems)
@@ -77,9 +83,17 @@ class _Reader:
             edges.append(self._edge_rows(earlier, min(max(tables_before, 1), len(past.nodes))))
         id_codes = self._match_ids(parts, edges)
         self._check_relation_names(main, edges)
+        self._check_delay(main)
         self.problems.stop()
 
-        graph = self._with_remarks(assemble(parts, edges, id_codes, timed), located, past)
+        timing = Timing(self._node_clock(parts, edges), self._edge_clock(parts, edges), timed)
+        is_log = timed and (self.expected is None or self.expected.is_log)
+        for rows in parts:
+            with self.problems.collect():
+                rows.count_ticks(timing.nodes or Clock(), is_log)
+        self.problems.stop()
+
+        graph = self._with_remarks(assemble(parts, edges, id_codes, timing, self.expected), located, past)
         if self.expected is not None and edges:
             return with_expected_relations(graph, self.expected, self.options.link_by)
         return graph
@@ -99,23 +113,55 @@ class _Reader:
 
     def _edge_rows(self, table: Table, part: int) -> EdgeRows:
         edges = EdgeRows(table, part)
-        edges.read_columns(self.options, self.problems)
+        edges.read_columns(self.options, self.transfer_rules, self.problems)
+        self.transfer_rules = self.transfer_rules or edges.rules
         return edges
 
-    def _read_main(self, table: Table, has_edges: bool) -> NodeRows:
+    def _read_main(self, table: Table, edges: Sequence[EdgeRows], has_edges: bool) -> NodeRows:
         expected = self.expected
         training = expected is None
-        roles = assign_roles(table, self.options, self.features, self.problems)
+        edge_columns = edges[0].table.by_name.keys() if edges else ()
+        roles = assign_roles(table, self.options, self.features, self.problems, edge_columns, self.label_times)
         if not (training and self.options.id_column):  # else a missing column has been reported
             settle_id(roles, self.options, has_edges, self.problems)
         if training or self.need_labels:
             settle_label(roles, self.options, self.need_labels, self.problems)
-        rows = NodeRows(roles, self.options, LabelRules.of(self.options, training, self.need_labels))
-        if expected is None:
-            rows.read(None, None, self.problems, history=False)
-        else:
-            rows.read(expected.columns, getattr(expected, "time_column", None), self.problems, history=False)
+        rows = NodeRows(roles, self.options, LabelRules.of(self.options, expected, self.need_labels))
+        rows.read(self._trained_rules(), self.problems, history=False)
         return rows
+
+    def _trained_rules(self) -> NodeRules | None:
+        expected = self.expected
+        if expected is None:
+            return None
+        return NodeRules(expected.columns, expected.time_column, expected.amount_column, expected.label_time_column)
+
+    def _check_delay(self, main: NodeRows) -> None:
+        """Report a delay that does not suit the times, along with the other problems."""
+        with self.problems.collect():
+            if self.expected is None and self.options.label_delay is not None:
+                require_time(main, f"{option('data.label_delay')} counts from the time of each row")
+            if main.times is not None:
+                delay_of(self.options, Clock() if main.times.dates else Clock(1, dates=False), self.expected)
+
+    def _node_clock(self, parts: Sequence[NodeRows], edges: Sequence[EdgeRows]) -> Clock | None:
+        """The clock of training, or else one that suits the times of all tables."""
+        own = [rows.times for rows in parts if rows.times]
+        if not own:
+            return None
+        trained = self.expected.clock if self.expected else None
+        if trained is not None and trained.dates == own[0].dates:
+            return trained
+        return shared_clock(own[0], [*own[1:], *(table.times for table in edges if table.times)])
+
+    def _edge_clock(self, parts: Sequence[NodeRows], edges: Sequence[EdgeRows]) -> Clock | None:
+        """As `_node_clock`. The two are equal if nodes and edges both have dates, or both have numbers."""
+        own = [table.times for table in edges if table.times]
+        if not own:
+            return None
+        if self.expected is not None and self.expected.transfers is not None:
+            return self.expected.transfers.clock
+        return shared_clock(own[0], [*own[1:], *(rows.times for rows in parts if rows.times)])
 
     def _feature_names(self, main: NodeRows) -> list[str]:
         return self.features or [column.name for column in main.columns or ()]
@@ -140,10 +186,13 @@ class _Reader:
 
     def _read_past(self, table: Table, main: NodeRows, timed: bool) -> NodeRows:
         """Read a node table of the history, with the features and by the rules of the main table."""
-        columns = self.expected.columns if self.expected else main.columns or ()
-        roles = assign_roles(table, self.options, [column.name for column in columns], self.problems)
+        label_time = main.label_times.column if main.label_times else None
+        rules = self._trained_rules() or NodeRules(main.columns or (), None, main.amount_column, label_time)
+        rules = replace(rules, time=main.time_column or rules.time)
+        names = [column.name for column in rules.features]
+        roles = assign_roles(table, self.options, names, self.problems, main.roles.edge_columns, self.label_times)
         rows = NodeRows(roles, self.options, replace(main.label_rules, training=False, needed=False))
-        rows.read(columns, main.time_column, self.problems, history=True)
+        rows.read(rules, self.problems, history=True)
         if timed:
             with self.problems.collect():
                 require_time(rows, "its rows are to be linked in the order of time")

@@ -10,7 +10,7 @@ from nrgl_lightning.io.tables.spelling import BOOLEANS, fold, fold_name, listing
 from nrgl_lightning.io.tables.suggestions import likely_id, likely_label
 from nrgl_lightning.io.tables.table import Table, TableColumn
 
-ROLES = ("id", "label", "split", "time", "verified")
+ROLES = ("id", "label", "split", "time", "verified", "label_time")
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # what becomes of a pandas index
 
 
@@ -19,25 +19,46 @@ class Roles:
     """The jobs of a node table's columns."""
 
     table: Table
+    edge_columns: Collection[str] = ()  # the folded names of the edge table's columns
     found: dict[str, TableColumn] = field(default_factory=dict)  # those of ROLES that the table has
     links: dict[str, TableColumn] = field(default_factory=dict)  # by relation name
     spare: list[TableColumn] = field(default_factory=list)  # the candidates for features
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    def named(self, role: str, options: TableOptions) -> str | None:
+        """The column that has been named for a role, unless it is a time or an amount of the edge table alone."""
+        given = options.column_of(role)
+        key = fold_name(given or "")
+        is_edges = role in ("time", "amount") and key in self.edge_columns and key not in self.table.by_name
+        return None if is_edges else given
 
-def assign_roles(table: Table, options: TableOptions, features: Collection[str] | None, problems: Problems) -> Roles:
+
+def assign_roles(
+    table: Table,
+    options: TableOptions,
+    features: Collection[str] | None,
+    problems: Problems,
+    edge_columns: Collection[str] = (),
+    label_times: bool = True,
+) -> Roles:
     """Find the columns that the options name, and add what is wrong to `problems`.
 
-    `features` are the names of the features, if those are already settled, as for a trained model.
-    The table then needs no other columns than those and the `link_by` ones.
+    Args:
+        table: A node table.
+        options: How to read it.
+        features: The names of the features, if those are already settled, as for a trained model. The table then
+            needs no other columns than those and the `link_by` ones.
+        problems: The problems so far.
+        edge_columns: The folded names of the edge table's columns, which some options may name instead.
+        label_times: Whether to look for the labels' times.
     """
     training = features is None
-    roles = Roles(table)
-    dropped = _dropped(table, options, training, problems)
+    roles = Roles(table, edge_columns)
+    dropped = _dropped(roles, options, training, problems)
     for role in ROLES:
-        given = options.column_of(role)
-        if not given and _has_other_job(role, options, features or ()):
+        given = roles.named(role, options)
+        if (not given and _has_other_job(role, options, features or ())) or (role == "label_time" and not label_times):
             continue
         with problems.collect():
             cells = table.require_role(role, given) if given and training else table.find(given or role)
@@ -121,12 +142,13 @@ def _has_other_job(role: str, options: TableOptions, features: Collection[str]) 
     return role in map(fold_name, [*others, *options.keep_columns, *features])
 
 
-def _dropped(table: Table, options: TableOptions, training: bool, problems: Problems) -> list[TableColumn]:
+def _dropped(roles: Roles, options: TableOptions, training: bool, problems: Problems) -> list[TableColumn]:
+    table = roles.table
     dropped = []
     for name in options.drop_columns:
         if fold_name(name) in table.by_name:
             dropped += table.by_name[fold_name(name)]
-        elif training:
+        elif training and fold_name(name) not in roles.edge_columns:
             with problems.collect():
                 table.require(name, f"Correct {option('data.drop_columns')}.")
     return dropped

@@ -1,16 +1,26 @@
 """The rows of the node table and of its history, one table below the other."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.io.tables.codebook import Codebook
 from nrgl_lightning.io.tables.content import feature_hash, mix, text_hash
 from nrgl_lightning.io.tables.nodes import NodeRows
 from nrgl_lightning.io.tables.table import TableColumn
+
+
+@dataclass(frozen=True, eq=False)
+class _Link:
+    """One `link_by` column of all tables."""
+
+    codes: np.ndarray  # each row's
+    keys: np.ndarray  # each code's
+    sql: list[str]  # for the values in each table
 
 
 class Stack:
@@ -40,6 +50,10 @@ class Stack:
         return self.gather("time", np.nan)
 
     @cached_property
+    def ticks(self) -> np.ndarray:
+        return self.gather("ticks", NEVER)
+
+    @cached_property
     def feature_hash(self) -> np.ndarray:
         return feature_hash(self.x, self.columns)
 
@@ -50,12 +64,16 @@ class Stack:
 
     @cached_property
     def entities(self) -> dict[str, np.ndarray]:
-        return {name: codes for name, (codes, _) in self._links.items()}
+        return {name: link.codes for name, link in self._links.items()}
+
+    @cached_property
+    def entity_keys(self) -> dict[str, np.ndarray]:
+        return {name: link.keys for name, link in self._links.items()}
 
     @cached_property
     def time_order(self) -> np.ndarray:
         """The rows sorted by time, then by hashes of their content. Ids only order rows that are otherwise equal."""
-        keys = [self.time, self.feature_hash, self.link_hash, feature_hash(self.x, self.columns, exact=True)]
+        keys = [self.ticks, self.feature_hash, self.link_hash, feature_hash(self.x, self.columns, exact=True)]
         if self.has_ids:
             ids = [rows.roles.found["id"] for rows in self.parts]
             keys.append(np.concatenate([_md5(cells, cells.text) for cells in ids]))
@@ -73,25 +91,31 @@ class Stack:
         for rows in self.parts:
             cells = rows.roles.links[name]
             hashes.append(_md5(cells, f"nfc_normalize({cells.text}) || ':' || {rows.roles.found['id'].text}"))
-        return np.lexsort((self.time, np.concatenate(hashes)))
+        return np.lexsort((self.ticks, np.concatenate(hashes)))
 
     @cached_property
     def _value_hashes(self) -> dict[str, np.ndarray]:
         hashes = {}
-        for name, (_, keys) in self._links.items():
-            values = [_md5(rows.roles.links[name], key) for rows, key in zip(self.parts, keys, strict=True)]
+        for name, link in self._links.items():
+            values = [_md5(rows.roles.links[name], key) for rows, key in zip(self.parts, link.sql, strict=True)]
             hashes[name] = mix(np.concatenate(values) ^ text_hash(name))
         return hashes
 
     @cached_property
-    def _links(self) -> dict[str, tuple[np.ndarray, list[str]]]:
-        """For each `link_by` column: the rows' codes, and each table's SQL for the values."""
+    def _links(self) -> dict[str, _Link]:
+        """Each `link_by` column. The two parties share their codes."""
+        names = list(self.main.roles.links)
+        parties = list(self.main.options.parties)
+        groups = [[name] for name in names if name not in parties] + ([parties] if parties else [])
         links = {}
-        for name in self.main.roles.links:
-            columns = [rows.roles.links[name] for rows in self.parts]
-            codebook = Codebook(columns, links=True)
-            links[name] = (np.concatenate(list(map(codebook.codes, columns))), list(map(codebook.key, columns)))
-        return links
+        for group in groups:
+            codebook = Codebook([rows.roles.links[name] for name in group for rows in self.parts], links=True)
+            keys = codebook.entity_keys()
+            for name in group:
+                columns = [rows.roles.links[name] for rows in self.parts]
+                codes = np.concatenate(list(map(codebook.codes, columns)))
+                links[name] = _Link(codes, keys, list(map(codebook.key, columns)))
+        return {name: links[name] for name in names}
 
 
 def _md5(cells: TableColumn, text: str) -> np.ndarray:
