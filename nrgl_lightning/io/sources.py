@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from nrgl_lightning.data.demo_log import LINK_BY, demo_log
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, Problems, nearest, option
@@ -16,19 +17,23 @@ from nrgl_lightning.io.pyg import from_pyg, read_pt, read_pt_zip
 from nrgl_lightning.io.relations import with_expected_relations
 from nrgl_lightning.io.tables import TableOptions, is_table, read_tables
 from nrgl_lightning.io.tables.folders import locate
+from nrgl_lightning.io.tables.frames import NamedColumns
 from nrgl_lightning.io.tables.history import history_sources
 from nrgl_lightning.io.tables.labels import LabelRules
 from nrgl_lightning.io.tables.options import LABEL_OPTIONS
 from nrgl_lightning.io.tables.spelling import fold_name, listing, quote
 
 READERS = {".mat": read_mat, ".npz": read_npz, ".pt": read_pt, ".pt.zip": read_pt_zip}
+DEMO_LOG = "demo_log"  # the one name that stands for a table, and not for a graph
 
 
 def source_files(source: Any, root: str | Path | None = None, edges: Any = None, history: Any = None) -> list[Path]:
     """The files that `load_graph` may read, after any download. None at all if any part is held in memory."""
+    if _is_demo_log(source):
+        return []
     if _is_named(source):
         return local_files(source, root)
-    earlier = history_sources(history)
+    earlier = [part for part in history_sources(history) if not _is_demo_log(part)]
     if not all(isinstance(part, str | Path | None) for part in (edges, *earlier)) or not isinstance(source, str | Path):
         return []
     paths: list[Path] = []
@@ -67,10 +72,15 @@ def load_graph(
         need_labels: Whether to refuse a table that has no label column, or labels of which none is normal.
     """
     options = options or TableOptions()
+    if expected is None or set(LINK_BY) <= set(expected.relations):
+        options = source_options(source, options)
+    if _is_demo_log(source):
+        source = _demo_table()
     if isinstance(source, str | Path) and not _is_named(source):
         source = _existing(source)
     if holds_tables(source):
-        return read_tables(source, edges, options, expected, history, need_labels)
+        earlier = [_demo_table() if _is_demo_log(part) else part for part in history_sources(history)]
+        return read_tables(source, edges, options, expected, earlier, need_labels)
 
     origin = str(source) if isinstance(source, str | Path) else f"the {type(source).__name__} source"
     problems = Problems(options.given())
@@ -93,14 +103,27 @@ def load_graph(
     return graph
 
 
+def source_options(source: Any, options: TableOptions) -> TableOptions:
+    """The options with the source's own defaults. A model must store these, so that it reads other tables alike."""
+    return replace(options, link_by=list(LINK_BY)) if _is_demo_log(source) and not options.link_by else options
+
+
 def holds_tables(source: Any) -> bool:
     """Whether `source` is a table, a data frame or a folder."""
     is_path = isinstance(source, str | Path) and not _is_named(source)
-    return is_table(source) or (is_path and _existing(source).is_dir())
+    return _is_demo_log(source) or is_table(source) or (is_path and _existing(source).is_dir())
 
 
 def _is_named(source: Any) -> bool:
-    return isinstance(source, str) and source in DATASETS
+    return isinstance(source, str) and source in (*DATASETS, DEMO_LOG)
+
+
+def _is_demo_log(source: Any) -> bool:
+    return isinstance(source, str) and source == DEMO_LOG
+
+
+def _demo_table() -> NamedColumns:
+    return NamedColumns(DEMO_LOG, demo_log().columns)
 
 
 def _existing(source: str | Path) -> Path:
@@ -110,7 +133,7 @@ def _existing(source: str | Path) -> Path:
     except OSError as error:
         raise InputError(
             f"{source}: is not a data set's name, and cannot be opened as a file ({error.strerror}). "
-            f"Check the path, or choose from {', '.join(DATASETS)}."
+            f"Check the path, or choose from {', '.join([*DATASETS, DEMO_LOG])}."
         ) from error
     return Path(name)
 

@@ -16,7 +16,7 @@ def rules_for(found: Sequence[TableColumn], trained: Sequence[Column]) -> list[C
     A column that showed no decimal mark in training takes the one that the others agree on. A mark or an order of
     day and month is withdrawn if some of its columns now prove the opposite, and none still proves it.
     """
-    columns = _with_shared_mark(trained)
+    columns = with_shared_mark(trained)
     marks = []
     orders = []
     for cells, column in zip(found, columns, strict=True):
@@ -31,7 +31,8 @@ def rules_for(found: Sequence[TableColumn], trained: Sequence[Column]) -> list[C
     return columns
 
 
-def _with_shared_mark(trained: Sequence[Column]) -> list[Column]:
+def with_shared_mark(trained: Sequence[Column]) -> list[Column]:
+    """The columns, where those that showed no decimal mark take the one that the others agree on."""
     marks = {column.decimal for column in trained if column.decimal}
     shared = marks.pop() if len(marks) == 1 else None
     columns = []

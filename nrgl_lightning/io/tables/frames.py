@@ -2,16 +2,29 @@
 
 import glob
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 
+@dataclass(frozen=True, eq=False)
+class NamedColumns:
+    """A table that this package has made in memory."""
+
+    origin: str  # its name in messages
+    columns: Mapping[str, np.ndarray]
+
+
 def is_frame(source: object) -> bool:
-    """Whether `source` is a pandas, polars or Arrow data frame."""
+    """Whether `source` is a pandas, polars or Arrow data frame, or `NamedColumns`."""
+    if isinstance(source, NamedColumns):
+        return True
     return any(hasattr(type(source), protocol) for protocol in ("__arrow_c_stream__", "__dataframe__"))
 
 
@@ -20,7 +33,9 @@ def open_frame(database: "DuckDBPyConnection", frame: Any) -> tuple["DuckDBPyRel
     pandas = sys.modules.get("pandas")
     polars = sys.modules.get("polars")
     names = None
-    if pandas and isinstance(frame, pandas.DataFrame):
+    if isinstance(frame, NamedColumns):
+        frame = dict(frame.columns)
+    elif pandas and isinstance(frame, pandas.DataFrame):
         frame = _plain_pandas(frame)
         names = list(map(str, frame.columns))
     elif polars and isinstance(frame, polars.DataFrame):

@@ -58,7 +58,7 @@ def assign_roles(
     dropped = _dropped(roles, options, training, problems)
     for role in ROLES:
         given = roles.named(role, options)
-        if (not given and _has_other_job(role, options, features or ())) or (role == "label_time" and not label_times):
+        if (not given and has_other_job(role, options, features or ())) or (role == "label_time" and not label_times):
             continue
         with problems.collect():
             cells = table.require_role(role, given) if given and training else table.find(given or role)
@@ -136,7 +136,7 @@ def check_distinct(jobs: dict[str, TableColumn]) -> None:
             )
 
 
-def _has_other_job(role: str, options: TableOptions, features: Collection[str]) -> bool:
+def has_other_job(role: str, options: TableOptions, features: Collection[str]) -> bool:
     """Whether the column that bears a role's name is meant as something else. A dropped id still names its row."""
     others = options.link_by if role == "id" else options.drop_columns
     return role in map(fold_name, [*others, *options.keep_columns, *features])

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.tables.delimited import load_delimited
 from nrgl_lightning.io.tables.folders import LIST_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, is_table
-from nrgl_lightning.io.tables.frames import open_frame, open_parquet
+from nrgl_lightning.io.tables.frames import NamedColumns, open_frame, open_parquet
 from nrgl_lightning.io.tables.spelling import fold_name
 from nrgl_lightning.io.tables.table import Table, check_width
 from nrgl_lightning.io.tables.text import Header, TextFile, find_edge_list, find_header
@@ -41,6 +41,8 @@ class Workspace:
         import duckdb
 
         origin = str(source) if isinstance(source, Path) else f"the {name} data frame"
+        if isinstance(source, NamedColumns):
+            origin = source.origin
         if not is_table(source):
             shown = origin if isinstance(source, Path) else f"the {type(source).__name__} given as {name}"
             raise InputError(f"{shown}: is not a table. Save it as one of {', '.join(SUFFIXES)}.")

@@ -1,0 +1,268 @@
+"""What each account sent and received: counts, partners, amounts, pace, and the lag between the two directions."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from string import ascii_letters
+from typing import Any, Self
+
+import numpy as np
+
+from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.data.fingerprint import digest
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.text import fold
+from nrgl_lightning.data.transfers import Transfers
+from nrgl_lightning.errors import InputError
+from nrgl_lightning.features.feature import Feature
+
+NEARLY_ALL = 0.99  # of a relation's edges, so that a few stray rows do not make an export's habit look like direction
+LARGEST = float(np.finfo(np.float32).max)
+
+Named = tuple[Feature, np.ndarray]  # a feature with its float64 [N]
+
+
+@dataclass(frozen=True)
+class FlowFeatures:
+    """Features of each node from `Graph.transfers`. None follows absolute time, ids or the order of rows.
+
+    Args:
+        features: Those that varied in the training graph, without any that repeated another.
+        undirected: The relations whose direction says nothing. Their edges count in both directions.
+    """
+
+    features: Sequence[Feature]
+    undirected: Sequence[str] = ()
+
+    @classmethod
+    def fit(cls, graph: Graph) -> Self | None:
+        """The features that the graph's transfers allow, or None if they say no more than its plain edges."""
+        transfers = graph.transfers
+        if transfers is None or not len(transfers):
+            return None
+        relations = _by_relation(transfers)
+        undirected = [name for name, rows in relations.items() if not _has_direction(rows, graph.ids)]
+        is_plain = transfers.ticks is None and transfers.amount is None and len(undirected) == len(relations)
+        if is_plain and not any(_has_repeats(rows, graph.num_nodes) for rows in relations.values()):
+            return None
+        distinct: dict[str, Feature] = {}
+        for feature, values in _flows(_mirrored(transfers, undirected, graph.num_nodes), graph.num_nodes):
+            if len(np.unique(values)) > 1:
+                distinct.setdefault(digest(values), feature)
+        return cls(tuple(distinct.values()), tuple(undirected)) if distinct else None
+
+    def compute(self, graph: Graph) -> np.ndarray:
+        """Float32 [N, len(features)]. NaN is unknown, as is the median of no amounts."""
+        missing = {feature.name: index for index, feature in enumerate(self.features)}
+        table = np.empty((graph.num_nodes, len(missing)), np.float32)
+        if graph.transfers is not None:
+            transfers = _mirrored(graph.transfers, self.undirected, graph.num_nodes)
+            for feature, values in _flows(transfers, graph.num_nodes):
+                if feature.name in missing:
+                    table[:, missing.pop(feature.name)] = values.clip(-LARGEST, LARGEST)
+        if missing:
+            raise InputError(
+                f"{graph.origin}: its edges do not give the feature {next(iter(missing))!r}. Supply them as in "
+                "training: as an edge table or a PyG graph, with any times and amounts."
+            )
+        return table
+
+    def state(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        features = [Feature(**{**plain, "sources": tuple(plain["sources"])}) for plain in state["features"]]
+        return cls(tuple(features), tuple(state["undirected"]))
+
+
+class _Groups:
+    """The known values of each node in rising order, so that no statistic depends on the order of the rows."""
+
+    def __init__(self, nodes: np.ndarray, values: np.ndarray, num_nodes: int) -> None:
+        known = np.flatnonzero(~np.isnan(values) & (values != NEVER))
+        order = known[np.lexsort((values[known], nodes[known]))]
+        self.nodes = nodes[order]
+        self.values = values[order]
+        self.count = np.bincount(self.nodes, minlength=num_nodes)
+        self.filled = self.count > 0
+        self.start = np.cumsum(self.count) - self.count
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Each node's sum of `values`, which are in the order of `self.values`."""
+        return np.bincount(self.nodes, values, len(self.count)).astype(np.float64)
+
+    def at(self, rank: np.ndarray | int) -> np.ndarray:
+        """Each node's value of this rank from 0, or 0 if it has none."""
+        values = np.zeros(len(self.count), self.values.dtype)
+        values[self.filled] = self.values[(self.start + rank)[self.filled]]
+        return values
+
+    def known(self, values: np.ndarray) -> np.ndarray:
+        """`values`, with NaN for the nodes that have none of their own."""
+        return np.where(self.filled, values, np.nan)
+
+    @cached_property
+    def least(self) -> np.ndarray:
+        return self.at(0)
+
+    @cached_property
+    def most(self) -> np.ndarray:
+        return self.at(self.count - 1)
+
+    @property
+    def median(self) -> np.ndarray:
+        return self.known(self.at((self.count - 1) // 2) / 2 + self.at(self.count // 2) / 2)
+
+    def steps(self) -> "_Groups":
+        """The differences between each node's successive values."""
+        same = self.nodes[1:] == self.nodes[:-1]
+        return _Groups(self.nodes[1:][same], np.diff(self.values)[same], len(self.count))
+
+
+def _flows(transfers: Transfers, num_nodes: int) -> Iterator[Named]:
+    """All features that the transfers allow."""
+    yield from _counts(transfers, num_nodes)
+    rules = transfers.rules
+    ends = {"received": transfers.target, "sent": transfers.source}
+    if transfers.amount is not None:
+        amounts = {side: _Groups(nodes, transfers.amount, num_nodes) for side, nodes in ends.items()}
+        yield from _amounts(amounts, rules.amount_column.name if rules.amount_column else "amount")
+    if transfers.ticks is not None and rules.clock is not None:
+        ticks = {side: _Groups(nodes, transfers.ticks, num_nodes) for side, nodes in ends.items()}
+        sources = (rules.time_column.name if rules.time_column else "time",)
+        for name, phrase, spans in _spans(ticks):
+            yield Feature(name, sources, phrase=phrase, unit="duration"), spans / rules.clock.ticks_per_unit
+
+
+def _counts(transfers: Transfers, num_nodes: int) -> Iterator[Named]:
+    pairs = np.unique(_pairs(transfers.source, transfers.target, num_nodes))
+    payer, payee = np.divmod(pairs, num_nodes)
+    counts = {}
+    for side, nodes, partner_of in (("received", transfers.target, payee), ("sent", transfers.source, payer)):
+        counts[side] = np.bincount(nodes, minlength=num_nodes)
+        partners = np.bincount(partner_of, minlength=num_nodes)
+        whom = "to" if side == "sent" else "from"
+        yield Feature(f"{side}: count", phrase=f"{side} {{}} transfers"), counts[side]
+        yield Feature(f"{side}: partners", phrase=f"{side} {whom} {{}} accounts"), partners
+        repeats = Feature(f"{side}: count per partner", phrase=f"{side} {{}} transfers per partner")
+        yield repeats, _ratio(counts[side], partners)
+    share = Feature("sent: share of count", phrase="{} of its transfers were sent", unit="share")
+    yield share, _ratio(counts["sent"], counts["sent"] + counts["received"])
+    mutual = np.isin(_pairs(payee, payer, num_nodes), pairs)
+    both_ways = Feature("two-way partners", phrase="both sent to and received from {} accounts")
+    yield both_ways, np.bincount(payer[mutual], minlength=num_nodes)
+
+
+def _amounts(amounts: dict[str, _Groups], column: str) -> Iterator[Named]:
+    sources = (column,)
+    for side, groups in amounts.items():
+        total = groups.total(groups.values)
+        mean = _ratio(total, groups.count)
+        deviation = np.sqrt(_ratio(groups.total((groups.values - mean[groups.nodes]) ** 2), groups.count))
+        statistics = {
+            "total": total,
+            "mean": mean,
+            "median": groups.median,
+            "smallest": groups.known(groups.least),
+            "largest": groups.known(groups.most),
+        }
+        for name, values in statistics.items():
+            yield Feature(f"{side}: {name} {column}", sources, phrase=f"{name} {column} {side}: {{}}"), values
+        phrase = f"the {column} {side} varies by {{}} of its mean"
+        yield Feature(f"{side}: spread of {column}", sources, None, phrase, "share"), _ratio(deviation, np.abs(mean))
+    received, sent = (amounts[side].total(np.abs(amounts[side].values)) for side in ("received", "sent"))
+    share = Feature(f"sent: share of {column}", sources, None, f"{{}} of the {column} that it moved was sent", "share")
+    yield share, _ratio(sent, sent + received)
+
+
+def _spans(ticks: dict[str, _Groups]) -> Iterator[tuple[str, str, np.ndarray]]:
+    """The name, the phrase and the length in ticks of each span. Ticks are subtracted as integers, to stay exact."""
+    for side, groups in ticks.items():
+        gaps = groups.steps()
+        yield f"{side}: active span", f"{side} transfers over {{}}", groups.known(groups.most - groups.least)
+        yield f"{side}: median gap", f"usually {{}} between transfers {side}", gaps.median
+        yield f"{side}: longest gap", f"at most {{}} between transfers {side}", gaps.known(gaps.most)
+    received = ticks["received"]
+    sent = ticks["sent"]
+    first_lag = received.known(sent.known(sent.least - received.least))
+    last_lag = received.known(sent.known(sent.most - received.most))
+    yield "lag: first received to first sent", "first sent {} after it first received", first_lag
+    yield "lag: last received to last sent", "last sent {} after it last received", last_lag
+    lags = _lags(received, sent)
+    yield "lag: median", "usually sends {} after it receives", lags.median
+    yield "lag: shortest", "once sent {} after it received", lags.known(lags.least)
+
+
+def _lags(received: _Groups, sent: _Groups) -> _Groups:
+    """For each transfer that a node sent, the ticks since the latest that it had received by then."""
+    nodes = np.concatenate([received.nodes, sent.nodes])
+    ticks = np.concatenate([received.values, sent.values])
+    order = np.lexsort((ticks, nodes))  # stable, so a receipt comes before a sending of the same tick
+    is_sent = order >= len(received.nodes)
+    latest = np.maximum.accumulate(np.where(is_sent, -1, order))[is_sent]
+    sendings = order[is_sent]
+    found = (latest >= 0) & (nodes[latest] == nodes[sendings])
+    return _Groups(nodes[sendings][found], (ticks[sendings] - ticks[latest])[found], len(sent.count))
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.full(len(top), np.nan), where=bottom > 0)
+
+
+def _pairs(source: np.ndarray, target: np.ndarray, num_nodes: int) -> np.ndarray:
+    """One int64 for each ordered pair of nodes."""
+    return source.astype(np.int64) * num_nodes + target
+
+
+def _by_relation(transfers: Transfers) -> dict[str, Transfers]:
+    """Each relation's transfers between different nodes, under its folded name."""
+    transfers = transfers.take(transfers.source != transfers.target)
+    if transfers.relation is None:
+        return {"": transfers}
+    names = transfers.relation_names
+    return {fold(name): transfers.take(transfers.relation == code) for code, name in enumerate(names)}
+
+
+def _is_returned(transfers: Transfers, num_nodes: int) -> np.ndarray:
+    """Whether each transfer has one in the opposite direction."""
+    pairs = _pairs(transfers.source, transfers.target, num_nodes)
+    return np.isin(_pairs(transfers.target, transfers.source, num_nodes), pairs)
+
+
+def _has_repeats(transfers: Transfers, num_nodes: int) -> bool:
+    pairs = _pairs(transfers.source, transfers.target, num_nodes)
+    return len(np.unique(pairs)) < NEARLY_ALL * len(pairs)
+
+
+def _has_direction(transfers: Transfers, ids: np.ndarray) -> bool:
+    """Whether a relation's direction is meant.
+
+    Events in time have one. Other edges do not if they are listed both ways, or if they run from the lower id or row
+    to the higher or the reverse, as exports of undirected graphs do. Such a direction would give the ids away.
+    """
+    if transfers.ticks is not None and (transfers.ticks != NEVER).any():
+        return True
+    if not len(transfers) or _is_returned(transfers, len(ids)).mean() >= NEARLY_ALL:
+        return False
+    orders = [np.arange(len(ids)), ids]
+    with suppress(ValueError):  # ids such as 9 and 10, or u9 and u10, also have an order as numbers
+        orders.append(np.strings.lstrip(ids, (ascii_letters + "_-").encode()).astype(np.float64))
+    rising = [np.mean(order[transfers.source] < order[transfers.target]) for order in orders]
+    return all(1 - NEARLY_ALL < share < NEARLY_ALL for share in rising)
+
+
+def _mirrored(transfers: Transfers, undirected: Sequence[str], num_nodes: int) -> Transfers:
+    """The transfers, and the reverse of each that is of an `undirected` relation and is listed one way only."""
+    parts = [transfers]
+    for name, rows in _by_relation(transfers).items() if undirected else ():
+        if name in undirected:
+            one_way = rows.take(~_is_returned(rows, num_nodes))
+            parts.append(replace(one_way, source=one_way.target, target=one_way.source))
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name, values in vars(transfers).items()
+        if isinstance(values, np.ndarray)
+    }
+    return replace(transfers, **arrays)
