@@ -1,6 +1,5 @@
 """The DataModule: a labelled graph, and the loaders over it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,48 +12,33 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import InputError, require, warn
 from nrgl_lightning.labels.division import Division
-from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.leaks import leak_warnings
 from nrgl_lightning.labels.summary import describe_graph, describe_split
 from nrgl_lightning.sampling.loaders import Once, TrainLoader, batches_per_epoch, sampling_device
 from nrgl_lightning.sampling.neighbours import NeighbourSampler
+from nrgl_lightning.sampling.options import DataOptions
 from nrgl_lightning.sampling.seeds import seed_probability
 
 NEEDED_PARTS = {"fit": ["train", "val"], "validate": ["val"], "test": ["test"], "predict": []}
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class GraphDataModule(LabelledGraph, LightningDataModule):
+@dataclass(eq=False, repr=False)
+class GraphDataModule(DataOptions, LightningDataModule):
     """One graph with noisy labels, split for training, validation and test.
 
-    It also takes the options of `LabelledGraph`, `SourceOptions` and `TableOptions`.
+    Its options are those of `SourceOptions`, `TableOptions`, `LabelledGraph` and `DataOptions`.
 
     Example:
         >>> data = GraphDataModule("demo", noise_rate=0.2)
         >>> len(data.parts["train"]), data.graph.num_nodes
         (1600, 4000)
-
-    Args:
-        batch_size: Seed nodes per batch, over all devices.
-        fan_out: Neighbours sampled per node and relation, hop by hop. The paper's third hop only
-            estimates degrees, and the default network takes just the first.
-        verbose: Print what was loaded.
     """
-
-    batch_size: int = 512
-    fan_out: Sequence[int] = (10, 5, 2)
-    verbose: bool = True
 
     def __post_init__(self) -> None:
         LightningDataModule.__init__(self)
         super().__post_init__()
-        require(self.batch_size >= 2, "data.batch_size", self.batch_size, "2 or more")
-        require(min(self.fan_out, default=0) >= 1, "data.fan_out", self.fan_out, "positive counts, such as [10, 5]")
         self._loader: TrainLoader | None = None
         self._announced = False
-
-    def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in super().settings().items() if name != "verbose"}
 
     @cached_property
     def warnings(self) -> list[str]:

@@ -10,6 +10,10 @@ from torchmetrics.functional import classification
 from nrgl_lightning.data.splits import Split
 
 CALIBRATION_BINS = 10
+METRIC_NAMES = (
+    *("auroc", "average_precision", "macro_f1", "recall_at_k", "macro_f1_at_half"),
+    *("label_maturity", "money_recall", "alerts_per_day", "daily_precision"),
+)
 
 
 def detection_metrics(scores: Tensor, labels: Tensor, threshold: float) -> dict[str, float]:

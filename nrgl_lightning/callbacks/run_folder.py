@@ -12,7 +12,7 @@ from lightning.pytorch.callbacks import Checkpoint
 from nrgl_lightning.callbacks.learner import learner
 from nrgl_lightning.utils.files import write_text
 
-RUN_FILES = ("best.ckpt", "last.ckpt", "metrics.json", "report.html")
+RUN_FILES = ("best.ckpt", "last.ckpt", "metrics.json", "importance.json", "report.html")
 HEADER = "# The options of this run of nrgl fit.\n"
 RESUMED = ("max_epochs", "min_epochs", "max_steps", "limit_train_batches", "precision", "devices")
 
@@ -69,7 +69,7 @@ class RunFolder(EpochLog):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         super().on_train_epoch_end(trainer, pl_module)
-        self._save(trainer(Detector, pl_module))
+        self._save(trainer, learner(pl_module).best_epoch)
 
     def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         best_epoch = learner(pl_module).best_epoch

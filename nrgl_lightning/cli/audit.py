@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nrgl_lightning.cli.launch import is_first
-from nrgl_lightning.cli.parsing import model_parser
+from nrgl_lightning.cli.parsing import model_parser, needs_training_options
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.inspection.audit import audit, changed
 from nrgl_lightning.io.output import write_table
@@ -14,10 +14,10 @@ COLUMNS = ("id", "given_label", "suggested_label", "suspicion")
 def run(argv: Sequence[str]) -> None:
     if not is_first():  # an audit takes one process, however many were started
         return
-    parser = model_parser("audit", out="A .csv or .parquet file. Default: labels.csv.")
+    parser = model_parser("audit", "A .csv or .parquet file. Default: labels.csv.", needs_training_options(argv))
     trained = Trained.load(parser, argv)
     out = trained.table_path("labels.csv", COLUMNS)
-    labels = audit(trained.model, trained.data())
+    labels = audit(trained.ensemble, trained.data())
     write_table(out, labels)
     changes = changed(labels).sum()
     print(f"Wrote {len(labels['id']):,} labels to {out}; {changes:,} of them are more likely wrong than right.")

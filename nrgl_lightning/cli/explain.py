@@ -4,21 +4,21 @@ import json
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from nrgl_lightning.cli.parsing import model_parser
+from nrgl_lightning.cli.parsing import model_parser, needs_training_options
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.errors import require
 from nrgl_lightning.inspection.explanation import explain
 
 
 def run(argv: Sequence[str]) -> None:
-    parser = model_parser("explain")
+    parser = model_parser("explain", training_options=needs_training_options(argv))
     parser.add_argument("--id", help="The node's id.")  # untyped, so that 007 or 1e3 stays as written
     parser.add_argument("--top", type=int, default=5, help="How many columns and neighbours to list.")
     parser.add_argument("--format", type=Literal["text", "json"], default="text", help="How to print it.")
     trained = Trained.load(parser, argv)
     config = trained.config
     require(config.id is not None, "id", None, "the id of the node to explain")
-    answer = explain(trained.model, trained.data(), config.id, config.top)
+    answer = explain(trained.ensemble, trained.data(), config.id, config.top)
     print(json.dumps(answer, indent=2) if config.format == "json" else _text(answer))
 
 
@@ -39,6 +39,8 @@ def _text(answer: dict[str, Any]) -> str:
         *(columns or ["  none"]),
         "Neighbours:",
         *(neighbours or ["  none"]),
+        "Main reasons:",
+        *(f"  {reason}" for reason in answer["reasons"] or ["none"]),
     ]
     return "\n".join(lines)
 

@@ -1,5 +1,6 @@
 """`nrgl fit`."""
 
+import json
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -13,7 +14,7 @@ from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileT
 from nrgl_lightning.cli import stopping
 from nrgl_lightning.cli.launch import follow_launcher
 from nrgl_lightning.cli.outputs import input_files
-from nrgl_lightning.cli.parsing import SOURCE_COMPANIONS, Parser, model_parser, parse
+from nrgl_lightning.cli.parsing import Parser, model_parser, parse
 from nrgl_lightning.cli.requeue import job_comment, requeued_folder
 from nrgl_lightning.cli.run_folder import (
     CSV_LOGS,
@@ -25,7 +26,10 @@ from nrgl_lightning.cli.run_folder import (
 )
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import option, require
+from nrgl_lightning.io.options import SOURCE_COMPANIONS
+from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.module import NRGL
+from nrgl_lightning.report.findings import Findings
 from nrgl_lightning.trainer import explained, make_trainer
 from nrgl_lightning.utils.files import write_text
 from nrgl_lightning.utils.values import as_list
@@ -47,6 +51,8 @@ def run(argv: Sequence[str]) -> None:
     made = parser.instantiate(config)
     data = GraphDataModule(**made.data.as_dict())
     model = NRGL(**made.model.as_dict())
+    if resume:
+        Ensemble.load(resume).instruct(data)
     _make_paths_absolute(config, data)
     saved_config = job_comment(argv) + parser.dump(config, skip_unset=False)
     writer = RunFolder(folder, saved_config, replaces=overwrite and not resumes_in(folder, resume))
@@ -61,8 +67,11 @@ def run(argv: Sequence[str]) -> None:
         data.setup("fit")  # bad input stops here, before any other rank starts or any file is written
         figures = _fit_and_test(trainer, model, data, resume)
         write_text(folder / "metrics.json", as_json(figures))
-        _report(model, data, writer)
-    print(as_json(figures), f"The run is in {folder}", sep="\n")
+        findings = Findings(model.ensemble, data)
+        write_text(folder / "importance.json", json.dumps(findings.importance, indent=2))
+        _report(findings, writer)
+    measured = {name: value for name, value in figures.items() if name not in model.estimates}
+    print(as_json(measured), *findings.closing_lines(), f"The run is in {folder}", sep="\n")
 
 
 def _config(parser: Parser, argv: Sequence[str]) -> Namespace:
@@ -106,14 +115,14 @@ def _fit_and_test(trainer: Trainer, model: NRGL, data: GraphDataModule, resume: 
     figures = {}
     if len(data.parts["test"]):
         figures = dict(trainer.test(model, datamodule=data, verbose=False)[0])
-    return {**figures, "threshold": model.threshold, "best_epoch": model.selection.epoch, **model.estimates}
+    return {**figures, "threshold": model.threshold, "best_epoch": model.best_epoch, **model.estimates}
 
 
-def _report(model: NRGL, data: GraphDataModule, writer: RunFolder) -> None:
+def _report(findings: Findings, writer: RunFolder) -> None:
     try:
         from nrgl_lightning.report.page import write_report
 
-        write_report(model, data, writer.epochs, writer.folder / "report.html")
+        write_report(findings, writer.epochs, writer.folder / "report.html")
     except Exception as error:  # whatever went wrong, the run itself is complete
         print(f"The report could not be made ({error!r}). The model and its metrics are saved.", file=sys.stderr)
 

@@ -15,6 +15,11 @@ def is_first() -> bool:
     return os.environ.get("RANK", os.environ.get("SLURM_PROCID", "0")) == "0"
 
 
+def is_launched() -> bool:
+    """Tell whether torchrun or srun may have started this process as one of several."""
+    return "TORCHELASTIC_RUN_ID" in os.environ or _slurm_tasks() > 1
+
+
 def follow_launcher(devices: object, num_nodes: int) -> tuple[object, int]:
     """Return the Trainer's `devices` and `num_nodes`: the launcher's if there is one, else those given."""
     if "TORCHELASTIC_RUN_ID" in os.environ:

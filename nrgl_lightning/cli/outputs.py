@@ -19,7 +19,7 @@ REMEDY = "Choose another --out, or add --overwrite."
 def input_files(config: Namespace) -> list[Path]:
     """Return the existing files that a command reads: its data, checkpoint and config files."""
     data = config.data
-    named = [config.ckpt_path, data.edges, *as_list(config.config)]
+    named = [config.ckpt_path, data.edges, *as_list(data.get("reviews")), *as_list(config.config)]
     files = [Path(name).expanduser() for name in named if name]
     for source in (data.source, *as_list(data.get("history"))):
         with suppress(InputError):  # the reader names the cause

@@ -7,24 +7,22 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import yaml
-from jsonargparse import ActionConfigFile, ArgumentParser, Namespace, lazy_instance, set_dumper, set_loader
-from lightning import Trainer
+from jsonargparse import ActionConfigFile, ArgumentParser, Namespace, set_dumper, set_loader
 
-from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold
 from nrgl_lightning.cli import COMMANDS
+from nrgl_lightning.cli.launch import is_launched
 from nrgl_lightning.cli.text_options import StoreText, add_data_options, check_text_options, load_yaml
 from nrgl_lightning.errors import InputError, nearest
+from nrgl_lightning.io.options import SOURCE_COMPANIONS
 from nrgl_lightning.io.sources import absolute
-from nrgl_lightning.models.checkpoint import read_checkpoint
-from nrgl_lightning.module import NRGL
-from nrgl_lightning.nn.binned import BinnedEncoder
-from nrgl_lightning.nn.encoder import Encoder
-from nrgl_lightning.nn.gated import GatedNetwork
-from nrgl_lightning.nn.network import Network
-from nrgl_lightning.trainer import DEFAULTS
+from nrgl_lightning.models.checkpoint import ensemble_state, read_checkpoint
+from nrgl_lightning.models.network_member import Template
 
-DEFAULT_COMPONENTS = {"model.network": GatedNetwork, "model.encoder": BinnedEncoder}
-SOURCE_COMPANIONS = ("edges", "history")  # stored options that belong to one source
+DEFAULT_COMPONENTS = ("model.network", "model.encoder")
+# The options of the commands that use a trained model, which need no Lightning.
+SCORING_FLAG = re.compile(
+    r"--(data\.\w+\+?|model\.threshold|ckpt_path|out|overwrite|seed_everything|top|reasons|alerts_per_day|size|id|format)"
+)
 YAML_MODE = "nrgl_yaml"
 
 set_loader(YAML_MODE, load_yaml, exceptions=(yaml.YAMLError,))
@@ -74,7 +72,13 @@ def add_overwrite(parser: Parser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="Replace whatever is at --out, unless it is an input.")
 
 
-def model_parser(command: str, out: str | None = None) -> Parser:
+def needs_training_options(argv: Sequence[str]) -> bool:
+    """Tell whether a command on a trained model needs Lightning: for a config file, its help or several devices."""
+    flags = [word.partition("=")[0] for word in argv if re.match(r"--?[a-zA-Z]", word)]
+    return is_launched() or not all(SCORING_FLAG.fullmatch(flag) for flag in flags)
+
+
+def model_parser(command: str, out: str | None = None, training_options: bool = True) -> Parser:
     """Make a parser of everything that a config file may hold. `out` is the help for `--out`, if there is one."""
     parser = command_parser(command)
     parser.add_argument("--ckpt_path", action=StoreText, help="A run's best.ckpt, or its last.ckpt to resume.")
@@ -83,13 +87,12 @@ def model_parser(command: str, out: str | None = None) -> Parser:
         add_overwrite(parser)
     parser.add_argument("--seed_everything", type=int, default=0, help="Fixes the split, the noise and the training.")
     add_data_options(parser)
-    parser.add_class_arguments(NRGL, "model", instantiate=False)
-    for name, component in DEFAULT_COMPONENTS.items():  # so that their options need no class named first
-        parser.set_defaults({name: lazy_instance(component)})
-    for name, kind in (("percentile", PercentileThreshold), ("confidence", ConfidenceThreshold)):
-        parser.add_argument(f"--{name}", type=kind, default=lazy_instance(kind), help=kind.__doc__)
-    parser.add_class_arguments(Trainer, "trainer", instantiate=False, fail_untyped=False, sub_configs=True)
-    parser.set_defaults({f"trainer.{name}": value for name, value in DEFAULTS.items()})
+    if training_options:
+        from nrgl_lightning.cli.training_options import add_training_options
+
+        add_training_options(parser)
+    else:
+        parser.add_argument("--model.threshold", type=float | None)
     return parser
 
 
@@ -101,6 +104,8 @@ def parse(parser: Parser, argv: Sequence[str], resuming: bool = False) -> Namesp
         return config
     checkpoint = read_checkpoint(config.ckpt_path)
     stored = stored_options(checkpoint)
+    if "trainer" not in config:
+        stored["model"] = {"threshold": stored["model"]["threshold"]}
     if resuming:
         stored = {**checkpoint.get("options", {}), **stored}
     if config.data.source and absolute(config.data.source) != stored["data"]["source"]:
@@ -112,7 +117,6 @@ def parse(parser: Parser, argv: Sequence[str], resuming: bool = False) -> Namesp
 def stored_options(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """Return the seed and the options of the data and the model that a checkpoint was trained with."""
     model = checkpoint["hyper_parameters"]
-    for name, base in (("network", Network), ("encoder", Encoder)):
-        base.find(model[name]["class_path"])
-    data = dict(checkpoint["state_dict"]["_extra_state"]["data"])
+    Template.rebuild({**model, "learned_edges": True})  # for its message, if a class cannot be imported
+    data = dict(ensemble_state(checkpoint)["record"]["settings"])
     return {"seed_everything": data.pop("seed"), "data": data, "model": model}

@@ -3,30 +3,58 @@
 from collections.abc import Sequence
 from typing import Any
 
-from nrgl_lightning.cli.parsing import model_parser
-from nrgl_lightning.cli.trained import Trained
-from nrgl_lightning.inspection.scores import write_scores
+from torch import Tensor
 
-COLUMNS = ("id", "score", "flagged")
+from nrgl_lightning.cli.parsing import Parser, model_parser, needs_training_options
+from nrgl_lightning.cli.trained import Trained
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.inspection.scores import COLUMNS, REASON_COLUMNS, budget_threshold, check_alert_options, score_table
+from nrgl_lightning.io.output import write_table
+from nrgl_lightning.labels.summary import describe_graph
 
 
 def run(argv: Sequence[str]) -> None:
-    parser = model_parser("predict", out="A .csv or .parquet file. Default: scores.csv.")
+    parser = model_parser("predict", "A .csv or .parquet file. Default: scores.csv.", needs_training_options(argv))
+    parser.add_argument("--top", type=int | None, help="Write only this many rows, those with the highest scores.")
+    parser.add_argument("--reasons", type=int, default=0, help="Give so many reasons for each top or flagged row.")
+    parser.add_argument("--alerts_per_day", type=float | None, help="Set the threshold to flag about so many a day.")
     trained = Trained.load(parser, argv)
-    model = trained.model
-    out = trained.table_path("scores.csv", COLUMNS)
+    config = trained.config
+    ensemble = trained.ensemble
+    check_alert_options(config.top, config.reasons)
+    threshold = ensemble.threshold
+    if config.alerts_per_day is not None:
+        threshold = budget_threshold(ensemble, config.alerts_per_day)
+    out = trained.table_path("scores.csv", (*COLUMNS, *REASON_COLUMNS))
+
+    graph, scores = _with_trainer(parser, trained) if trained.module else _alone(trained)
+    if scores is None:
+        return
+    ensemble.threshold = threshold
+    table = score_table(ensemble, graph, scores, config.top, config.reasons)
+    write_table(out, table)
+    written = f"the top {len(table['id']):,} of " if config.top else ""
+    flagged = int((scores >= threshold).sum())
+    print(f"Wrote {written}{len(scores):,} scores to {out}; {flagged:,} are flagged, at {threshold:.4g} or more.")
+
+
+def _alone(trained: Trained) -> tuple[Graph, Tensor | None]:
     data = trained.data()
-    trainer = trained.trainer()
+    graph = data.unlabelled_graph
+    if data.verbose:
+        print(*describe_graph(graph), sep="\n", flush=True)
+    return graph, trained.ensemble.predict(graph, data.history is not None)
+
+
+def _with_trainer(parser: Parser, trained: Trained) -> tuple[Graph, Tensor | None]:
+    """Share the work among the Trainer's devices. Only the first rank gets the scores."""
+    from nrgl_lightning.cli.training_options import scoring_trainer
+
+    data = trained.module.data(**trained.data_settings())
+    trainer = scoring_trainer(parser, trained.config)
     data.trainer = trainer
-    data.setup("predict")  # bad input stops here, before any other rank starts
-    model.inputs(data.graph)
-    assert model.schema is not None
-    unused = model.schema.unused_relations(data.graph)
-    if trainer.is_global_zero and unused:
-        print(f"Relations that the model was not trained on, and ignores: {', '.join(unused)}")
-    batches: Any = trainer.predict(model, datamodule=data)
-    if trainer.is_global_zero:
-        scores = batches[0]
-        write_scores(out, data.graph, scores, model.threshold)
-        flagged = int((scores >= model.threshold).sum())
-        print(f"Wrote {len(scores):,} scores to {out}; {flagged:,} are flagged, at {model.threshold:.4g} or more.")
+    data.setup("predict")
+    trained.ensemble.check(data.unlabelled_graph, data.history is not None)  # bad input stops before any rank starts
+    trained.ensemble.pipeline.transform(data.unlabelled_graph)
+    batches: Any = trainer.predict(trained.module, datamodule=data)
+    return data.unlabelled_graph, batches[0] if trainer.is_global_zero else None

@@ -3,20 +3,21 @@
 import argparse
 import re
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any, get_type_hints
 
-import docstring_parser
 import yaml
 from jsonargparse import ArgumentParser, Namespace, get_loader
 
 from nrgl_lightning.cli.flags import is_list, read_list, read_text
-from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import require
+from nrgl_lightning.sampling.options import DataOptions
+from nrgl_lightning.utils.docstrings import documented_arguments
 
-DATA_TYPES = get_type_hints(GraphDataModule.__init__)
+DATA_TYPES = get_type_hints(DataOptions)
 TEXT_OPTIONS = [name for name, kind in DATA_TYPES.items() if kind in (str, str | None, Any)]
 LIST_OPTIONS = [name for name, kind in DATA_TYPES.items() if kind in (Sequence[str], Sequence[str] | None)]
-TEXT_OR_LIST_OPTIONS = ["history"]
+TEXT_OR_LIST_OPTIONS = ["history", "reviews"]
 TEXT_KEYS = {*TEXT_OPTIONS, *LIST_OPTIONS, "out", "ckpt_path"}
 
 # Where a YAML file holds these options: at its top, under `data`, or under a benchmark's data set.
@@ -39,18 +40,18 @@ class StoreText(argparse.Action):
 
 def add_data_options(parser: ArgumentParser) -> None:
     """Add the DataModule's arguments as `--data.*`."""
-    parser.add_class_arguments(GraphDataModule, "data", skip={*TEXT_OPTIONS, "seed"}, instantiate=False)
-    for action in parser._actions:
-        if action.dest.removeprefix("data.") in LIST_OPTIONS:
-            action.type = read_list
-
-    documented = docstring_parser.parse(GraphDataModule.__doc__ or "").params
-    helps = {argument.arg_name: argument.description or "" for argument in documented}
+    helps = {name: text.replace("%", "%%") for name, text in documented_arguments(DataOptions).items()}
     helps["source"] = "A data set's name, a file or a folder."
-    assert parser.groups is not None
-    for name in TEXT_OPTIONS:
-        text = helps.get(name, "").replace("%", "%%")
-        parser.groups["data"].add_argument(f"--data.{name}", action=StoreText, metavar="TEXT", help=text)
+    group = parser.add_argument_group("The data")
+    for field in sorted(fields(DataOptions), key=lambda field: list(helps).index(field.name)):
+        flag = f"--data.{field.name}"
+        if field.name in TEXT_OPTIONS:
+            group.add_argument(flag, action=StoreText, metavar="TEXT", help=helps[field.name])
+        elif field.name != "seed":
+            default = list(field.default) if isinstance(field.default, tuple) else field.default
+            action = group.add_argument(flag, type=DATA_TYPES[field.name], default=default, help=helps[field.name])
+            if field.name in LIST_OPTIONS:
+                action.type = read_list
 
 
 def check_text_options(data: Namespace) -> None:

@@ -3,46 +3,50 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import torch
 from jsonargparse import Namespace
-from lightning import Trainer
 
-from nrgl_lightning.cli.launch import follow_launcher
 from nrgl_lightning.cli.outputs import check_table_out, input_files
 from nrgl_lightning.cli.parsing import Parser, parse
-from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.module import NRGL
-from nrgl_lightning.trainer import make_trainer
+from nrgl_lightning.models.ensemble import Ensemble
+from nrgl_lightning.sampling.options import DataOptions
 
 
 @dataclass
 class Trained:
     """A checkpoint's model, with the data that the command line asks for."""
 
-    parser: Parser
     config: Namespace
-    model: NRGL
+    ensemble: Ensemble
+    module: Any = None  # the `NRGL` that owns the ensemble, if the parser has the training options
 
     @classmethod
     def load(cls, parser: Parser, argv: Sequence[str]) -> "Trained":
-        """Load the model that `--ckpt_path` names, and refuse options that would need new training."""
+        """Load the model that `--ckpt_path` names."""
         config = parse(parser, argv)
         if config.ckpt_path is None:
             raise InputError(f"{parser.prog} needs a trained model. Give one with --ckpt_path RUN/best.ckpt.")
-        model = NRGL.load_from_checkpoint(config.ckpt_path, threshold=config.model.threshold)
-        asked = NRGL(**parser.instantiate(config).model.as_dict()).hparams
-        for name, value in model.hparams.items():
-            if asked[name] != value:
-                raise InputError(
-                    f"{config.ckpt_path}: was trained with model.{name} = {value}, not {asked[name]}. "
-                    "Leave that option out: only --model.threshold can change after training."
-                )
-        return cls(parser, config, model)
+        if "trainer" in config:
+            from nrgl_lightning.cli.training_options import load_module
 
-    def data(self, **changes: object) -> GraphDataModule:
-        """Make the DataModule that the options describe, with any `changes`."""
-        return self.model.data(**{**self.config.data.as_dict(), "seed": self.config.seed_everything, **changes})
+            module = load_module(parser, config)
+            return cls(config, module.ensemble, module)
+        ensemble = Ensemble.load(config.ckpt_path)
+        ensemble.threshold = config.model.threshold
+        return cls(config, ensemble.to(torch.device("cuda" if torch.cuda.is_available() else "cpu")))
+
+    def data_settings(self) -> dict[str, Any]:
+        """Return the options of the data."""
+        return self.ensemble.settings_for(**self.config.data.as_dict(), seed=self.config.seed_everything)
+
+    def data(self) -> DataOptions:
+        """Return the data that the options describe, to be read by the rules of training."""
+        data = DataOptions(**self.data_settings())
+        self.ensemble.instruct(data)
+        return data
 
     def input_files(self) -> list[Path]:
         """Return the files that the command reads."""
@@ -53,10 +57,3 @@ class Trained:
         path = Path(self.config.out or default).expanduser()
         check_table_out(path, columns, self.input_files(), self.config.overwrite)
         return path
-
-    def trainer(self) -> Trainer:
-        """Make a Trainer that writes no files."""
-        options = self.parser.instantiate(self.config).trainer.as_dict()
-        devices, num_nodes = follow_launcher(options["devices"], options["num_nodes"])
-        options.update(devices=devices, num_nodes=num_nodes, logger=False, enable_checkpointing=False)
-        return make_trainer(**options)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 from torch import Tensor
 
-from nrgl_lightning.data.clock import describe_span
+from nrgl_lightning.data.clock import show_span
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.features.feature import Feature
@@ -89,7 +89,7 @@ def _in_unit(value: float, feature: Feature, graph: Graph) -> str:
     if feature.unit == "share":
         return f"{value:.1%}"
     if feature.unit == "duration" and graph.log is not None:
-        return describe_span(round(value * graph.log.clock.ticks_per_unit), graph.log.clock)
+        return show_span(round(value * graph.log.clock.ticks_per_unit), graph.log.clock)
     return _number(value * feature.scale)
 
 

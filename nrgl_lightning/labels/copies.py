@@ -10,13 +10,29 @@ LARGEST_SHARE = 0.01  # a row that fills more of a table than this is a default,
 LARGEST_SMALL_GROUP = 20  # however short the table
 
 
-def content_hash(graph: Graph) -> np.ndarray:
-    """A uint64 for each row, from its features alone."""
-    return feature_hash(graph.x, graph.columns)
+def copy_groups(graph: Graph) -> np.ndarray | None:
+    """For each row, the first row that it is a copy of, or itself. None if there are no copies.
+
+    Nodes of an edge table are never copies, since their edges tell them apart.
+    """
+    if any(name not in graph.entities for name in graph.relations):
+        return None
+    hashes = feature_hash(graph.x, graph.columns)
+    for codes in graph.entities.values():
+        hashes = mix(hashes + codes.astype(np.uint64))
+    _, first, group, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    size = sizes[group]
+    repeated = np.flatnonzero((size > 1) & (size <= max(LARGEST_SHARE * len(size), LARGEST_SMALL_GROUP)))
+    copies = repeated[_unlikely(graph, repeated, size[repeated])]
+    if not len(copies):
+        return None
+    groups = np.arange(graph.num_nodes)
+    groups[copies] = first[group[copies]]
+    return groups
 
 
-def distinctive(graph: Graph, rows: np.ndarray, num_equal: np.ndarray | int = 1) -> np.ndarray:
-    """Whether another row is unlikely to equal each of `rows` by chance, leaving out its `num_equal` equals."""
+def _unlikely(graph: Graph, rows: np.ndarray, num_equal: np.ndarray) -> np.ndarray:
+    """Whether each of `rows` is unlikely to recur by chance, going by the rows that are not its `num_equal` equals."""
     log_expected = np.full(len(rows), np.log(graph.num_nodes))
     for values in (*graph.x.T, *graph.entities.values()):
         if (log_expected < np.log(BY_CHANCE)).all():
@@ -25,24 +41,3 @@ def distinctive(graph: Graph, rows: np.ndarray, num_equal: np.ndarray | int = 1)
         others = np.maximum(counts[value[rows]] - num_equal, 0)
         log_expected += np.log((others + 1) / (graph.num_nodes - num_equal + 1))
     return log_expected < np.log(BY_CHANCE)
-
-
-def copy_groups(graph: Graph) -> np.ndarray | None:
-    """For each row, the first row that it is a copy of, or itself. None if there are no copies.
-
-    Nodes of an edge table are never copies, since their edges tell them apart.
-    """
-    if any(name not in graph.entities for name in graph.relations):
-        return None
-    hashes = content_hash(graph)
-    for codes in graph.entities.values():
-        hashes = mix(hashes + codes.astype(np.uint64))
-    _, first, group, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
-    size = sizes[group]
-    repeated = np.flatnonzero((size > 1) & (size <= max(LARGEST_SHARE * len(size), LARGEST_SMALL_GROUP)))
-    copies = repeated[distinctive(graph, repeated, size[repeated])]
-    if not len(copies):
-        return None
-    groups = np.arange(graph.num_nodes)
-    groups[copies] = first[group[copies]]
-    return groups

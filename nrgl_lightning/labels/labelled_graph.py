@@ -134,6 +134,8 @@ class LabelledGraph(SourceOptions):
             if len(nodes):
                 kept = np.flatnonzero(time <= time[nodes].max())
                 graph = self.graph if len(kept) == len(time) else self.graph.subgraph(kept)
+                if graph.log is not None and len(kept) < len(time):
+                    graph = graph.until(int(time[nodes].max()))
                 parts |= {name: parts[name].within(graph, kept) for name in names}
         return parts
 

@@ -1,7 +1,7 @@
 """A trained model, which scores without Lightning."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import UNLABELLED, Graph
+from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, require, warn
 from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
@@ -26,6 +27,7 @@ from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 from nrgl_lightning.utils.classes import class_path, import_class
 
 NETWORK = "network"
+SHARED_PASS = 0.2  # from this share of a graph's nodes on, all are scored and kept
 
 
 @dataclass
@@ -53,6 +55,7 @@ class Ensemble:
     noise_model: type[NoiseModel] = NoiseModel
     fitted: Decision | None = None
     fixed_threshold: float | None = None
+    _passes: PerGraph[Tensor] = field(default_factory=PerGraph, repr=False)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -114,7 +117,8 @@ class Ensemble:
     def predict(self, graph: Graph, has_history: bool, ranks: ProcessGroup = ALONE) -> Tensor:
         """The scores of all rows but those of history, after `check` and with its warnings."""
         warnings = self.check(graph, has_history)
-        scores = self.scores_of(graph, torch.from_numpy(graph.scored), ranks)
+        scored = torch.from_numpy(graph.scored)
+        scores = self.decision.probability(self.fold_logits(self.pipeline.transform(graph), scored, ranks).mean(1))
         if ranks.rank == 0:
             warn(warnings)
         return scores
@@ -135,7 +139,16 @@ class Ensemble:
     def logits(self, graph: Graph, nodes: Tensor | None = None, ranks: ProcessGroup = ALONE) -> Tensor:
         """The blended logits before calibration, for `nodes` or for all."""
         nodes = torch.arange(graph.num_nodes) if nodes is None else nodes
-        return self.fold_logits(self.pipeline.transform(graph), nodes, ranks).mean(1)
+        return self._shared_pass(graph, nodes, ranks).mean(1)
+
+    def _shared_pass(self, graph: Graph, nodes: Tensor, ranks: ProcessGroup) -> Tensor:
+        """`fold_logits` in a graph that has been read. One pass over all nodes serves test, audit and report."""
+        transformed = self.pipeline.transform(graph)
+        if graph not in self._passes and len(nodes) < SHARED_PASS * graph.num_nodes:
+            return self.fold_logits(transformed, nodes, ranks)
+        if graph not in self._passes:
+            self._passes[graph] = self.fold_logits(transformed, torch.arange(graph.num_nodes), ranks)
+        return self._passes[graph][nodes]
 
     def fold_logits(self, transformed: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
         """Each fold's blended logit [n, folds], in a graph that has been through the pipeline."""
@@ -156,8 +169,8 @@ class Ensemble:
 
     def known_logits(self, folds: Folds, ranks: ProcessGroup = ALONE) -> Tensor:
         """Each fold's blended logit for the training and then the validation nodes: [n, folds]."""
-        by_part = [self.fold_logits(self.pipeline.transform(part.graph), part.nodes, ranks) for part in folds.splits()]
-        return torch.cat(by_part)
+        parts = [folds.known] if folds.by_time else folds.splits()  # by time, no row reads a later one
+        return torch.cat([self._shared_pass(part.graph, part.nodes, ranks) for part in parts])
 
     def stage_scores(self, data: LabelledGraph, stage: str, ranks: ProcessGroup = ALONE) -> Tensor:
         """Scores of the `val` or `test` nodes that owe nothing to those nodes' own labels."""
@@ -175,6 +188,7 @@ class Ensemble:
         """Score with these weights of the network, and this decision."""
         self.network.best_network.load_state_dict(weights)
         self.fitted = decision
+        self._passes.clear()
 
     def replace_other_members(self, members: Mapping[str, Member]) -> None:
         """Keep the network, and put `members` beside it."""

@@ -9,11 +9,11 @@ from nrgl_lightning.data.assignment import SplitRules
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.link_profile import LinkProfile
 from nrgl_lightning.errors import InputError, option
-from nrgl_lightning.io.tables.content import mix
-from nrgl_lightning.labels.copies import content_hash, distinctive
+from nrgl_lightning.io.tables.content import feature_hash, float_bits, mix
 from nrgl_lightning.labels.labelled_graph import FIT_PARTS, LabelledGraph
 
 SKETCH_SIZE = 1024  # so many hashes notice almost surely when 1 in 200 of the learned rows comes again
+BEYOND_CHANCE = 4  # times the equal rows that chance would give, plus one
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class TrainingRecord:
         fingerprint: Hashes of the graph, the split and the labels. That of the graph is None if it is unknown.
         last_times: The last time of the `train` and the `val` nodes, under a temporal split.
         learned_ids: The smallest hashes of the training and validation nodes' ids.
-        learned_rows: Likewise of their features, where those tell a row from all others.
+        learned_rows: Likewise of their features and times, where no other row had the same.
+        recurrence: The chance that a new row equals one such row, by the estimate of Good and Turing.
         links: How well the graph was linked.
     """
 
@@ -38,6 +39,7 @@ class TrainingRecord:
     last_times: dict[str, float] = field(default_factory=dict)
     learned_ids: list[int] = field(default_factory=list)
     learned_rows: list[int] = field(default_factory=list)
+    recurrence: float = 0.0
     links: LinkProfile = field(default_factory=LinkProfile)
 
     @classmethod
@@ -46,8 +48,9 @@ class TrainingRecord:
         graph = data.graph
         nodes = data.known.nodes.numpy()
         timed = FIT_PARTS if data.split_kind == "temporal" else ()
-        hashes = content_hash(graph)[nodes]
-        smallest = np.argsort(hashes)[:SKETCH_SIZE]
+        hashes = row_hash(graph)
+        distinct, counts = np.unique(hashes, return_counts=True)
+        singles = distinct[counts == 1]
         return cls(
             settings=data.settings(),
             rules=data.rules,
@@ -55,7 +58,8 @@ class TrainingRecord:
             fingerprint=data.fingerprint,
             last_times={name: float(data.parts[name].times.max()) for name in timed},
             learned_ids=np.sort(id_hash(graph.ids[nodes]))[:SKETCH_SIZE].tolist(),
-            learned_rows=hashes[smallest][distinctive(graph, nodes[smallest])].tolist(),
+            learned_rows=np.intersect1d(singles, hashes[nodes])[:SKETCH_SIZE].tolist(),
+            recurrence=float((2 * (counts == 2).sum() + 1) / (len(singles) + 1) / graph.num_nodes),
             links=LinkProfile.of(graph),
         )
 
@@ -115,11 +119,17 @@ class TrainingRecord:
         return self.has_source(data) and data.parts[stage].times.min() <= self.last_times.get("val", -np.inf)
 
     def _holds_learned_rows(self, data: LabelledGraph, nodes: np.ndarray) -> bool:
-        graph: Graph = data.graph
-        if self.settings["source"] is not None and self.has_source(data) and data.split_kind == "given":
-            if np.isin(id_hash(graph.ids[nodes]), np.array(self.learned_ids, np.uint64)).any():
-                return True
-        return bool(np.isin(content_hash(graph)[nodes], np.array(self.learned_rows, np.uint64)).any())
+        keeps_ids = self.settings["source"] is not None and self.has_source(data) and data.split_kind == "given"
+        if keeps_ids and np.isin(id_hash(data.graph.ids[nodes]), np.array(self.learned_ids, np.uint64)).any():
+            return True
+        found = np.isin(np.array(self.learned_rows, np.uint64), row_hash(data.graph)[nodes]).sum()
+        return bool(found >= BEYOND_CHANCE * (1 + self.recurrence * len(self.learned_rows) * len(nodes)))
+
+
+def row_hash(graph: Graph) -> np.ndarray:
+    """A uint64 for each row, from its features and any time."""
+    hashes = feature_hash(graph.x, graph.columns)
+    return hashes if graph.time is None else hashes + mix(float_bits(graph.time))
 
 
 def id_hash(ids: np.ndarray) -> np.ndarray:

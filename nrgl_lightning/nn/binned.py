@@ -11,6 +11,8 @@ from torch.nn import functional
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import require
 from nrgl_lightning.features.feature import FeatureGroup
+from nrgl_lightning.features.flows import FlowFeatures
+from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.numeric import num_own_columns, numeric_columns
 from nrgl_lightning.features.ranks import (
     KNOTS,
@@ -98,7 +100,10 @@ class BinnedEncoder(Encoder):
         self.past_labels = past_labels
 
     def feature_groups(self, graph: Graph) -> list[FeatureGroup]:
-        return []
+        if not self.history:
+            return []
+        history = HistoryFeatures.fit(graph, self.past_labels) if graph.is_log else None
+        return [group for group in (history, FlowFeatures.fit(graph)) if group is not None]
 
     def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
         sample = measured_labels(len(nodes))
