@@ -1,0 +1,5 @@
+"""Point-in-time features of the entities of an event log, for a whole log or one row at a time."""
+
+from nrgl_lightning.features.history.group import HistoryFeatures
+
+__all__ = ["HistoryFeatures"]

@@ -1,0 +1,104 @@
+"""A whole log as the kernel's records and steps."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from tqdm import tqdm
+
+from nrgl_lightning.data.events import EventLog
+from nrgl_lightning.data.graph import NO_ENTITY
+from nrgl_lightning.features.history.kernel import AMOUNT, EVENT_TICK, KIND, LABEL, NO_RECORD, RECORDS, ROW, TICK, Kind
+from nrgl_lightning.features.history.layout import Layout
+from nrgl_lightning.features.history.settings import reported_rows
+
+CODE_BITS = 32  # two int32 codes make the int64 code of a pair
+CHUNK_STEPS = 2**14  # the steps of one call to the kernel stay in the processor's cache
+PROGRESS_AFTER = 2.0  # seconds; a shorter run shows no bar
+
+
+class Batch:
+    """Blank records for a log's entities and pairs, and the log's events and reports in the order of their ticks.
+
+    Args:
+        layout: The records that the features need.
+        entities: Int32 [N] codes of each entity.
+        log: The events. Its reports are left out unless `labels`.
+        labels: Whether reports are evidence.
+
+    Attributes:
+        memory: The records. Those of a key stand together, from `starts[key]`, in the order of `codes[key]`.
+        records: Int64 [N, views]: where in `memory` each event's records are.
+        ticks: Int64 [S]: the sorted ticks of the steps.
+    """
+
+    def __init__(self, layout: Layout, entities: Mapping[str, np.ndarray], log: EventLog, labels: bool) -> None:
+        self.log = log
+        self.codes: dict[tuple[str, ...], np.ndarray] = {}
+        self.starts: dict[tuple[str, ...], int] = {}
+        self.records = np.empty((len(log.ticks), len(layout.views)), np.int64)
+        size = 0
+        for key, blank in layout.blanks.items():
+            columns = [column for column, view in enumerate(layout.views) if view.key == key]
+            codes = np.column_stack([_joint_codes(entities, layout.views[column].by) for column in columns])
+            present = codes != NO_ENTITY
+            self.codes[key], ranks = _ranked(codes[present])
+            codes[present] = size + ranks * len(blank)
+            self.records[:, columns] = np.where(present, codes, NO_RECORD)
+            self.starts[key] = size
+            size += len(self.codes[key]) * len(blank)
+        self.memory = np.empty(size, np.int64)
+        for key, blank in layout.blanks.items():
+            self.memory[self.starts[key] :][: len(self.codes[key]) * len(blank)].reshape(-1, len(blank))[:] = blank
+
+        rows, report_ticks = reported_rows(log)
+        kept = slice(None if labels else 0)
+        ticks = np.concatenate([log.ticks, report_ticks[kept]])
+        order = np.argsort(ticks, kind="stable")
+        self.ticks = ticks[order]
+        self._is_event = order < len(log.ticks)
+        self._rows = np.concatenate([np.arange(len(log.ticks)), rows[kept]])[order]
+
+    def steps(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """The kernel's `steps` and `values` for a range of the sorted steps."""
+        rows = self._rows[start:stop]
+        is_event = self._is_event[start:stop]
+        steps = np.empty((len(rows), RECORDS + self.records.shape[1]), np.int64)
+        steps[:, TICK] = self.ticks[start:stop]
+        steps[:, KIND] = np.where(is_event, Kind.EVENT, Kind.REPORT)
+        steps[:, EVENT_TICK] = self.log.ticks[rows]
+        steps[:, ROW] = rows
+        steps[:, RECORDS:] = self.records[rows]
+        values = np.full((len(rows), 2), np.nan)
+        if self.log.amount is not None:
+            values[:, AMOUNT] = self.log.amount[rows]
+        if self.log.reports is not None:
+            values[~is_event, LABEL] = self.log.reports[rows[~is_event]]
+        return steps, values
+
+    def chunks(self, before: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The steps with a tick less than `before`, in chunks of whole ticks. A terminal shows the progress."""
+        end = int(np.searchsorted(self.ticks, before))
+        start = 0
+        with tqdm(desc="History", total=end, unit_scale=True, delay=PROGRESS_AFTER, leave=False, disable=None) as bar:
+            while start < end:
+                last_tick = self.ticks[min(start + CHUNK_STEPS, end) - 1]
+                stop = int(np.searchsorted(self.ticks, last_tick, side="right"))
+                yield self.steps(start, stop)
+                bar.update(stop - start)
+                start = stop
+
+
+def _joint_codes(entities: Mapping[str, np.ndarray], names: tuple[str, ...]) -> np.ndarray:
+    """Int64 [N]: one code for the values of one or two entities, or NO_ENTITY if any is empty."""
+    joint = np.zeros(len(entities[names[0]]), np.int64)
+    for name in names:
+        joint = joint << CODE_BITS | entities[name]  # −1 has every bit set, so the result is negative
+    return np.maximum(joint, NO_ENTITY)
+
+
+def _ranked(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct codes, rising, and each code's place among them. Dense codes need no sort."""
+    if codes.max(initial=0) > len(codes):
+        return np.unique(codes, return_inverse=True)
+    used = np.bincount(codes) > 0
+    return np.flatnonzero(used), (np.cumsum(used) - 1)[codes]

@@ -1,0 +1,88 @@
+"""The history features of a whole log."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.errors import InputError
+from nrgl_lightning.features.feature import Feature
+from nrgl_lightning.features.history.batch import Batch
+from nrgl_lightning.features.history.catalogue import define
+from nrgl_lightning.features.history.kernel import Program, sweep
+from nrgl_lightning.features.history.layout import Layout
+from nrgl_lightning.features.history.settings import Settings, log_of
+
+
+class HistoryFeatures:
+    """What each event's entities and pairs did before it, and which of that is known to be fraud.
+
+    An event sees only events and reports with a smaller tick. The order of rows and the codes of entities change no
+    bit of any value.
+
+    Args:
+        settings: What `fit` found.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.definitions = define(settings)
+        self.layout = Layout(self.definitions)
+        self.program = Program(
+            cells=self.layout.cells,
+            widths=self.layout.widths,
+            readings=self.layout.readings,
+            amount_unit=settings.amount_unit,
+            # Unreported events count from their own time, so the frauds among them must too.
+            usual_delay=0 if settings.silent else settings.delay,
+            ticks_per_unit=settings.clock.ticks_per_unit,
+            silent=settings.silent,
+        )
+
+    @classmethod
+    def fit(cls, graph: Graph, use_labels: bool = True, amount_column: str = "amount") -> Self:
+        """Choose time scales and features for a log. It matters when labels were reported, but not what they say.
+
+        Args:
+            graph: The events that training may know of.
+            use_labels: Read the log's reports, if it has any, as evidence about later events.
+            amount_column: What the user's table calls the log's amounts.
+        """
+        return cls(Settings.fit(graph, use_labels, amount_column))
+
+    @property
+    def features(self) -> Sequence[Feature]:
+        """What each column of `compute` means."""
+        return [definition.feature for definition in self.definitions]
+
+    def compute(self, graph: Graph) -> np.ndarray:
+        """Float32 [N, len(features)], in the order of the graph's rows. NaN is unknown."""
+        batch = self.batch(graph)
+        out = np.empty((graph.num_nodes, len(self.definitions)), np.float32)
+        for steps, values in batch.chunks(before=int(batch.log.ticks.max()) + 1):
+            sweep(self.program, batch.memory, steps, values, out)
+        return out
+
+    def batch(self, graph: Graph) -> Batch:
+        """The records and steps of a graph that has the entities and the clock of the fitted one."""
+        log = log_of(graph)
+        for name in self.settings.scales:
+            if name not in graph.entities:
+                raise InputError(f"{graph.origin}: has no column {name!r}, whose history the model reads. Add it.")
+        if log.clock != self.settings.clock:
+            raise InputError(
+                f"{graph.origin}: column {self.settings.time_column!r} counts time otherwise than in training. "
+                f"Give its times as {'dates' if self.settings.clock.dates else 'numbers in the same unit'}."
+            )
+        return Batch(self.layout, graph.entities, log, self.settings.labels)
+
+    def state(self) -> dict[str, Any]:
+        """What was fitted, as plain values."""
+        return asdict(self.settings)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The inverse of `state`."""
+        return cls(Settings.from_dict(state))

@@ -1,0 +1,285 @@
+"""The one loop that reads and writes the histories of entities, for a whole log and for a single row.
+
+A *record* is what is remembered of one entity or pair: a fixed number of int64 *cells* in one flat `memory`. A cell
+holds a tick, or a sum that decays with time scale τ:
+
+    S(t) = Σ_i v_i · exp(−(t − t_i) / τ)
+
+Sums are kept in fixed point. Adding them is then exact, so the order of steps with equal ticks changes no bit.
+
+Every constant that is compiled in stands in this file, since numba's cache watches no other.
+"""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+ONE = 2.0**28  # fixed point: finer than float32 near 1, with room for sums of 3e10
+NO_TICK = np.iinfo(np.int64).min
+NO_RECORD = -1
+HOURS_PER_DAY = 24
+DAYS_PER_WEEK = 7
+FIRST_WEEKDAY = 3  # 1970 began on a Thursday, and Monday is 0
+MAX_LEVEL = 30.0  # 5e12 amount units; the bound keeps sums of squares inside int64
+PRIOR_VARIANCE = 0.25  # of levels, with the weight of one event: a short or constant history gives no huge z-score
+PRIOR_REPORTS = 1.0  # a share is shrunk as if one more event were known to be normal
+USUAL_Z_SCORE = 1.5  # an amount counts as unusual from here, and in full one deviation higher
+MIN_WEIGHT = ONE / 2**10  # a mean over less than this would show the rounding of its sums
+FRAUD_FROM = 0.5  # a fractional report dates the latest fraud if fraud is the likelier class
+
+# The columns of `steps`. From RECORDS on stand the places in `memory` of the records that the step touches.
+TICK, KIND, EVENT_TICK, ROW, RECORDS = range(5)
+# The columns of `values`.
+AMOUNT, LABEL = range(2)
+# The cells that every record starts with: the ticks to which its sums of events and of reports are decayed.
+EVENT_CLOCK, REPORT_CLOCK, CLOCKS = range(3)
+
+
+class Kind(IntEnum):
+    """What a step does."""
+
+    QUERY = 0  # reads an event's features
+    EVENT = 1  # reads them, and adds the event
+    WITHDRAWAL = 2  # takes a label back
+    REPORT = 3  # adds a label
+
+
+class Holds(IntEnum):
+    """What a cell holds. A *level* is asinh(amount / unit): a logarithm that allows for refunds and zeros."""
+
+    FIRST_EVENT = 0
+    EVENTS = 1
+    AMOUNTS = 2  # events that have an amount
+    LEVELS = 3
+    SQUARED_LEVELS = 4
+    # Sums of one of the events' own features, as it was when each took place.
+    FEATURE = 5
+    LOG_FEATURE = 6
+    UNKNOWN_FEATURE = 7
+    HIGH_FEATURE = 8
+    # From here on, reports write the cell.
+    REPORTS = 9
+    FRAUDS = 10
+    FRAUD_AMOUNTS = 11
+    FRAUD_LEVELS = 12
+    LAST_FRAUD = 13
+    LAST_NORMAL = 14
+    FIRST_FRAUD = 15  # of the latest run of frauds, which ends when one time scale passes with none reported
+    FRAUD_REPORTED = 16  # when the latest fraud was reported; it stands right after FIRST_FRAUD
+
+
+class Reads(IntEnum):
+    """How a feature is made from the cells a, b and c of a record."""
+
+    HOUR = 0
+    WEEKDAY = 1
+    SINCE = 2  # min(t − a, τ)
+    SUM = 3  # a
+    MEAN = 4  # a / b
+    SHARE = 5  # a / (b + PRIOR_REPORTS)
+    TYPICAL_AMOUNT = 6  # the amount whose level is a / b
+    AMOUNT_RATIO = 7  # this amount over that one
+    Z_SCORE = 8  # of this level, among levels with mean a / b and mean square c / b
+    RATE = 9  # a · τ / (t − b + τ): events in one time scale, on average since the first
+
+
+CELL = np.dtype([("holds", "i8"), ("scale", "f8"), ("feature", "i8")])
+READING = np.dtype([("reads", "i8"), ("record", "i8"), ("scale", "f8"), ("clock", "i8"), ("cells", "i8", (3,))])
+
+
+class Program(NamedTuple):
+    """What the kernel keeps and reads, for K records that a step writes and F features."""
+
+    cells: np.ndarray  # CELL [K, widest record]
+    widths: np.ndarray  # int64 [K]
+    readings: np.ndarray  # READING [F]
+    amount_unit: float
+    usual_delay: int  # a report that took longer than this has already decayed by the excess
+    ticks_per_unit: int
+    silent: bool
+
+
+@njit(cache=True, error_model="numpy", nogil=True)
+def sweep(program: Program, memory: np.ndarray, steps: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    """Take steps in the order of their ticks. All steps of a tick read before any of them writes.
+
+    Args:
+        program: What to keep and read.
+        memory: Int64 records, which are changed in place. They hold no step of these ticks or later ones.
+        steps: Int64 [S, RECORDS + records], sorted by tick.
+        values: Float64 [S, 2]: the amount of each step's event, and the label of a report.
+        out: Float32 [rows, F]. A query or an event writes its features to its ROW.
+    """
+    start = 0
+    while start < len(steps):
+        stop = start
+        while stop < len(steps) and steps[stop, TICK] == steps[start, TICK]:
+            if steps[stop, KIND] <= Kind.EVENT.value:
+                _read(program, memory, steps[stop], values[stop, AMOUNT], out[steps[stop, ROW]])
+            stop += 1
+        for index in range(start, stop):
+            step = steps[index]
+            if step[KIND] == Kind.EVENT.value:
+                _write_event(program, memory, step, values[index, AMOUNT], out[step[ROW]])
+            if step[KIND] > Kind.EVENT.value or (step[KIND] == Kind.EVENT.value and program.silent):
+                _write_report(program, memory, step, values[index, AMOUNT], values[index, LABEL])
+        start = stop
+
+
+@njit(error_model="numpy")
+def _level(amount: float, unit: float) -> float:
+    level = math.asinh(amount / unit)
+    return math.copysign(MAX_LEVEL, level) if abs(level) > MAX_LEVEL else level
+
+
+@njit(error_model="numpy")
+def _decay(tick: int, since: int, scale: float) -> float:
+    return 1.0 if since == NO_TICK else math.exp((since - tick) / scale)
+
+
+@njit(error_model="numpy")
+def _add(total: int, decay: float, value: float) -> int:
+    """A fixed-point sum after it has decayed and taken in `value`. NaN adds nothing."""
+    if decay < 1.0:
+        total = int(np.rint(total * decay))
+    return total if math.isnan(value) else total + int(np.rint(value * ONE))
+
+
+@njit(error_model="numpy")
+def _read(program: Program, memory: np.ndarray, step: np.ndarray, amount: float, features: np.ndarray) -> None:
+    tick = step[TICK]
+    level = _level(amount, program.amount_unit)
+    for index in range(len(program.readings)):
+        reading = program.readings[index]
+        reads = reading.reads
+        record = step[RECORDS + reading.record]
+        value = math.nan
+        if reads == Reads.HOUR.value:
+            value = tick % program.ticks_per_unit * HOURS_PER_DAY // program.ticks_per_unit
+        elif reads == Reads.WEEKDAY.value:
+            value = (tick // program.ticks_per_unit + FIRST_WEEKDAY) % DAYS_PER_WEEK
+        elif record != NO_RECORD:
+            first = memory[record + reading.cells[0]]
+            second = memory[record + reading.cells[1]]
+            if reads == Reads.SINCE.value:
+                if first != NO_TICK:
+                    value = min(float(tick - first), reading.scale) / program.ticks_per_unit
+            elif reads == Reads.SUM.value:
+                value = 0.0
+                if first > 0:
+                    value = first / ONE * _decay(tick, memory[record + reading.clock], reading.scale)
+            elif reads == Reads.RATE.value:
+                value = first / ONE * reading.scale / (tick - second + reading.scale) if first > 0 else 0.0
+            elif second > MIN_WEIGHT:
+                mean = first / second
+                if reads == Reads.MEAN.value:
+                    value = mean
+                elif reads == Reads.SHARE.value:
+                    weight = _decay(tick, memory[record + reading.clock], reading.scale) / ONE
+                    value = max(first, 0) * weight / (second * weight + PRIOR_REPORTS)
+                elif reads == Reads.Z_SCORE.value:
+                    count = second / ONE
+                    variance = max(memory[record + reading.cells[2]] / second - mean * mean, 0.0)
+                    value = (level - mean) / math.sqrt((count * variance + PRIOR_VARIANCE) / (count + 1))
+                elif reads == Reads.TYPICAL_AMOUNT.value:
+                    value = math.sinh(mean) * program.amount_unit
+                elif first != 0:
+                    value = math.sinh(level) / math.sinh(mean)
+        features[index] = value
+
+
+@njit(error_model="numpy")
+def _write_event(program: Program, memory: np.ndarray, step: np.ndarray, amount: float, features: np.ndarray) -> None:
+    tick = step[TICK]
+    level = _level(amount, program.amount_unit)
+    for key in range(len(program.widths)):
+        record = step[RECORDS + key]
+        if record == NO_RECORD:
+            continue
+        for index in range(CLOCKS, program.widths[key]):
+            cell = program.cells[key, index]
+            holds = cell.holds
+            place = record + index
+            if holds >= Holds.REPORTS.value:
+                continue
+            if holds == Holds.FIRST_EVENT.value:
+                if memory[place] == NO_TICK:
+                    memory[place] = tick
+                continue
+            value = 0.0
+            if holds == Holds.EVENTS.value:
+                value = 1.0
+            elif holds == Holds.AMOUNTS.value:
+                value = 0.0 if math.isnan(level) else 1.0
+            elif holds == Holds.LEVELS.value:
+                value = level
+            elif holds == Holds.SQUARED_LEVELS.value:
+                value = level * level
+            elif step[RECORDS + program.readings[cell.feature].record] != NO_RECORD:
+                value = np.float64(features[cell.feature])
+                if holds == Holds.LOG_FEATURE.value:
+                    value = math.log1p(value)
+                elif holds == Holds.UNKNOWN_FEATURE.value:
+                    value = 1.0 if math.isnan(value) else 0.0
+                elif holds == Holds.HIGH_FEATURE.value:
+                    value = min(value - USUAL_Z_SCORE, 1.0) if value > USUAL_Z_SCORE else 0.0
+            memory[place] = _add(memory[place], _decay(tick, memory[record + EVENT_CLOCK], cell.scale), value)
+        memory[record + EVENT_CLOCK] = tick
+
+
+@njit(error_model="numpy")
+def _write_report(program: Program, memory: np.ndarray, step: np.ndarray, amount: float, label: float) -> None:
+    """Add or withdraw a label. Where only frauds are reported, an event is its own report of "normal so far"."""
+    tick = step[TICK]
+    event_tick = step[EVENT_TICK]
+    is_event = step[KIND] == Kind.EVENT.value
+    sign = -1.0 if step[KIND] == Kind.WITHDRAWAL.value else 1.0
+    fraud = 0.0 if is_event else label
+    level = _level(amount, program.amount_unit)
+    dated = min(event_tick + program.usual_delay, tick)
+    for key in range(len(program.widths)):
+        record = step[RECORDS + key]
+        if record == NO_RECORD:
+            continue
+        for index in range(CLOCKS, program.widths[key]):
+            cell = program.cells[key, index]
+            holds = cell.holds
+            place = record + index
+            if holds < Holds.REPORTS.value:
+                continue
+            if holds >= Holds.LAST_FRAUD.value:
+                if (fraud >= FRAUD_FROM) != (holds == Holds.LAST_NORMAL.value):
+                    _date(memory, place, holds, cell.scale, step)
+                continue
+            value = fraud
+            if holds == Holds.REPORTS.value:
+                value = 1.0 if is_event or not program.silent else 0.0
+            elif holds == Holds.FRAUD_AMOUNTS.value:
+                value = 0.0 if math.isnan(level) else fraud
+            elif holds == Holds.FRAUD_LEVELS.value:
+                value = fraud * level
+            if value != 0.0:
+                value *= sign * _decay(tick, dated, cell.scale)
+            memory[place] = _add(memory[place], _decay(tick, memory[record + REPORT_CLOCK], cell.scale), value)
+        memory[record + REPORT_CLOCK] = tick
+
+
+@njit(error_model="numpy")
+def _date(memory: np.ndarray, place: int, holds: int, scale: float, step: np.ndarray) -> None:
+    """Update a cell that holds a tick, for a report of its class."""
+    event_tick = step[EVENT_TICK]
+    if holds == Holds.FRAUD_REPORTED.value:
+        if step[KIND] == Kind.REPORT.value:
+            memory[place] = step[TICK]
+    elif step[KIND] == Kind.WITHDRAWAL.value:
+        if memory[place] == event_tick:
+            memory[place] = NO_TICK
+    elif holds != Holds.FIRST_FRAUD.value:
+        memory[place] = max(memory[place], event_tick)
+    elif memory[place] == NO_TICK or step[TICK] - memory[place + 1] > scale:
+        memory[place] = event_tick
+    else:
+        memory[place] = min(memory[place], event_tick)

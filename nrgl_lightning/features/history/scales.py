@@ -1,0 +1,82 @@
+"""Time scales that suit a log, as round durations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nrgl_lightning.data.events import Clock
+from nrgl_lightning.data.graph import NO_ENTITY
+
+EVENT_SCALES = 4  # from bursts to habits
+REPORT_SCALES = 3
+LONG_SCALES_IN_SPAN = 8  # a sum then settles in the log's first third, and stops growing with time
+BURST_QUANTILE = 0.25  # of an entity's gaps: the shortest scale
+STRAY_TIMES = 0.01  # the share of times at each end that is left out of the span, since some dates are typing errors
+SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
+ROUND_COUNTS = {
+    "second": (1, 2, 5, 10, 30),
+    "minute": (1, 2, 5, 10, 30),
+    "hour": (1, 2, 3, 6, 12),
+    "day": (1, 2, 4, 7, 14, 30, 60, 90, 180, 365, 730),
+}
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The time scales of one entity's sums, in ticks and rising."""
+
+    events: tuple[int, ...]
+    reports: tuple[int, ...]
+
+    @classmethod
+    def fit(cls, ticks: np.ndarray, codes: np.ndarray, delay: int, clock: Clock) -> "Scales":
+        """Scales from the entity's short gaps up to an eighth of the log's span, for sorted `ticks`.
+
+        Reports are `delay` old when they come, so their scales start no lower than a third of it.
+        """
+        ends = np.quantile(ticks - ticks[0], [STRAY_TIMES, 1 - STRAY_TIMES])
+        longest = max((ends[1] - ends[0]) / LONG_SCALES_IN_SPAN, 1.0)
+        gaps = _gaps(ticks, codes)
+        shortest = np.quantile(gaps, BURST_QUANTILE) if len(gaps) else longest
+        shortest = max(min(shortest, longest / 2 ** (EVENT_SCALES - 1)), 1.0)
+        events = np.geomspace(shortest, longest, EVENT_SCALES)
+        soonest = max(shortest, delay / 3)
+        reports = np.geomspace(soonest, max(2 * longest, 2 ** (REPORT_SCALES - 1) * soonest), REPORT_SCALES)
+        return cls(_rounded(events, clock), _rounded(reports, clock))
+
+
+def spell(ticks: int, clock: Clock) -> str:
+    """A duration in words, such as `6 hours`, or `200 time units` where times are numbers."""
+    if not clock.dates:
+        return _counted(ticks / clock.ticks_per_unit, "time unit")
+    seconds = ticks * SECONDS["day"] / clock.ticks_per_unit
+    unit = next((unit for unit in reversed(ROUND_COUNTS) if seconds >= SECONDS[unit]), "second")
+    return _counted(seconds / SECONDS[unit], unit)
+
+
+def _counted(count: float, unit: str) -> str:
+    return f"1 {unit}" if count == 1 else f"{count:,.12g} {unit}s"
+
+
+def _gaps(ticks: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The positive gaps between each entity's successive events."""
+    order = np.argsort(codes, kind="stable")
+    codes = codes[order]
+    gaps = np.diff(ticks[order])
+    return gaps[(codes[1:] == codes[:-1]) & (codes[1:] != NO_ENTITY) & (gaps > 0)]
+
+
+def _rounded(scales: np.ndarray, clock: Clock) -> tuple[int, ...]:
+    """The nearest round durations, each longer than the one before."""
+    ladder = _round_durations(clock)
+    rungs = np.abs(np.log(ladder) - np.log(scales)[:, None]).argmin(1)
+    offsets = np.arange(len(scales))
+    rungs = np.maximum.accumulate(rungs - offsets).clip(max=len(ladder) - len(scales)) + offsets
+    return tuple(ladder[rungs].tolist())
+
+
+def _round_durations(clock: Clock) -> np.ndarray:
+    if clock.dates:
+        seconds = [count * SECONDS[unit] for unit, counts in ROUND_COUNTS.items() for count in counts]
+        return np.array(seconds) * clock.ticks_per_unit // SECONDS["day"]
+    return np.array([digit * 10**power for power in range(19) for digit in (1, 2, 5)])

@@ -1,0 +1,89 @@
+"""What the history features learn from a log: its time scales, and what it has to offer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nrgl_lightning.data.events import NEVER, Clock, EventLog
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.features.history.scales import Scales
+
+UNITS_IN_MEDIAN_AMOUNT = 2  # amounts are compared by their ratio above one unit, and by their difference below it
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that is fitted. It holds no entity's value, no label and no absolute time."""
+
+    clock: Clock
+    scales: dict[str, Scales]  # of each entity, in the order of `link_by`
+    parties: tuple[str, str] | None
+    time_column: str
+    amount_column: str | None  # None if the log has no amounts
+    amount_unit: float
+    labels: bool  # whether reports are evidence
+    silent: bool
+    delay: int  # the usual ticks from an event to its report
+
+    @classmethod
+    def fit(cls, graph: Graph, use_labels: bool, amount_column: str) -> "Settings":
+        log = log_of(graph)
+        labels = use_labels and log.reports is not None
+        delay = _usual_delay(log) if labels else 0
+        order = np.argsort(log.ticks, kind="stable")
+        ticks = log.ticks[order]
+        return cls(
+            clock=log.clock,
+            scales={name: Scales.fit(ticks, codes[order], delay, log.clock) for name, codes in graph.entities.items()},
+            parties=log.parties,
+            time_column=graph.time_column.name if graph.time_column else "time",
+            amount_column=None if log.amount is None else amount_column,
+            amount_unit=_amount_unit(log),
+            labels=labels,
+            silent=labels and log.silent,
+            delay=delay,
+        )
+
+    @classmethod
+    def from_dict(cls, plain: dict[str, Any]) -> "Settings":
+        """The inverse of `dataclasses.asdict`, also after a round trip through JSON."""
+        scales = {name: Scales(tuple(each["events"]), tuple(each["reports"])) for name, each in plain["scales"].items()}
+        parties = plain["parties"] and tuple(plain["parties"])
+        return cls(**{**plain, "clock": Clock(**plain["clock"]), "scales": scales, "parties": parties})
+
+
+def log_of(graph: Graph) -> EventLog:
+    """The log of a graph whose every row is an event with a time."""
+    if graph.log is None or not graph.entities:
+        raise InputError(
+            f"{graph.origin}: is not an event log, so it has no history. "
+            f"Give a time column, and name its entities with {option('data.link_by')}."
+        )
+    timeless = graph.log.ticks == NEVER
+    if timeless.any():
+        raise InputError(
+            f"{graph.origin}: row {graph.ids[timeless.argmax()].decode()!r} has no time, so its history is unknown. "
+            "Give it a time, or remove it."
+        )
+    return graph.log
+
+
+def reported_rows(log: EventLog) -> tuple[np.ndarray, np.ndarray]:
+    """The rows whose label becomes known at some time, and those times."""
+    if log.reports is None or log.report_ticks is None:
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    rows = np.flatnonzero(~np.isnan(log.reports) & (log.report_ticks != NEVER))
+    return rows, log.report_ticks[rows]
+
+
+def _usual_delay(log: EventLog) -> int:
+    rows, report_ticks = reported_rows(log)
+    return int(np.median(report_ticks - log.ticks[rows])) if len(rows) else log.delay or 0
+
+
+def _amount_unit(log: EventLog) -> float:
+    sizes = np.empty(0) if log.amount is None else np.abs(log.amount)
+    sizes = sizes[sizes > 0]
+    return float(np.median(sizes)) / UNITS_IN_MEDIAN_AMOUNT if len(sizes) else 1.0
