@@ -148,7 +148,9 @@ class NRGL(EnsembleModule):
         if false_alarms is None and data.graph.confirmed_only:
             false_alarms = False
         others = other_logits(ensemble, self.folds)
-        self._evaluator = Evaluator(ensemble, self.folds, others, self.options.noise_correction, false_alarms, self.ranks)
+        self._evaluator = Evaluator(
+            ensemble, self.folds, others, self.options.noise_correction, false_alarms, self.ranks
+        )
         self._inputs = ensemble.network.inputs(ensemble.pipeline.transform(self.folds.fit_split.graph))
         self._features = self._inputs.features.to(sampling_device(self.device, self._inputs.features.nbytes))
         self._losses = []
@@ -172,7 +174,9 @@ class NRGL(EnsembleModule):
     def configure_optimizers(self) -> list[Optimizer]:
         groups = (self.network.parameters(), self.network.contrastive_parameters())
         pairs = zip(groups, self._learning_rates, strict=False)
-        return [AdamW(list(weights), rate, weight_decay=self.options.weight_decay, fused=True) for weights, rate in pairs]
+        return [
+            AdamW(list(weights), rate, weight_decay=self.options.weight_decay, fused=True) for weights, rate in pairs
+        ]
 
     def on_train_start(self) -> None:
         self.network.train()

@@ -94,7 +94,9 @@ class FeaturePipeline:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The inverse of `state`."""
-        groups = [import_class(group["class_path"], FeatureGroup).from_state(group["state"]) for group in state["groups"]]  # type: ignore[type-abstract]
+        groups = [
+            import_class(group["class_path"], FeatureGroup).from_state(group["state"]) for group in state["groups"]
+        ]  # type: ignore[type-abstract]
         neighbours = NeighbourFeatures.from_state(state["neighbours"])
         return cls(Schema.from_dict(state["schema"]), groups, neighbours, state["typical"])
 

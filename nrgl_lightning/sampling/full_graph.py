@@ -122,7 +122,9 @@ class FullGraphBlock:
 
     def _apply_to_links(self, function: PerLink, relation: int, later: Tensor, earlier: Tensor) -> Tensor:
         assert self.events is not None
-        return function(self.events.between(later, earlier).to(self.device), torch.tensor([relation], device=self.device))
+        return function(
+            self.events.between(later, earlier).to(self.device), torch.tensor([relation], device=self.device)
+        )
 
     def _map(self, function: Callable[..., Tensor], nodes: Tensor, *extras: Tensor) -> Tensor:
         def apply(rows: slice) -> Tensor:
