@@ -109,7 +109,9 @@ def parse_delay(delay: object, clock: Clock) -> int:
     count = Fraction(found["count"])
     unit = found["unit"]
     if unit and not clock.dates:
-        raise InputError(f"{given}, but the times are numbers, whose unit is unknown. Give {bare}.")
+        seconds = float(count) * _UNITS.get(unit, 0) / TICKS_PER_SECOND
+        example = f": {seconds:.15g} if they are seconds" if seconds else ""
+        raise InputError(f"{given}, but the times are numbers, whose unit is unknown. Give {bare}{example}.")
     if clock.dates and not unit and count:
         raise InputError(f"{given}, but the times are dates, so it needs a unit. Give {with_unit}.")
     if unit and (unit == "M" or unit.lower() not in _UNITS):  # M is as often a month as a minute

@@ -30,7 +30,7 @@ from nrgl_lightning.io.tables.keys import cell_text, entity_key
 from nrgl_lightning.io.tables.labels import LabelRules, interpret_labels
 from nrgl_lightning.io.tables.log import delay_of
 from nrgl_lightning.io.tables.options import TableOptions
-from nrgl_lightning.io.tables.roles import has_other_job
+from nrgl_lightning.io.tables.roles import has_other_job, usual_name
 from nrgl_lightning.io.tables.sources import workspace
 from nrgl_lightning.io.tables.spelling import ALWAYS_EMPTY, BOOLEANS, EMPTY, fold, fold_name, quote
 from nrgl_lightning.io.tables.table import Table, without_zero_fraction
@@ -141,10 +141,11 @@ class _Cells:
         for name in (self.options.column_of(role), trained.name if trained else None):
             if name and _folded(name) in self.values:
                 return self.values[_folded(name)]
-        if self.options.column_of(role) or role not in self.values:
+        usual = usual_name(role, self.values)
+        if self.options.column_of(role) or usual not in self.values:
             return default
-        namesakes = [column.name for column in self.schema.columns if _folded(column.name) == role]
-        return default if has_other_job(role, self.options, namesakes) else self.values[role]
+        namesakes = [column.name for column in self.schema.columns if _folded(column.name) == usual]
+        return default if has_other_job(usual, self.options, namesakes) else self.values[usual]
 
 
 def _read_values(cells: _Cells, columns: Sequence[Column]) -> np.ndarray:

@@ -37,7 +37,7 @@ def test_delays_become_ticks_and_words(delay, clock, ticks, words):
     ("delay", "clock", "cause"),
     [
         (7, DATES, "needs a unit"),
-        ("7d", WHOLE, "times are numbers"),
+        ("7d", WHOLE, "times are numbers.*604800 if they are seconds"),
         ("3M", DATES, "is not known"),
         ("1y", DATES, "is not known"),
         ("-1d", DATES, "0 or more"),

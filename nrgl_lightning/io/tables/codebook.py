@@ -16,7 +16,8 @@ class Codebook:
     Args:
         columns: The columns whose values get codes.
         others: Further columns whose values will be looked up.
-        links: Whether the values link rows. Then any spelling of NA is empty, and the Unicode form is ignored.
+        links: Whether the values link rows. Then any spelling of NA is empty, 12.0 is 12, and the Unicode form
+            is ignored.
     """
 
     def __init__(self, columns: Sequence[TableColumn], others: Sequence[TableColumn] = (), links: bool = False) -> None:
@@ -32,7 +33,8 @@ class Codebook:
     def key(self, cells: TableColumn) -> str:
         """SQL for the text by which cells are compared."""
         key = cells.text
-        if self.has_decimals:
+        # pandas writes the whole numbers of a column with gaps as 12.0, so two exports may differ in that.
+        if self.has_decimals or (self.links and cells.type in ("varchar", "enum")):
             key = rf"regexp_replace({key}, '{ZERO_FRACTION}', '\1')"
         return f"CASE WHEN {cells.filled} THEN nfc_normalize({key}) END" if self.links else key
 

@@ -37,5 +37,5 @@ def entity_key(value: Any) -> bytes | None:
     text = cell_text(value)
     if text.lower() in EMPTY:
         return None
-    key = unicodedata.normalize("NFC", text).encode()
+    key = unicodedata.normalize("NFC", without_zero_fraction(text)).encode()
     return key if len(key) <= MAX_KEY_BYTES else sha256(key).hexdigest().encode()

@@ -11,6 +11,7 @@ from nrgl_lightning.io.tables.suggestions import likely_id, likely_label
 from nrgl_lightning.io.tables.table import Table, TableColumn
 
 ROLES = ("id", "label", "split", "time", "verified", "label_time")
+_LABEL_TIME_NAMES = ("label time", "labeltime", "label-time", "label.time")
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # what becomes of a pandas index
 
 
@@ -58,10 +59,11 @@ def assign_roles(
     dropped = _dropped(roles, options, training, problems)
     for role in ROLES:
         given = roles.named(role, options)
-        if (not given and has_other_job(role, options, features or ())) or (role == "label_time" and not label_times):
+        usual = usual_name(role, table.by_name)
+        if (not given and has_other_job(usual, options, features or ())) or (role == "label_time" and not label_times):
             continue
         with problems.collect():
-            cells = table.require_role(role, given) if given and training else table.find(given or role)
+            cells = table.require_role(role, given) if given and training else table.find(given or usual)
             if cells:
                 roles.found[role] = cells
     if "verified" in roles.found and not options.verified_column:
@@ -134,6 +136,13 @@ def check_distinct(jobs: dict[str, TableColumn]) -> None:
                 f"{cells.table.origin}: column {quote(cells.name)} is both {first_job[cells]} and {job}. "
                 "Choose another column for one of them."
             )
+
+
+def usual_name(role: str, names: Collection[str]) -> str:
+    """A role's default name among folded `names`. `Label Time` counts too: as a feature it would give labels away."""
+    if role != "label_time" or role in names:
+        return role
+    return next((name for name in _LABEL_TIME_NAMES if name in names), role)
 
 
 def has_other_job(role: str, options: TableOptions, features: Collection[str]) -> bool:

@@ -103,6 +103,18 @@ def test_bad_logs_are_refused(changes, options, message):
         load(table(**changes), **options)
 
 
+@pytest.mark.parametrize("name", ["Label Time", "labelTime"])
+def test_another_spelling_of_label_time_is_no_feature(name):
+    graph = load(table(**{name: [7, None, None, None]}))
+    assert (len(graph.columns), graph.log.report_ticks[0]) == (1, 7)
+
+
+def test_an_export_with_floats_has_the_same_entities():
+    graph = load(table(card=["12.0", "12", "1.5", None]), history=table(id=list("efgh"), card=[12] * 4))
+    assert graph.entity_keys["card"].tolist() == [b"1.5", b"12"]
+    assert entity_key("12.0") == b"12"
+
+
 def test_which_column_is_the_amount():
     assert load(table(amount=["low", "high"] * 2)).log.amount is None
     assert load(table(), drop_columns=["amount"]).log.amount is None
