@@ -126,7 +126,7 @@ class EnsembleModule(LightningModule):
             self.log(name, value, shown, on_epoch=True, batch_size=1, sync_dist=True, rank_zero_only=True)
 
     def get_extra_state(self) -> dict[str, Any] | None:
-        return self._ensemble and self.ensemble.state()
+        return self.ensemble.state() if self._ensemble else None
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
         """Nothing is left to do: `load_state_dict` needs the ensemble before the weights."""

@@ -15,6 +15,7 @@ from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.demo import demo_graph
 from nrgl_lightning.data.graph import Graph, row_ids
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.metrics import auroc
 from nrgl_lightning.recipes import paper_model
 from nrgl_lightning.sampling.block import SampledBlock
@@ -55,6 +56,12 @@ def without(graph, missing):
         "features": {"x": graph.x[:, :0], "columns": ()},
     }
     return replace(graph, **changes[missing])
+
+
+def labelled(labels, verified=None, **more):
+    """Labels alone, as a split."""
+    verified = torch.zeros(len(labels), dtype=torch.bool) if verified is None else verified
+    return Split(None, torch.arange(len(labels)), labels, verified, **more)
 
 
 def dense(edges):

@@ -22,7 +22,7 @@ def test_it_learns_from_a_pyg_graph_with_a_plain_trainer_and_stops_by_itself(tmp
     torch.manual_seed(0)
     model, data, trainer = NRGL(), GraphDataModule(pyg), Trainer(default_root_dir=tmp_path, accelerator="cpu")
     trainer.fit(model, data)
-    assert model.selection.epoch < trainer.current_epoch < 200
+    assert model.best_epoch < trainer.current_epoch < 200
     assert quality(model, data) > 0.85
     loaded = NRGL.load_from_checkpoint(trainer.checkpoint_callback.best_model_path)
     assert torch.equal(loaded.score(Data(x=pyg.x, edge_index=edge_index)), model.score(pyg))
@@ -55,7 +55,7 @@ def test_test_labels_change_nothing(recipe):
         for labels in (graph.labels, scrambled)
     )
     assert same_weights(first, second)
-    assert first.selection == second.selection
+    assert first.ensemble.decision == second.ensemble.decision
     assert torch.equal(first.score(graph), second.score(graph))
 
 
@@ -69,7 +69,7 @@ def test_the_injected_rate_and_ids_change_nothing(recipe):
         fit(quiet_data(replace(graph, labels=given, ids=graph.ids[::-1])), recipe, 3),
     )
     assert same_weights(first, second)
-    assert first.selection == second.selection
+    assert first.ensemble.decision == second.ensemble.decision
 
 
 @both_recipes
@@ -121,7 +121,7 @@ def test_every_epoch_logs_losses_thresholds_sets_and_views(recipe):
 
 
 def test_without_validation_runs_the_last_epoch_is_kept():
-    assert fit(quiet_data(small_demo()), limit_val_batches=0).selection.epoch == 1
+    assert fit(quiet_data(small_demo()), limit_val_batches=0).best_epoch == 1
 
 
 def test_an_untrained_model_or_another_split_is_refused():
@@ -153,6 +153,6 @@ def test_a_temporal_source_may_grow_but_not_put_learned_nodes_to_the_test():
 
     model = NRGL()
     model.load_state_dict(fit(first(400)).state_dict())
-    assert len(model.stage_scores(first(600), "test")) == 240
+    assert len(model.ensemble.stage_scores(first(600), "test")) == 240
     with pytest.raises(InputError, match="which test nodes the model learned from"):
-        model.stage_scores(first(390), "test")
+        model.ensemble.stage_scores(first(390), "test")

@@ -15,7 +15,10 @@ from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.numeric import numeric_columns
 
 SETTINGS = {"objective": "binary:logistic", "eta": 0.05, "subsample": 0.8, "colsample_bytree": 0.5}
-MIN_CHILD_WEIGHT, DEPTHS, MAX_TREES, PATIENCE = 5, (3, 6), 1000, 40
+MIN_CHILD_WEIGHT = 5
+DEPTHS = (3, 6)
+MAX_TREES = 1000
+PATIENCE = 40
 
 
 def extra(name: str) -> ModuleType:
@@ -37,7 +40,9 @@ class TunedTrees(Method):
         self.graph = graph
 
     def fit(self, data: GraphDataModule) -> Outcome:
-        xgboost, train, val = extra("xgboost"), data.parts["train"], data.parts["val"]
+        xgboost = extra("xgboost")
+        train = data.parts["train"]
+        val = data.parts["val"]
         schema = Schema.of(train.graph)
         tables = {graph: self.table(schema.conform(graph)) for graph in {train.graph, val.graph, data.graph}}
         self.rows = [tables[part.graph][part.nodes.numpy()] for part in (train, val)]

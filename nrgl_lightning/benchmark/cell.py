@@ -12,6 +12,7 @@ from lightning import seed_everything
 
 from nrgl_lightning import __version__
 from nrgl_lightning.baselines.method import Method
+from nrgl_lightning.benchmark.generated import GeneratedTable
 from nrgl_lightning.benchmark.measures import measure
 from nrgl_lightning.data.fingerprint import digest
 from nrgl_lightning.datamodule import GraphDataModule
@@ -33,8 +34,11 @@ class Cell:
 
     def make_data(self, cache: str) -> GraphDataModule:
         noise: dict[str, Any] = {"noise_kind": self.noise_kind, "noise_rate": self.noise_rate}
+        settings = {"cache": cache, **self.data_settings}
         try:
-            return GraphDataModule(**{"cache": cache, **self.data_settings}, **noise, seed=self.seed, verbose=False)
+            if "generated" in settings:
+                settings["source"] = GeneratedTable(**settings.pop("generated")).graph(self.seed)
+            return GraphDataModule(**settings, **noise, seed=self.seed, verbose=False)
         except TypeError as error:
             raise InputError(f"Data set {self.dataset!r}: {error}. Give it only the options of --data.") from error
 
@@ -59,10 +63,12 @@ def run_cell(cell: Cell, cache: str, threads: int) -> dict[str, Any]:
     torch.set_num_threads(threads)
     reuse_freed_memory()
     seed_everything(cell.seed, verbose=False)
-    data, method = cell.make_data(cache), cell.make_method()
+    data = cell.make_data(cache)
+    method = cell.make_method()
     for stage in ("fit", "test"):
         data.setup(stage)
-    wall, cpu = time.perf_counter(), time.process_time()
+    wall = time.perf_counter()
+    cpu = time.process_time()
     outcome = method.fit(data)
     cost = {
         "seconds": time.perf_counter() - wall,

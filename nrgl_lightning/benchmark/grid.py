@@ -29,7 +29,8 @@ class Grid:
 
     Args:
         methods: Each method's name, and its class path or its `class_path` and `init_args`.
-        datasets: Each data set's name, and its `--data` options. `$VARIABLES` in a source are expanded.
+        datasets: Each data set's name, and its `--data` options. `$VARIABLES` in its paths are expanded.
+            `generated` may hold the arguments of a `GeneratedTable` instead of a source.
         noise: Each kind of noise, and its rates.
         seeds: Each fixes a split, its noise and the training.
         only: Run just these methods, or these data sets, or both.
@@ -59,8 +60,8 @@ class Grid:
         noise = [(kind, float(rate)) for kind, rates in self.noise.items() for rate in rates]
         chosen = product(self.seeds, self._chosen(self.datasets), noise, self._chosen(self.methods))
         for seed, dataset, (kind, rate), method in chosen:
-            settings = self.datasets[dataset]
-            settings = {**settings, "source": os.path.expandvars(settings.get("source", dataset))}
+            settings = {"source": dataset, **self.datasets[dataset]}
+            settings |= {name: os.path.expandvars(settings[name]) for name in ("source", "edges") if settings.get(name)}
             yield Cell(method, dataset, kind, rate, seed, self.methods[method], settings)
 
     def data(self, out: Path) -> dict[str, GraphDataModule]:
@@ -73,7 +74,8 @@ class Grid:
 
 def run_grid(grid: Grid, out: Path) -> list[Record]:
     """Run the cells that `out` does not hold yet for this data and version, and return all of them."""
-    cells, cache = list(grid.cells()), str(out / "cache")
+    cells = list(grid.cells())
+    cache = str(out / "cache")
     for cell in {cell.method: cell for cell in cells}.values():  # a mistake should not wait hours to show
         cell.make_method()
     hashes = {name: data_hash(data) for name, data in grid.data(out).items()}

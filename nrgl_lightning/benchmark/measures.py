@@ -7,27 +7,59 @@ from nrgl_lightning.baselines.method import Outcome
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.inspection.homophily import edge_study
-from nrgl_lightning.metrics import average_precision, best_threshold, calibration_error, detection_metrics, macro_f1
+from nrgl_lightning.metrics import (
+    average_precision,
+    best_threshold,
+    calibration_error,
+    detection_metrics,
+    macro_f1,
+    split_metrics,
+)
+
+ROUNDING = 1e-9
 
 
 def measure(outcome: Outcome, data: GraphDataModule) -> dict[str, float]:
-    val, test, clean_val = data.parts["val"], data.parts["test"], data.original_labels("val")
+    """All figures of one cell."""
+    test = data.parts["test"]
+    clean_val = data.original_labels("val")
     scores = outcome.scores[test.nodes]
-    threshold = best_threshold(outcome.val_scores, val.labels) if outcome.threshold is None else outcome.threshold
-    given, true = data.known.labels, data.oracle_labels[data.known.nodes]
+    threshold = outcome.threshold
+    if threshold is None:
+        threshold = best_threshold(outcome.val_scores, data.parts["val"].labels)
+    given = data.known.labels
+    true = data.oracle_labels[data.known.nodes]
+    truth = {
+        "normal_as_anomaly": _share(given[true == NORMAL] == ANOMALY),
+        "anomaly_as_normal": _share(given[true == ANOMALY] == NORMAL),
+        "prevalence": _share(true),
+    }
     figures = {
-        **{f"val/{k}": v for k, v in detection_metrics(outcome.val_scores, clean_val, threshold).items()},
-        **{f"test/{k}": v for k, v in detection_metrics(scores, test.labels, threshold).items()},
+        **{f"val/{name}": value for name, value in detection_metrics(outcome.val_scores, clean_val, threshold).items()},
+        **{f"test/{name}": value for name, value in split_metrics(scores, test, threshold).items()},
         "test/macro_f1_oracle": macro_f1(scores >= best_threshold(outcome.val_scores, clean_val), test.labels),
         "test/calibration_error": calibration_error(scores, test.labels),
-        "true/normal_as_anomaly": _share(given[true == NORMAL] == ANOMALY),
-        "true/anomaly_as_normal": _share(given[true == ANOMALY] == NORMAL),
-        "true/prevalence": _share(true),
+        **{f"true/{name}": value for name, value in truth.items()},
+        **_estimates(outcome.figures, truth),
     }
     if outcome.suspicion is not None and outcome.suggested is not None:
-        figures |= _audit(outcome.suspicion, outcome.suggested, given, given != true, data.noise_kind == "missed")
-    if outcome.model is not None:
+        only_missed = data.noise_kind in ("missed", "selected")
+        figures |= _audit(outcome.suspicion, outcome.suggested, given, given != true, only_missed)
+    if outcome.model is not None and not data.graph.is_log:
         figures |= edge_study(outcome.model, data.graph, data.oracle_labels)
+    return figures
+
+
+def _estimates(found: dict[str, float], truth: dict[str, float]) -> dict[str, float]:
+    """For each estimate: whether its range holds the realised value, its width, and the best guess's error."""
+    figures = {}
+    for name, true in truth.items():
+        if f"estimated/{name}_low" in found:
+            low = found[f"estimated/{name}_low"]
+            high = found[f"estimated/{name}_high"]
+            figures[f"held/{name}"] = float(low - ROUNDING <= true <= high + ROUNDING)
+            figures[f"width/{name}"] = high - low
+            figures[f"error/{name}"] = abs(found[f"estimated/{name}"] - true)
     return figures
 
 
@@ -37,7 +69,8 @@ def _audit(suspicion: Tensor, suggested: Tensor, given: Tensor, wrong: Tensor, m
     if wrong.any():
         ranked = given == NORMAL if missed else torch.ones_like(wrong)
         figures["audit/average_precision"] = average_precision(suspicion[ranked], wrong[ranked].long())
-        figures["audit/precision"], figures["audit/recall"] = (_share(wrong[suggested]), _share(suggested[wrong]))
+        figures["audit/precision"] = _share(wrong[suggested])
+        figures["audit/recall"] = _share(suggested[wrong])
     return figures
 
 

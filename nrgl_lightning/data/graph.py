@@ -89,6 +89,11 @@ class Graph:
         return self.log is not None and bool(self.entities)
 
     @property
+    def looks_back(self) -> bool:
+        """Whether no row can read a later one: any relations are links in time."""
+        return all(edges.directed for edges in self.relations.values())
+
+    @property
     def degree(self) -> np.ndarray:
         """How many neighbours each node reads, over all relations."""
         return sum((edges.degree for edges in self.relations.values()), np.zeros(self.num_nodes, np.int64))

@@ -15,7 +15,7 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.text import fold
 from nrgl_lightning.data.transfers import Transfers
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.features.feature import Feature
+from nrgl_lightning.features.feature import Feature, FeatureGroup
 
 NEARLY_ALL = 0.99  # of a relation's edges, so that a few stray rows do not make an export's habit look like direction
 LARGEST = float(np.finfo(np.float32).max)
@@ -24,7 +24,7 @@ Named = tuple[Feature, np.ndarray]  # a feature with its float64 [N]
 
 
 @dataclass(frozen=True)
-class FlowFeatures:
+class FlowFeatures(FeatureGroup):
     """Features of each node from `Graph.transfers`. None follows absolute time, ids or the order of rows.
 
     Args:

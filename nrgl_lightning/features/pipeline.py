@@ -96,7 +96,7 @@ class FeaturePipeline:
         """The inverse of `state`."""
         groups = [
             import_class(group["class_path"], FeatureGroup).from_state(group["state"]) for group in state["groups"]
-        ]  # type: ignore[type-abstract]
+        ]
         neighbours = NeighbourFeatures.from_state(state["neighbours"])
         return cls(Schema.from_dict(state["schema"]), groups, neighbours, state["typical"])
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.io.cache import cached
-from nrgl_lightning.io.sources import absolute, load_graph, source_files
+from nrgl_lightning.io.sources import absolute, load_graph, source_files, source_options
 from nrgl_lightning.io.tables import TableOptions
 from nrgl_lightning.io.tables.history import NO_HISTORY, history_sources
 from nrgl_lightning.utils.values import plain
@@ -47,6 +47,7 @@ class SourceOptions(TableOptions):
     def settings(self) -> dict[str, Any]:
         """The options as plain values, valid from any folder. Data in memory becomes None."""
         settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        settings |= vars(source_options(self.source, self.table_options()))
         settings["source"] = absolute(self.source)
         for name in ("root", "cache", *SOURCE_COMPANIONS):
             if name in settings:

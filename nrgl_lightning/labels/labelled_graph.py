@@ -253,8 +253,7 @@ class LabelledGraph(SourceOptions):
     @property
     def _has_time_folds(self) -> bool:
         """Whether the split is by time and no row reads a later one, so that one graph serves every period."""
-        looks_back = all(edges.directed for edges in self.source_graph.relations.values())
-        return self.rules.time_folds and self.split_kind == "temporal" and looks_back
+        return self.rules.time_folds and self.split_kind == "temporal" and self.source_graph.looks_back
 
     @cached_property
     def _val_sample(self) -> Tensor:

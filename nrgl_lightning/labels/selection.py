@@ -35,8 +35,8 @@ class Predictions:
     def estimate_noise(self, false_alarms: bool | None) -> NoiseEstimate:
         """How many of the labels are wrong, among those whose reports have had time to come."""
         mature = is_mature(self.labels)
-        rows = (self.logits, self.labels.labels, self.labels.verified)
-        return estimate_noise(*(values[mature].numpy() for values in rows), false_alarms=false_alarms)
+        labels = self.labels.take(mature)
+        return estimate_noise(self.logits[mature].numpy(), labels.labels.numpy(), labels.verified.numpy(), false_alarms)
 
     def calibrate(self, noise: NoiseModel) -> Calibration:
         """The calibration under which the labels are likeliest."""

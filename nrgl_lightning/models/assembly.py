@@ -21,7 +21,9 @@ def fit_preprocessing(
     schema = Schema.of(labels.graph).validated(val.graph, val.nodes)
     encoder = template.encoder
     groups = encoder.feature_groups(labels.graph)
-    has_history = labels.graph.is_log and bool(groups)  # which summarises a row's neighbours already
+    has_history = (
+        labels.graph.is_log and labels.graph.looks_back and bool(groups)
+    )  # which summarises a row's neighbours already
     pipeline = FeaturePipeline.fit(schema, labels, groups, 0 if has_history else encoder.max_neighbour_columns)
     network = NetworkMember.untrained(template, pipeline.transform(labels.graph), labels)
     return Ensemble(pipeline, {NETWORK: network}, TrainingRecord.of(data, learn_from_validation), noise_model)

@@ -220,7 +220,7 @@ class Ensemble:
             if name == NETWORK:
                 members[name] = NetworkMember.from_state(stored["state"], template)
             else:
-                members[name] = import_class(stored["class_path"], Member).from_state(stored["state"])  # type: ignore[type-abstract]
+                members[name] = import_class(stored["class_path"], Member).from_state(stored["state"])
         return cls(
             pipeline=FeaturePipeline.from_state(state["pipeline"]),
             members=members,

@@ -76,10 +76,11 @@ class NetworkMember(Member):
     @classmethod
     def untrained(cls, template: Template, graph: Graph, labels: Split) -> Self:
         """Measure the training `graph` with its `labels`, and build the layers."""
-        network = template.network.for_logs() if graph.is_log else template.network
+        for_logs = graph.is_log and graph.looks_back
+        network = template.network.for_logs() if for_logs else template.network
         statistics = {**network.measure(graph), **template.encoder.measure(graph, labels.nodes, labels.labels)}
         prior = float(labels.targets.mean().logit())
-        return cls(template, statistics, len(graph.relations), prior, graph.is_log)
+        return cls(template, statistics, len(graph.relations), prior, for_logs)
 
     def to(self, device: torch.device) -> None:
         if device != self.device:

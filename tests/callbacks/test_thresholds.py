@@ -25,7 +25,7 @@ def test_a_subclass_replaces_the_built_in_and_drives_the_division():
 
 def test_without_label_division_every_label_stays_clean():
     model = fit(quiet_data(small_demo(), noise_rate=0.2), lambda: NRGL(label_division=False))
-    assert (model.division.trust == 1).all()
+    assert (model.division.sample_weight == 1).all()
 
 
 def test_a_schedule_out_of_range_is_refused():

@@ -26,7 +26,7 @@ class Spy(PercentileThreshold):
 
     def on_train_end(self, trainer, pl_module):
         weights = [weight.detach() for weight in pl_module.parameters()]
-        torch.save((self.rows, weights, pl_module.division.trust), f"rank{trainer.global_rank}.pt")
+        torch.save((self.rows, weights, pl_module.division.sample_weight), f"rank{trainer.global_rank}.pt")
 """
 PLAIN = """
 import torch

@@ -54,7 +54,7 @@ def test_a_run_folder_is_complete(run):
 def test_the_best_checkpoint_holds_nothing_per_node(run):
     checkpoint = read_checkpoint(run / "best.ckpt")
     assert not {"callbacks", "optimizer_states"} & set(checkpoint)
-    assert all(name.startswith("selected.") or name == "_extra_state" for name in checkpoint["state_dict"])
+    assert list(checkpoint["state_dict"]) == ["_extra_state"]
 
 
 @pytest.mark.usefixtures("no_report")

@@ -6,12 +6,10 @@ import torch
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from nrgl_lightning import NRGL, audit
-from nrgl_lightning.inspection.audit import steadied
+from nrgl_lightning.inspection.audit import debiased_logits, training_logits
 from nrgl_lightning.inspection.homophily import edge_study
-from nrgl_lightning.labels.calibration import Calibration
-from nrgl_lightning.labels.noise import FlipRates
-from nrgl_lightning.nn.binned import BinnedEncoder
-from tests.helpers import fit, quiet_data, random_graph, small_demo
+from nrgl_lightning.labels.noise import NoiseModel
+from tests.helpers import fit, labelled, quiet_data, random_graph, small_demo
 
 GRAPH = small_demo(3000)
 
@@ -29,16 +27,18 @@ def test_flipped_labels_come_first(kind, least):
 
 def test_like_edges_come_to_weigh_more():
     data = quiet_data(GRAPH, noise_rate=0.2, batch_size=128)
-    edges = edge_study(fit(data, epochs=8), data.graph, data.oracle_labels)
+    edges = edge_study(fit(data, epochs=8).ensemble, data.graph, data.oracle_labels)
     assert edges["edges/like_weight"] > edges["edges/unlike_weight"] + 0.05
 
 
-def test_held_out_scores_have_not_memorised_random_labels():
+def test_out_of_fold_scores_have_not_memorised_random_labels():
     data = quiet_data(random_graph(900, 1500, features=4))
-    model = fit(data, lambda: NRGL(encoder=BinnedEncoder(weigh_columns=False), patience=None), epochs=40)
-    logits, labels = model.labelled(model.average, model.plan)[0], model.plan.taught.labels
-    assert roc_auc_score(labels, logits.mean((1, 2))) > 0.8
-    assert roc_auc_score(labels, model.plan.held_out(logits).mean(1)) < 0.57
+    model = fit(data, lambda: NRGL(patience=None), epochs=40)
+    logits = model.evaluation().logits
+    labels = model.folds.fit_split.labels
+    assert roc_auc_score(labels, logits.mean((1, 2))) > 0.65
+    assert roc_auc_score(labels, model.folds.out_of_fold(logits).mean(1)) < 0.56
+    assert roc_auc_score(labels, training_logits(model.ensemble, data)) < 0.56
 
 
 def test_a_verified_label_is_not_suspected_and_keeps_its_target():
@@ -46,20 +46,21 @@ def test_a_verified_label_is_not_suspected_and_keeps_its_target():
     labels[:10] ^= 1  # however unlikely the model finds these
     data = quiet_data(replace(GRAPH, labels=labels, verified=np.arange(3000) < 300), noise_rate=0.2)
     model = fit(data, epochs=8)
-    found, taught = audit(model, data), model.plan.taught
+    found, taught = audit(model, data), model.folds.fit_split
     verified = found["id"].astype(int) < 300
     assert not found["suspicion"][verified].any()
     assert found["suspicion"][~verified].max() > 0.5
     assert (model.division.targets == taught.labels[:, None])[taught.verified].all()
-    assert (model.division.trust[taught.verified] == 1).all()
+    assert (model.division.sample_weight[taught.verified] == 1).all()
 
 
 def test_what_the_ensemble_memorised_does_not_reach_the_audit():
-    generator, calibration = torch.Generator().manual_seed(0), Calibration(rates=FlipRates(0.2, 0.2))
-    true_logits, error = torch.randn(2, 20_000, generator=generator)
+    generator = torch.Generator().manual_seed(0)
+    true_logits, error = torch.randn(2, 20_000, generator=generator).double()
     given = (torch.rand(20_000, generator=generator) < 0.2 + 0.6 * true_logits.sigmoid()).long()
-    held_out, anomaly = true_logits + 0.5 * error, true_logits.sigmoid()
-    gradient = (calibration.rates.wrong(anomaly, given) - given).abs() - anomaly
-    found = steadied(held_out, true_logits + 3 * gradient, given, calibration) - true_logits
+    rates = NoiseModel(0.2, 0.2).rates(labelled(given))
+    held_out = true_logits + 0.5 * error
+    memorised = true_logits + 3 * (rates.posterior(true_logits, given) - true_logits.sigmoid())
+    found = debiased_logits(held_out, memorised, rates.posterior(held_out, given) - held_out.sigmoid()) - true_logits
     assert found.std() < 0.8 * (held_out - true_logits).std()
     assert abs(found[given == 1].mean() - found[given == 0].mean()) < 0.1

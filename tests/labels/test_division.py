@@ -4,7 +4,13 @@ import pytest
 import torch
 
 from nrgl_lightning.labels.division import CLEAN, CONFIDENT, REMAINING, divide
-from nrgl_lightning.labels.noise import FlipRates
+from nrgl_lightning.labels.noise import NoiseModel
+from tests.helpers import labelled
+
+
+def divided(logits, labels, verified, percentile, confidence, noise):
+    part = labelled(labels, verified)
+    return divide(logits, part, percentile, confidence, noise and noise.rates(part))
 
 
 def sample(seed, count=300):
@@ -30,32 +36,32 @@ def test_division_equals_the_papers_rule_node_by_node(seed, level):
             expected.append((CONFIDENT, 1 - label, mu))
         else:
             expected.append((REMAINING, label, 0.5))
-    found = divide(logits, labels, verified, level, 0.985, None)
+    found = divided(logits, labels, verified, level, 0.985, None)
     assert len(found.sets.unique()) == 3
-    torch.testing.assert_close(torch.cat([found.sets, found.targets, found.trust], 1), torch.tensor(expected))
+    torch.testing.assert_close(torch.cat([found.sets, found.targets, found.sample_weight], 1), torch.tensor(expected))
 
 
 def test_with_flip_rates_the_rare_class_keeps_its_share_and_its_labels():
     labels = (torch.arange(200) < 20).long()
     logits, verified = torch.linspace(-3, -5, 200)[:, None].expand(-1, 2), torch.zeros(200, dtype=torch.bool)
-    assert (divide(logits, labels, verified, 0.8, 0.9, None).targets == 0).all()
-    found = divide(logits, labels, verified, 0.8, 0.9, FlipRates(0.0, 0.3))
+    assert (divided(logits, labels, verified, 0.8, 0.9, None).targets == 0).all()
+    found = divided(logits, labels, verified, 0.8, 0.9, NoiseModel(0.0, 0.3))
     assert (found.sets[:20] == CLEAN).sum() == 16
     assert torch.equal(found.targets[:, 0], labels.float())
 
 
 def test_a_correction_under_known_rates_is_the_posterior():
     logits, labels = torch.tensor([[0.0, 0.0], [-2.0, -2.0]]), torch.tensor([1, 1])
-    found = divide(logits, labels, torch.tensor([False, False]), 0.5, 0.6, FlipRates(0.3, 0.2))
+    found = divided(logits, labels, torch.tensor([False, False]), 0.5, 0.6, NoiseModel(0.3, 0.2))
     p = 1 / (1 + math.e**2)
     assert found.sets[:, 0].tolist() == [CLEAN, CONFIDENT]
     assert float(found.targets[1]) == pytest.approx(0.8 * p / (0.8 * p + 0.3 * (1 - p)))
 
 
-@pytest.mark.parametrize("rates", [None, FlipRates(0.3, 0.3)])
+@pytest.mark.parametrize("rates", [None, NoiseModel(0.3, 0.3)])
 def test_verified_labels_are_never_changed_or_weighed_down(rates):
     logits, labels, _ = sample(0)
-    found = divide(logits, labels, torch.arange(300) < 150, 0.5, 0.5, rates)
+    found = divided(logits, labels, torch.arange(300) < 150, 0.5, 0.5, rates)
     assert (found.sets[150:] == CONFIDENT).any()
     assert torch.equal(found.targets[:150, 0], labels[:150].float())
-    assert (found.trust[:150] == 1).all()
+    assert (found.sample_weight[:150] == 1).all()

@@ -6,8 +6,9 @@ import pytest
 import torch
 
 from nrgl_lightning import InputError
-from nrgl_lightning.models.checkpoint import FORMAT_VERSION, AtomicCheckpointIO, read_checkpoint
+from nrgl_lightning.models.checkpoint import FORMAT_VERSION, read_checkpoint
 from nrgl_lightning.nn.encoder import Encoder
+from nrgl_lightning.trainer import AtomicCheckpointIO
 
 
 def save_until_killed(path):

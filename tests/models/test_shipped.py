@@ -1,10 +1,10 @@
-"""The shipped checkpoints must keep giving these scores. If they cannot, the format needs a migration."""
+"""The shipped checkpoints must keep giving these logits. If they cannot, the format needs a migration."""
 
 from dataclasses import replace
 
 import pytest
 
-from nrgl_lightning import NRGL
+from nrgl_lightning import Ensemble
 from nrgl_lightning.data.columns import unnamed_columns
 from tests.helpers import ROOT, nrgl, small_demo
 
@@ -15,16 +15,18 @@ def tolokers_like():
 
 
 RECORDED = {
-    "demo": [0.0009, 4e-05, 0.00044, 0.00017, 0.06349],
-    "tolokers": [0.00096, 0.23232, 0.00154, 0.00241, 0.00839],
-}  # the first four scores, and the mean
+    "demo": [-4.57565, -7.06365, -5.14844, -5.88421, -4.93140, 0.0634918],
+    "tolokers": [-8.67756, -1.10283, -8.05284, -7.46085, -7.51361, 0.0083911],
+}  # the first four logits, their mean over all nodes, and the mean score
 
 
 @pytest.mark.parametrize(("name", "graph"), [("demo", small_demo), ("tolokers", tolokers_like)])
-def test_a_shipped_checkpoint_gives_its_recorded_scores(name, graph):
+def test_a_shipped_checkpoint_gives_its_recorded_logits(name, graph):
     path = ROOT / "checkpoints" / f"{name}.ckpt"
-    scores = NRGL.load_from_checkpoint(path).score(graph())
-    assert [*scores[:4].tolist(), float(scores.mean())] == pytest.approx(RECORDED[name], abs=1e-4)
+    ensemble = Ensemble.load(path)
+    logits = ensemble.logits(graph())
+    found = [*logits[:4].tolist(), float(logits.mean()), float(ensemble.scores_of(graph()).mean())]
+    assert found == pytest.approx(RECORDED[name], abs=2e-5)
     assert path.stat().st_size < 5_000_000
 
 

@@ -42,7 +42,7 @@ def test_whole_graph_and_all_neighbour_batch_equal_a_loop_over_nodes():
     )
     whole = exact_block(GRAPH, x, seeds)
     torch.testing.assert_close(network(whole), expected[seeds])
-    logits, edge_loss = network.learn(sampled_block(GRAPH, x, seeds, 1, memory=whole.memory))
+    logits, edge_loss = network.learn(sampled_block(GRAPH, x, seeds, 1, memory=whole.node_cache))
     torch.testing.assert_close(logits, expected[seeds])
     torch.testing.assert_close(edge_loss, errors[seeds].mean())
 

@@ -3,6 +3,7 @@ import math
 import pytest
 import torch
 
+from nrgl_lightning.labels.noise import FlipRates
 from nrgl_lightning.nn.losses import contrastive_loss, label_loss
 
 
@@ -25,13 +26,14 @@ def test_label_loss_equals_a_loop(rates):
         seen = p * (1 - rates[1]) + (1 - p) * rates[0]
         total -= weights[node, member] * (targets[node] * seen.log() + (1 - targets[node]) * (1 - seen).log())
     torch.testing.assert_close(
-        label_loss(logits, targets[:, None], weights, torch.tensor([[rates]] * 4).float()), total / 24
+        label_loss(logits, targets[:, None], weights, FlipRates(*(torch.full((4, 1), float(rate)) for rate in rates))),
+        total / 24,
     )
 
 
 def test_label_loss_and_its_gradient_stay_finite_at_extreme_logits():
     logits = torch.tensor([200.0, -200.0]).view(2, 1, 1).requires_grad_()
-    loss = label_loss(logits, torch.tensor([[0.0], [1.0]]), torch.ones(2, 1), torch.zeros(2, 1, 2))
+    loss = label_loss(logits, torch.tensor([[0.0], [1.0]]), torch.ones(2, 1), FlipRates(*torch.zeros(2, 2, 1)))
     loss.backward()
     assert loss.item() == pytest.approx(200)
     assert logits.grad.flatten().tolist() == [0.5, -0.5]

@@ -8,7 +8,7 @@ import numpy as np
 
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.features.feature import Feature
+from nrgl_lightning.features.feature import Feature, FeatureGroup
 from nrgl_lightning.features.history.batch import Batch
 from nrgl_lightning.features.history.catalogue import define
 from nrgl_lightning.features.history.kernel import Program, sweep
@@ -16,7 +16,7 @@ from nrgl_lightning.features.history.layout import Layout
 from nrgl_lightning.features.history.settings import Settings, log_of
 
 
-class HistoryFeatures:
+class HistoryFeatures(FeatureGroup):
     """What each event's entities and pairs did before it, and which of that is known to be fraud.
 
     An event sees only events and reports with a smaller tick. The order of rows and the codes of entities change no

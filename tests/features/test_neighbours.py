@@ -1,0 +1,35 @@
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.features.neighbours import NeighbourFeatures, all_summaries
+from nrgl_lightning.features.pipeline import FeaturePipeline
+from tests.helpers import labelled, random_graph
+
+
+def test_summaries_are_means_over_the_known_values():
+    graph = random_graph(features=1)
+    graph.x[[1, 4]] = np.nan
+    edges = graph.relations["r0"]
+
+    def means(values):
+        known = [[v for v in values[edges.of(node)] if not np.isnan(v)] for node in range(12)]
+        return np.array([np.mean(found) if found else np.nan for found in known])
+
+    x, degree = graph.x[:, 0] / 4, np.log1p(edges.degree)
+    expected = [means(x), means(means(x)), x - means(x), degree, means(degree), means(means(degree))]
+    found = NeighbourFeatures((4.0,), tuple(all_summaries(["r0"], 1))).compute(graph)
+    np.testing.assert_allclose(found.T, expected, atol=1e-6)
+
+
+def test_the_pipeline_keeps_and_names_the_summary_that_tells():
+    graph = random_graph(2000, 6000, relations=2, features=20)
+    telling = graph.relations["r1"].mean(graph.x[:, [17]])[:, 0]
+    labels = replace(labelled(torch.from_numpy(telling > 0.3).long()), graph=graph)
+    pipeline = FeaturePipeline.fit(Schema.of(graph), labels, [], 1)
+    feature = pipeline.features[-1]
+    assert (feature.name, feature.sources, feature.entity) == ("r1: mean of x17", ("x17",), "r1")
+    for made in (pipeline, FeaturePipeline.from_state(pipeline.state())):
+        np.testing.assert_allclose(made.transform(graph).derived[:, 0] * feature.scale, telling, atol=1e-5)
