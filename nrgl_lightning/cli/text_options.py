@@ -3,7 +3,6 @@
 import argparse
 import re
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any, get_type_hints
 
 import yaml
@@ -42,16 +41,16 @@ def add_data_options(parser: ArgumentParser) -> None:
     """Add the DataModule's arguments as `--data.*`."""
     helps = {name: text.replace("%", "%%") for name, text in documented_arguments(DataOptions).items()}
     helps["source"] = "A data set's name, a file or a folder."
-    group = parser.add_argument_group("The data")
-    for field in sorted(fields(DataOptions), key=lambda field: list(helps).index(field.name)):
-        flag = f"--data.{field.name}"
-        if field.name in TEXT_OPTIONS:
-            group.add_argument(flag, action=StoreText, metavar="TEXT", help=helps[field.name])
-        elif field.name != "seed":
-            default = list(field.default) if isinstance(field.default, tuple) else field.default
-            action = group.add_argument(flag, type=DATA_TYPES[field.name], default=default, help=helps[field.name])
-            if field.name in LIST_OPTIONS:
-                action.type = read_list
+    parser.add_class_arguments(DataOptions, "data", skip={*TEXT_OPTIONS, "seed"}, instantiate=False)
+    for action in parser._actions:
+        name = action.dest.removeprefix("data.")
+        if name != action.dest:
+            action.help = helps[name]
+        if name in LIST_OPTIONS:
+            action.type = read_list
+    assert parser.groups is not None
+    for name in TEXT_OPTIONS:
+        parser.groups["data"].add_argument(f"--data.{name}", action=StoreText, metavar="TEXT", help=helps[name])
 
 
 def check_text_options(data: Namespace) -> None:

@@ -28,12 +28,16 @@ class FlowFeatures(FeatureGroup):
     """Features of each node from `Graph.transfers`. None follows absolute time, ids or the order of rows.
 
     Args:
-        features: Those that varied in the training graph, without any that repeated another.
+        kept: The features that varied in the training graph, without any that repeated another.
         undirected: The relations whose direction says nothing. Their edges count in both directions.
     """
 
-    features: Sequence[Feature]
+    kept: Sequence[Feature]
     undirected: Sequence[str] = ()
+
+    @property
+    def features(self) -> Sequence[Feature]:
+        return self.kept
 
     @classmethod
     def fit(cls, graph: Graph) -> Self | None:

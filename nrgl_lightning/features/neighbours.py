@@ -14,7 +14,7 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.features.feature import Feature
 from nrgl_lightning.features.numeric import LARGEST, numeric_columns, unit_of
-from nrgl_lightning.features.ranks import chi_squared, knots_of, measured_labels, rank_codes
+from nrgl_lightning.features.ranks import CHOICE_MARGIN, chi_squared, evidence, knots_of, measured_labels, rank_codes
 
 GROUP = 16  # columns averaged at once, which bounds the memory
 RELEVANCE_BINS = 12
@@ -65,7 +65,7 @@ class NeighbourFeatures:
             _, values = column
             codes = torch.from_numpy(rank_codes(values[nodes], knots_of(values)))
             statistic, freedom = chi_squared(codes[:, None], labels.targets[sample], RELEVANCE_BINS)
-            return float(statistic - freedom)
+            return float(evidence(statistic, freedom, CHOICE_MARGIN))
 
         kept = dict(sorted(heapq.nlargest(limit, every._columns(graph), relevance)))
         return cls(units, tuple(every.summaries[index] for index in kept)), np.array(list(kept.values())).T

@@ -11,6 +11,8 @@ SPAN = 1024  # a rank code is an even number in [-SPAN / 2, SPAN / 2), so that t
 MISSING = 1  # the one odd code. As a number, it is as good as the median
 
 MAX_MEASURED = 200_000  # labels that relevance is measured on
+# All folds share the choice of columns, so it goes only by evidence that no one fold's labels could have given.
+CHOICE_MARGIN = 4  # standard deviations of χ²
 
 # Knots are stored in the checkpoint, so long whole ones are rounded: they may be card, phone or account numbers.
 LONG_NUMBER = 1e8  # nine digits. Dates such as 20240131 are shorter, and stay exact
@@ -65,18 +67,32 @@ def measured_labels(num_labels: int) -> Tensor:
     return torch.randperm(num_labels, generator=stream("relevance"))[:MAX_MEASURED]
 
 
-def chi_squared(codes: Tensor, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """For each column of `codes` [n, C] in `count` bins: χ² against `labels`, and its degrees of freedom."""
-    statistic = torch.zeros(codes.shape[1], dtype=torch.float64)
+def chi_squared(codes: Tensor, labels: Tensor, count: int, fold_index: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """For each column of `codes` [n, C] in `count` bins: χ² against `labels` [n], and its degrees of freedom.
+
+    Both are [C, 1]. With the `fold_index` [n] of each label, they are [C, folds], each without that fold's labels.
+    """
+    folds = torch.zeros(len(labels), dtype=torch.long) if fold_index is None else fold_index
+    num_folds = int(folds.max()) + 1
+
+    def totals(bins: Tensor, weights: Tensor | None) -> Tensor:
+        """[count + 1, folds]"""
+        inside = torch.bincount(bins * num_folds + folds, weights, (count + 1) * num_folds).view(-1, num_folds)
+        return (inside if num_folds == 1 else inside.sum(1, keepdim=True) - inside).double()
+
+    labels = labels.double()
+    one_bin = torch.zeros_like(folds)
+    num_labels = totals(one_bin, None)[0]
+    mean = totals(one_bin, labels)[0] / num_labels
+    variance = totals(one_bin, labels.square())[0] / num_labels - mean.square()
+    statistic = torch.zeros(codes.shape[1], num_folds, dtype=torch.float64)
     freedom = torch.zeros_like(statistic)
-    centred = labels.double() - labels.double().mean()
     for index, column in enumerate(codes.T):
         bins = bins_of(column, count)
-        size = torch.bincount(bins)
-        total = torch.bincount(bins, centred)
-        statistic[index] = (total**2 / size.clamp(min=1)).sum()
-        freedom[index] = (size > 0).sum() - 1
-    return statistic / centred.square().mean(), freedom
+        size = totals(bins, None)
+        statistic[index] = ((totals(bins, labels) - mean * size) ** 2 / size.clamp(min=1)).sum(0)
+        freedom[index] = (size > 0).sum(0) - 1
+    return (statistic / variance).nan_to_num(posinf=0), freedom
 
 
 def evidence(statistic: Tensor, freedom: Tensor, margin: float) -> Tensor:

@@ -16,7 +16,8 @@ def fit_preprocessing(
     data: LabelledGraph, template: Template, learn_from_validation: bool, noise_model: type[NoiseModel]
 ) -> Ensemble:
     """Fit the schema, the features and the encoder to the labels that are learned from, and build the network."""
-    labels = data.folds(template.network.members, learn_from_validation).fit_split
+    folds = data.folds(template.network.members, learn_from_validation)
+    labels = folds.fit_split
     val = data.parts["val"]
     schema = Schema.of(labels.graph).validated(val.graph, val.nodes)
     encoder = template.encoder
@@ -25,7 +26,7 @@ def fit_preprocessing(
         labels.graph.is_log and labels.graph.looks_back and bool(groups)
     )  # which summarises a row's neighbours already
     pipeline = FeaturePipeline.fit(schema, labels, groups, 0 if has_history else encoder.max_neighbour_columns)
-    network = NetworkMember.untrained(template, pipeline.transform(labels.graph), labels)
+    network = NetworkMember.untrained(template, pipeline.transform(labels.graph), folds)
     return Ensemble(pipeline, {NETWORK: network}, TrainingRecord.of(data, learn_from_validation), noise_model)
 
 

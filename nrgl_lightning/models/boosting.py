@@ -20,10 +20,10 @@ from nrgl_lightning.utils.seeding import derive_seed, stream
 
 SETTINGS = {
     "objective": "none",
-    "learning_rate": 0.08,
+    "learning_rate": 0.1,
     "num_leaves": 24,
     "min_data_in_leaf": 20,
-    "feature_fraction": 0.3,
+    "feature_fraction": 0.5,
     "bagging_fraction": 0.8,
     "bagging_freq": 1,
     "lambda_l2": 5,

@@ -71,7 +71,8 @@ def _neighbour_features(statistics: dict[str, Any], schema: Schema) -> tuple[Nei
     every = list(all_summaries(schema.relations, len(units)))
     summaries = tuple(every[index - len(units)] for index in kept.tolist() if index >= len(units))
     kept = torch.cat([kept[kept < len(units)], len(units) + torch.arange(len(summaries))])
-    return NeighbourFeatures(tuple(units), summaries), {**statistics, "kept": kept}
+    for_all_folds = {name: statistics[name][:, None] for name in ("relevance", "scale")}
+    return NeighbourFeatures(tuple(units), summaries), {**statistics, **for_all_folds, "kept": kept}
 
 
 def _record(stored: dict[str, Any], schema: Schema, learn_from_validation: bool) -> TrainingRecord:

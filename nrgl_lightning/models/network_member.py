@@ -12,8 +12,8 @@ from torch import Tensor
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.neighbourhood import neighbourhood, with_copies
 from nrgl_lightning.data.per_graph import PerGraph
-from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.models.member import Member
 from nrgl_lightning.nn.encoder import Encoder, Statistics
 from nrgl_lightning.nn.events import Events
@@ -74,11 +74,14 @@ class NetworkMember(Member):
         self._inputs: PerGraph[GraphInputs] = PerGraph()
 
     @classmethod
-    def untrained(cls, template: Template, graph: Graph, labels: Split) -> Self:
-        """Measure the training `graph` with its `labels`, and build the layers."""
+    def untrained(cls, template: Template, graph: Graph, folds: Folds) -> Self:
+        """Measure the training `graph` with the labels of `folds`, and build the layers."""
+        labels = folds.fit_split
+        encoder = deepcopy(template.encoder)
+        encoder.fold_index = folds.fold_index if folds.count > 1 else None
         for_logs = graph.is_log and graph.looks_back
         network = template.network.for_logs() if for_logs else template.network
-        statistics = {**network.measure(graph), **template.encoder.measure(graph, labels.nodes, labels.labels)}
+        statistics = {**network.measure(graph), **encoder.measure(graph, labels.nodes, labels.labels)}
         prior = float(labels.targets.mean().logit())
         return cls(template, statistics, len(graph.relations), prior, for_logs)
 

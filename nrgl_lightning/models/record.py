@@ -9,6 +9,7 @@ from nrgl_lightning.data.assignment import SplitRules
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.link_profile import LinkProfile
 from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.io.sources import absolute
 from nrgl_lightning.io.tables.content import feature_hash, float_bits, mix
 from nrgl_lightning.labels.labelled_graph import FIT_PARTS, LabelledGraph
 
@@ -77,7 +78,7 @@ class TrainingRecord:
 
     def has_source(self, data: LabelledGraph) -> bool:
         """Whether `data` comes from where the training data did, though it may have changed since."""
-        return data.settings()["source"] == self.settings["source"]
+        return data.settings()["source"] == absolute(self.settings["source"])
 
     def has_graph(self, data: LabelledGraph) -> bool:
         """Whether `data` has the nodes, features and edges of training."""

@@ -15,6 +15,7 @@ from nrgl_lightning.features.flows import FlowFeatures
 from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.numeric import num_own_columns, numeric_columns
 from nrgl_lightning.features.ranks import (
+    CHOICE_MARGIN,
     KNOTS,
     MISSING,
     SPAN,
@@ -56,14 +57,15 @@ class BinnedEncoder(Encoder):
 
     Every column has a piecewise-linear code, scaled by its relevance to the training labels (χ²) and by a
     learned gate. It gets a vector per bin at a finer level only if that level says more than chance would.
-    So small or noisy data gets few, coarse columns, and large data fine ones, by one rule.
+    So small or noisy data gets few, coarse columns, and large data fine ones, by one rule. Each fold
+    measures relevance on its own labels, so that those which it holds out do not shape it.
     """
 
-    relevance: Tensor  # [C]
+    relevance: Tensor  # [C, folds], or [C, 1] for all
     centre: Tensor  # [pieces + 1, C]
     column: Tensor  # [T] for each table of bins: its column,
     count: Tensor  # [T] its number of bins,
-    scale: Tensor  # [T] and its weight
+    scale: Tensor  # [T, folds] and its weight
 
     def __init__(
         self,
@@ -115,8 +117,8 @@ class BinnedEncoder(Encoder):
             knots.append(knots_of(values))
             coded.append(rank_codes(values[rows], knots[-1]))
         codes = torch.from_numpy(np.array(coded, np.int16).reshape(-1, len(rows))).T
-        statistic, freedom = chi_squared(codes, labels, self.pieces)
-        order = (statistic - freedom).argsort(descending=True, stable=True)
+        choice = evidence(*chi_squared(codes, labels, self.pieces), CHOICE_MARGIN)[:, 0]
+        order = choice.argsort(descending=True, stable=True)
         is_own = order < num_own_columns(graph)
         kept = torch.cat([order[is_own][: self.max_columns], order[~is_own]]).sort().values
         codes = codes[:, kept]
@@ -125,26 +127,28 @@ class BinnedEncoder(Encoder):
             "kept": kept,
             "knots": torch.from_numpy(np.array(knots, np.float64).reshape(-1, KNOTS))[kept],
             "centre": ramp_totals.sum(0) / len(codes),
-            **self._weigh(codes, labels, statistic[kept], freedom[kept]),
+            **self._weigh(codes, labels, None if self.fold_index is None else self.fold_index[sample]),
         }
 
-    def _weigh(self, codes: Tensor, labels: Tensor, statistic: Tensor, freedom: Tensor) -> Statistics:
-        """Each column's relevance, and the tables of bins that the columns have earned."""
+    def _weigh(self, codes: Tensor, labels: Tensor, fold_index: Tensor | None) -> Statistics:
+        """Each column's relevance, and the tables of bins that it has earned, by each fold's own labels."""
+        statistic, freedom = chi_squared(codes, labels, self.pieces, fold_index)
         coarse = evidence(statistic, freedom, COLUMN_MARGIN)
-        best = max([1.0, *coarse.tolist()])
+        best = functional.pad(coarse, (0, 0, 0, 1), value=1).amax(0)
         relevance = ((coarse / best) ** RELEVANCE_POWER).clamp(min=LEAST_RELEVANCE if self.weigh_columns else 1)
-        gain = RELEVANCE_NORM / relevance.norm()
+        gain = RELEVANCE_NORM / relevance.norm(dim=0)
 
-        earned = torch.zeros(len(self.levels), len(coarse))
+        earned = torch.zeros(len(self.levels), *coarse.shape)
         for index, count in enumerate(self.levels):
-            finer_statistic, finer_freedom = chi_squared(codes, labels, count)
+            finer_statistic, finer_freedom = chi_squared(codes, labels, count, fold_index)
             earned[index] = evidence(finer_statistic - statistic, finer_freedom - freedom, LEVEL_MARGIN) / best
             statistic = finer_statistic
             freedom = finer_freedom
-        level, column = (earned > LEAST_EVIDENCE).nonzero().T
+        earned[earned <= LEAST_EVIDENCE] = 0
+        level, column = earned.any(2).nonzero().T
         counts = torch.tensor(self.levels, dtype=torch.long)[level]
         strength = earned[level, column].clamp(max=MOST_EVIDENCE) ** LEVEL_POWER
-        damping = (USUAL_BINS / counts) ** BINS_POWER
+        damping = (USUAL_BINS / counts[:, None]) ** BINS_POWER
         scale = LEVEL_GAIN * gain * strength * damping
         return {"relevance": (gain * relevance).float(), "column": column, "count": counts, "scale": scale.float()}
 
@@ -171,12 +175,12 @@ class BinnedEncoder(Encoder):
         return torch.from_numpy(codes)
 
     def light(self, x: Tensor) -> Tensor:
-        return x.float().mul_(self.relevance * (LIGHT_RANGE / SPAN))
+        return x.float().mul_(self.relevance.amin(1) * (LIGHT_RANGE / SPAN))  # all folds share these
 
     def forward(self, x: Tensor) -> Tensor:
         """[n, members × width] from rank codes [n, C]."""
         shown = functional.dropout(torch.ones(x.shape, device=x.device), self.dropout, self.training)
-        column_scale = self.relevance[:, None, None] * (GATE_SPEED * self.gate).exp()
+        column_scale = self.relevance[..., None] * (GATE_SPEED * self.gate).exp()
         weight = (self.weight * column_scale).flatten(2)
         typical = (weight * self.centre[..., None]).sum(0)  # so that hiding a column is like giving it its mean
         if self.training:
@@ -188,8 +192,9 @@ class BinnedEncoder(Encoder):
             return hidden
         table_starts = (self.count + 1).cumsum(0) - (self.count + 1)
         rows = table_starts + bins_of(x[:, self.column], self.count)
-        weights = shown[:, self.column] * self.scale
-        return hidden + functional.embedding_bag(rows, self.table, mode="sum", per_sample_weights=weights)
+        row_scale = self.scale.repeat_interleave(self.count + 1, 0, output_size=len(self.table))
+        table = (self.table.view(*row_scale.shape, -1) * row_scale[..., None]).flatten(1)
+        return hidden + functional.embedding_bag(rows, table, mode="sum", per_sample_weights=shown[:, self.column])
 
     def _ramps(self, codes: Tensor) -> Tensor:
         """[n, pieces + 1, C]: ramps that rise from 0 to 1 one after another, then a marker for missing."""

@@ -21,6 +21,7 @@ class Encoder(Component):
 
     width: int  # of `forward`'s result
     light_width: int  # of `light`'s result
+    fold_index: Tensor | None = None  # for `measure`: the fold that holds out each label, if there are several
     max_neighbour_columns: int = 0  # how many summaries of a node's neighbours it wants among the features
 
     def feature_groups(self, graph: Graph) -> list[FeatureGroup]:
