@@ -7,7 +7,18 @@ from tqdm import tqdm
 
 from nrgl_lightning.data.events import EventLog
 from nrgl_lightning.data.graph import NO_ENTITY
-from nrgl_lightning.features.history.kernel import AMOUNT, EVENT_TICK, KIND, LABEL, NO_RECORD, RECORDS, ROW, TICK, Kind
+from nrgl_lightning.features.history.kernel import (
+    AMOUNT,
+    EVENT_TICK,
+    KIND,
+    LABEL,
+    NO_RECORD,
+    RECORDS,
+    REPORT_TICK,
+    ROW,
+    TICK,
+    Kind,
+)
 from nrgl_lightning.features.history.layout import Layout
 from nrgl_lightning.features.history.settings import reported_rows
 
@@ -26,7 +37,9 @@ class Batch:
         labels: Whether reports are evidence.
 
     Attributes:
-        memory: The records. Those of a key stand together, from `starts[key]`, in the order of `codes[key]`.
+        memory: The records. After one spare blank of each key, those of a key stand together.
+        codes: For each key, the codes of its records.
+        places: For each key, where those records are in `memory`.
         records: Int64 [N, views]: where in `memory` each event's records are.
         ticks: Int64 [S]: the sorted ticks of the steps.
     """
@@ -34,9 +47,9 @@ class Batch:
     def __init__(self, layout: Layout, entities: Mapping[str, np.ndarray], log: EventLog, labels: bool) -> None:
         self.log = log
         self.codes: dict[tuple[str, ...], np.ndarray] = {}
-        self.starts: dict[tuple[str, ...], int] = {}
+        self.places: dict[tuple[str, ...], range] = {}
         self.records = np.empty((len(log.ticks), len(layout.views)), np.int64)
-        size = 0
+        size = int(layout.widths.sum())
         for key, blank in layout.blanks.items():
             columns = [column for column, view in enumerate(layout.views) if view.key == key]
             codes = np.column_stack([_joint_codes(entities, layout.views[column].by) for column in columns])
@@ -44,11 +57,12 @@ class Batch:
             self.codes[key], ranks = _ranked(codes[present])
             codes[present] = size + ranks * len(blank)
             self.records[:, columns] = np.where(present, codes, NO_RECORD)
-            self.starts[key] = size
-            size += len(self.codes[key]) * len(blank)
+            self.places[key] = range(size, size + len(self.codes[key]) * len(blank), len(blank))
+            size = self.places[key].stop
         self.memory = np.empty(size, np.int64)
-        for key, blank in layout.blanks.items():
-            self.memory[self.starts[key] :][: len(self.codes[key]) * len(blank)].reshape(-1, len(blank))[:] = blank
+        self.memory[: layout.widths.sum()] = np.concatenate(list(layout.blanks.values()))
+        for key, places in self.places.items():
+            self.memory[places.start : places.stop].reshape(-1, places.step)[:] = layout.blanks[key]
 
         rows, report_ticks = reported_rows(log)
         kept = slice(None if labels else 0)
@@ -58,7 +72,7 @@ class Batch:
         self._is_event = order < len(log.ticks)
         self._rows = np.concatenate([np.arange(len(log.ticks)), rows[kept]])[order]
 
-    def steps(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    def steps(self, start: int, stop: int | None) -> tuple[np.ndarray, np.ndarray]:
         """The kernel's `steps` and `values` for a range of the sorted steps."""
         rows = self._rows[start:stop]
         is_event = self._is_event[start:stop]
@@ -66,6 +80,7 @@ class Batch:
         steps[:, TICK] = self.ticks[start:stop]
         steps[:, KIND] = np.where(is_event, Kind.EVENT, Kind.REPORT)
         steps[:, EVENT_TICK] = self.log.ticks[rows]
+        steps[:, REPORT_TICK] = steps[:, TICK]
         steps[:, ROW] = rows
         steps[:, RECORDS:] = self.records[rows]
         values = np.full((len(rows), 2), np.nan)

@@ -191,7 +191,7 @@ def _fraud_details(entity: _Subject) -> Iterator[Definition]:
 
 
 def _partners(entity: _Subject) -> Iterator[Definition]:
-    """What its partners were like when they met an entity. Its partner is the other party, or the first other entity."""
+    """What partners were like when they met an entity. They are the other party, or else the first other entity."""
     settings = entity.settings
     name = entity.title
     roles = settings.parties if settings.parties and name in settings.parties else settings.scales

@@ -35,8 +35,7 @@ class HistoryFeatures:
             widths=self.layout.widths,
             readings=self.layout.readings,
             amount_unit=settings.amount_unit,
-            # Unreported events count from their own time, so the frauds among them must too.
-            usual_delay=0 if settings.silent else settings.delay,
+            usual_delay=settings.delay,
             ticks_per_unit=settings.clock.ticks_per_unit,
             silent=settings.silent,
         )

@@ -23,6 +23,7 @@ NO_RECORD = -1
 HOURS_PER_DAY = 24
 DAYS_PER_WEEK = 7
 FIRST_WEEKDAY = 3  # 1970 began on a Thursday, and Monday is 0
+MIN_LEVEL = 2.0**-10  # a ratio to a smaller usual amount is one to zero, and so unknown
 MAX_LEVEL = 30.0  # 5e12 amount units; the bound keeps sums of squares inside int64
 PRIOR_VARIANCE = 0.25  # of levels, with the weight of one event: a short or constant history gives no huge z-score
 PRIOR_REPORTS = 1.0  # a share is shrunk as if one more event were known to be normal
@@ -31,7 +32,8 @@ MIN_WEIGHT = ONE / 2**10  # a mean over less than this would show the rounding o
 FRAUD_FROM = 0.5  # a fractional report dates the latest fraud if fraud is the likelier class
 
 # The columns of `steps`. From RECORDS on stand the places in `memory` of the records that the step touches.
-TICK, KIND, EVENT_TICK, ROW, RECORDS = range(5)
+# REPORT_TICK differs from TICK only in a withdrawal, where it is the tick of the report that is taken back.
+TICK, KIND, EVENT_TICK, REPORT_TICK, ROW, RECORDS = range(6)
 # The columns of `values`.
 AMOUNT, LABEL = range(2)
 # The cells that every record starts with: the ticks to which its sums of events and of reports are decayed.
@@ -79,7 +81,7 @@ class Reads(IntEnum):
     SINCE = 2  # min(t − a, τ)
     SUM = 3  # a
     MEAN = 4  # a / b
-    SHARE = 5  # a / (b + PRIOR_REPORTS)
+    SHARE = 5  # a / (b + PRIOR_REPORTS), at most 1: where only frauds are reported, they come after their events
     TYPICAL_AMOUNT = 6  # the amount whose level is a / b
     AMOUNT_RATIO = 7  # this amount over that one
     Z_SCORE = 8  # of this level, among levels with mean a / b and mean square c / b
@@ -179,14 +181,14 @@ def _read(program: Program, memory: np.ndarray, step: np.ndarray, amount: float,
                     value = mean
                 elif reads == Reads.SHARE.value:
                     weight = _decay(tick, memory[record + reading.clock], reading.scale) / ONE
-                    value = max(first, 0) * weight / (second * weight + PRIOR_REPORTS)
+                    value = min(max(first, 0) * weight / (second * weight + PRIOR_REPORTS), 1.0)
                 elif reads == Reads.Z_SCORE.value:
                     count = second / ONE
                     variance = max(memory[record + reading.cells[2]] / second - mean * mean, 0.0)
                     value = (level - mean) / math.sqrt((count * variance + PRIOR_VARIANCE) / (count + 1))
                 elif reads == Reads.TYPICAL_AMOUNT.value:
                     value = math.sinh(mean) * program.amount_unit
-                elif first != 0:
+                elif abs(mean) > MIN_LEVEL:
                     value = math.sinh(level) / math.sinh(mean)
         features[index] = value
 
@@ -234,12 +236,11 @@ def _write_event(program: Program, memory: np.ndarray, step: np.ndarray, amount:
 def _write_report(program: Program, memory: np.ndarray, step: np.ndarray, amount: float, label: float) -> None:
     """Add or withdraw a label. Where only frauds are reported, an event is its own report of "normal so far"."""
     tick = step[TICK]
-    event_tick = step[EVENT_TICK]
     is_event = step[KIND] == Kind.EVENT.value
     sign = -1.0 if step[KIND] == Kind.WITHDRAWAL.value else 1.0
     fraud = 0.0 if is_event else label
     level = _level(amount, program.amount_unit)
-    dated = min(event_tick + program.usual_delay, tick)
+    dated = min(step[EVENT_TICK] + program.usual_delay, step[REPORT_TICK])
     for key in range(len(program.widths)):
         record = step[RECORDS + key]
         if record == NO_RECORD:

@@ -12,6 +12,7 @@ REPORT_SCALES = 3
 LONG_SCALES_IN_SPAN = 8  # a sum then settles in the log's first third, and stops growing with time
 BURST_QUANTILE = 0.25  # of an entity's gaps: the shortest scale
 STRAY_TIMES = 0.01  # the share of times at each end that is left out of the span, since some dates are typing errors
+DIGITS = 4  # of a duration in words
 SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 ROUND_COUNTS = {
     "second": (1, 2, 5, 10, 30),
@@ -55,7 +56,11 @@ def spell(ticks: int, clock: Clock) -> str:
 
 
 def _counted(count: float, unit: str) -> str:
-    return f"1 {unit}" if count == 1 else f"{count:,.12g} {unit}s"
+    return (
+        f"1 {unit}"
+        if count == 1
+        else f"{np.format_float_positional(count, DIGITS, fractional=False, trim='-')} {unit}s"
+    )
 
 
 def _gaps(ticks: np.ndarray, codes: np.ndarray) -> np.ndarray:

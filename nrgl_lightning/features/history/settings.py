@@ -79,8 +79,10 @@ def reported_rows(log: EventLog) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _usual_delay(log: EventLog) -> int:
+    """The median delay of the reports that came while the log ran. Later ones are not yet known, so do not count."""
     rows, report_ticks = reported_rows(log)
-    return int(np.median(report_ticks - log.ticks[rows])) if len(rows) else log.delay or 0
+    delays = (report_ticks - log.ticks[rows])[report_ticks <= log.ticks.max()]
+    return int(np.median(delays)) if len(delays) else log.delay or 0
 
 
 def _amount_unit(log: EventLog) -> float:

@@ -1,0 +1,183 @@
+import io
+
+import numpy as np
+import pytest
+
+from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.errors import InputError
+from nrgl_lightning.features.history import HistoryFeatures, HistoryState, timeline
+from tests.features.history.logs import HOUR, KINDS, assert_same_bits, random_log, with_log
+
+HORIZON = 30 * HOUR
+
+
+def event(graph, row):
+    amount = np.nan if graph.log.amount is None else graph.log.amount[row]
+    return graph.log.ticks[row], [codes[row] for codes in graph.entities.values()], amount
+
+
+def has_report(graph, row):
+    log = graph.log
+    return log.reports is not None and not np.isnan(log.reports[row]) and log.report_ticks[row] != NEVER
+
+
+def add_with_report(state, graph, row):
+    state.add(*event(graph, row))
+    if has_report(graph, row):
+        state.report(*event(graph, row), graph.log.reports[row], graph.log.report_ticks[row])
+
+
+def reloaded(state):
+    file = io.BytesIO()
+    np.savez(file, **state.arrays())
+    file.seek(0)
+    return HistoryState.from_arrays(state.history, np.load(file, allow_pickle=False))
+
+
+def assert_same_state(first, second):
+    assert first.keys() == second.keys()
+    for name in first:
+        assert_same_bits(first[name], second[name])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("horizon", [0, HORIZON])
+def test_a_replayed_log_equals_the_batch(kind, horizon):
+    graph = random_log(**{**KINDS[kind], "size": 400})
+    history = HistoryFeatures.fit(graph)
+    table = history.compute(graph)
+    state = HistoryState(history, horizon)
+    for count, row in enumerate(np.argsort(graph.log.ticks)):
+        assert_same_bits(state.features(*event(graph, row)), table[row])
+        add_with_report(state, graph, row)
+        if count % 97 == 0:
+            state = reloaded(state)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("stride", [3, 64])
+def test_late_events_labels_and_queries_equal_the_batch_of_all_that_has_arrived(kind, stride, monkeypatch):
+    monkeypatch.setattr(timeline, "STRIDE_STEPS", stride)
+    graph = random_log(**{**KINDS[kind], "size": 250}, seed=stride)
+    log = graph.log
+    history = HistoryFeatures.fit(graph)
+    horizon = HORIZON if log.clock.dates else 30
+    random = np.random.default_rng(0)
+    rows = range(graph.num_nodes)
+    arrivals = [(log.ticks[row] + random.integers(horizon + 1), False, row) for row in rows]
+    arrived = {row: time for time, _, row in arrivals}
+    for row in filter(lambda row: has_report(graph, row), rows):
+        arrivals.append((max(log.report_ticks[row] + random.integers(-horizon, horizon + 1), arrived[row]), True, row))
+    arrivals.sort()
+    added = []
+    known = np.full(graph.num_nodes, NEVER)
+    state = None
+    for count, (_, is_report, row) in enumerate(arrivals):
+        so_far = graph if log.reports is None else with_log(graph, report_ticks=known)
+        if count == 60:
+            state = HistoryState.from_graph(history, so_far.subgraph(np.array(added)), horizon)
+        if state and count % 70 == 0:
+            state = reloaded(state)
+        if is_report:
+            known[row] = log.report_ticks[row]
+            if state:
+                state.report(*event(graph, row), log.reports[row], known[row])
+            continue
+        added.append(row)
+        if state:
+            expected = history.compute(so_far.subgraph(np.array(added)))[-1]
+            assert_same_bits(state.features(*event(graph, row)), expected)
+            state.add(*event(graph, row))
+
+
+def test_queries_and_refusals_change_nothing():
+    graph = random_log()
+    state = HistoryState.from_graph(HistoryFeatures.fit(graph), graph, HORIZON)
+    before = state.arrays()
+    now = state.latest
+    for tick in (now + 1000 * HOUR, state.earliest, now):
+        state.features(tick, [500, 1], 3.0)
+    old = state.earliest - HOUR
+    for call, message in (
+        (lambda: state.features(old, [1, 1]), "1.292 days older than the latest event, and the horizon is 1.25 days"),
+        (lambda: state.add(old, [99, 1]), "The event is .* older"),
+        (lambda: state.add(NEVER, [99, 1]), "has no time"),
+        (lambda: state.add(now, [99]), "one for each of"),
+        (lambda: state.add(now, [99, -2]), "from 0 up"),
+        (lambda: state.report(old, [99, 1], 3.0, 1, old), "The label is .* older"),
+        (lambda: state.report(now, [99, 1], 3.0, 1, now - HOUR), "1 hour before its event"),
+        (lambda: state.report(now, [99, 1], 3.0, np.nan, now), "Give 1 for fraud"),
+        (lambda: state.report(now, [99, 1], 3.0, 1, now, replaces=(0, now)), "no label 0 to correct"),
+    ):
+        with pytest.raises(InputError, match=message):
+            call()
+    assert_same_state(state.arrays(), before)
+
+
+@pytest.mark.parametrize("silent", [False, True])
+def test_corrections_give_the_features_of_the_corrected_table(silent):
+    graph = random_log(300, silent=silent)
+    log = graph.log
+    history = HistoryFeatures.fit(graph)
+    state = HistoryState.from_graph(history, graph, HORIZON)
+    labels = log.reports.copy()
+    tick = state.latest + 100 * HOUR
+
+    def correct(rows, report_tick):
+        for row in rows:
+            labels[row] = 1 - labels[row]
+            earlier = (log.reports[row], log.report_ticks[row])
+            state.report(*event(graph, row), labels[row], report_tick(row), replaces=earlier)
+        corrected = HistoryState.from_graph(history, with_log(graph, reports=labels), HORIZON)
+        return [np.array([each.features(tick, [code, 1], 9.0) for code in range(13)]) for each in (state, corrected)]
+
+    reported = [row for row in range(graph.num_nodes) if has_report(graph, row)]
+    recent = [row for row in reported if log.report_ticks[row] >= state.earliest]
+    assert recent
+    assert_same_bits(*correct(recent, lambda row: log.report_ticks[row]))
+
+    # An old report that came after the usual delay is dated by its event, so its correction is too.
+    old = [row for row in reported if log.ticks[row] + history.settings.delay <= log.report_ticks[row] < state.earliest]
+    found, expected = correct(old, lambda row: state.latest)
+    sums = [feature.name.split(": ")[1].startswith(("known", "fraud")) for feature in history.features]
+    np.testing.assert_allclose(np.nan_to_num(found[:, sums]), np.nan_to_num(expected[:, sums]), rtol=1e-4, atol=1e-3)
+
+
+def test_a_withdrawn_fraud_leaves_no_trace():
+    history = HistoryFeatures.fit(random_log())
+    state = HistoryState(history, 0)
+    state.add(0, [1, 1], 5.0)
+    state.report(0, [1, 1], 5.0, 1, HOUR)
+    state.add(50 * HOUR, [2, 2], 5.0)
+    state.report(0, [1, 1], 5.0, 0, 60 * HOUR, replaces=(1, HOUR))
+    of_fraud = [feature.name.startswith("a: ") and "fraud" in feature.name for feature in history.features]
+    assert np.nanmax(state.features(60 * HOUR, [1, 1])[of_fraud]) > 1
+    assert np.nanmax(np.abs(state.features(61 * HOUR, [1, 1])[of_fraud])) < 1e-7
+
+
+def test_memory_does_not_grow_with_old_events():
+    state = HistoryState(HistoryFeatures.fit(random_log()), HORIZON)
+    sizes = []
+    for hour in range(1, 601):
+        state.add(hour * HOUR, [hour % 5, hour % 3], 1.0)
+        state.report(hour * HOUR, [hour % 5, hour % 3], 1.0, 0, (hour + 10) * HOUR)
+        if hour % 200 == 0:
+            sizes.append((len(state._timeline.taken), sum(array.size for array in state.arrays().values())))
+    assert sizes[0] == sizes[1] == sizes[2]
+
+
+def test_damaged_or_foreign_arrays_are_refused():
+    graph = random_log()
+    history = HistoryFeatures.fit(graph)
+    arrays = HistoryState.from_graph(history, graph, HORIZON).arrays()
+    for bad in (
+        {},
+        {**arrays, "memory": arrays["memory"][:-5]},
+        {**arrays, "memory": arrays["memory"][:, None]},
+        {**arrays, "places_0": arrays["places_0"] * 10**6},
+        {**arrays, "steps": arrays["steps"][:, :-1]},
+        {**arrays, "values": arrays["values"][:, :1]},
+        HistoryState.from_graph(HistoryFeatures.fit(graph, use_labels=False), graph, HORIZON).arrays(),
+    ):
+        with pytest.raises(InputError, match="damaged"):
+            HistoryState.from_arrays(history, bad)
