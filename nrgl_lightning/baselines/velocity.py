@@ -88,7 +88,7 @@ def fit_velocity_trees(
     _, trees, settings = max(candidates, key=lambda candidate: candidate[0])
     known = xgboost.QuantileDMatrix(rows, labels, nthread=threads)
     scores = [xgboost.train({**settings, "seed": seed}, known, trees).inplace_predict(table) for seed in seeds]
-    return np.mean(scores, 0, dtype=np.float64)
+    return np.array(scores, np.float64).mean(0)
 
 
 class _Timeline:

@@ -12,14 +12,18 @@ Every constant that is compiled in stands in this file, since numba's cache watc
 
 import math
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 ONE = 2.0**28  # fixed point: finer than float32 near 1, with room for sums of 3e10
 NO_TICK = np.iinfo(np.int64).min
 NO_RECORD = -1
+LOOKAHEAD = 4  # steps; they take longer than a fetch from main memory
+CELLS_PER_CACHE_LINE = 8
 HOURS_PER_DAY = 24
 DAYS_PER_WEEK = 7
 FIRST_WEEKDAY = 3  # 1970 began on a Thursday, and Monday is 0
@@ -119,6 +123,7 @@ def sweep(program: Program, memory: np.ndarray, steps: np.ndarray, values: np.nd
     while start < len(steps):
         stop = start
         while stop < len(steps) and steps[stop, TICK] == steps[start, TICK]:
+            _fetch(program, memory, steps[min(stop + LOOKAHEAD, len(steps) - 1)])
             if steps[stop, KIND] <= Kind.EVENT.value:
                 _read(program, memory, steps[stop], values[stop, AMOUNT], out[steps[stop, ROW]])
             stop += 1
@@ -129,6 +134,27 @@ def sweep(program: Program, memory: np.ndarray, steps: np.ndarray, values: np.nd
             if step[KIND] > Kind.EVENT.value or (step[KIND] == Kind.EVENT.value and program.silent):
                 _write_report(program, memory, step, values[index, AMOUNT], values[index, LABEL])
         start = stop
+
+
+@intrinsic
+def _prefetch(_context: Any, _address: Any) -> Any:
+    """Ask the processor to cache an address. It is only a hint, so no address is wrong."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+        flags = [ir.IntType(32)(flag) for flag in (1, 3, 1)]  # for writing, in every cache, as data
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in (pointer, *flags)])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind), [pointer, *flags])
+
+    return types.void(types.intp), generate
+
+
+@njit(error_model="numpy")
+def _fetch(program: Program, memory: np.ndarray, step: np.ndarray) -> None:
+    """Start to load a step's records. Otherwise each event costs more once the records outgrow the cache."""
+    for key in range(len(program.widths)):
+        for cell in range(0, program.widths[key] + CELLS_PER_CACHE_LINE - 1, CELLS_PER_CACHE_LINE):
+            _prefetch(np.intp(memory.ctypes.data) + (step[RECORDS + key] + cell) * memory.itemsize)
 
 
 @njit(error_model="numpy")

@@ -65,8 +65,8 @@ def _counted(count: float, unit: str) -> str:
 
 def _gaps(ticks: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The positive gaps between each entity's successive events."""
-    order = np.argsort(codes, kind="stable")
-    codes = codes[order]
+    # One plain sort of code and position together is several times faster than a stable argsort.
+    codes, order = np.divmod(np.sort(codes.astype(np.int64) * len(codes) + np.arange(len(codes))), len(codes))
     gaps = np.diff(ticks[order])
     return gaps[(codes[1:] == codes[:-1]) & (codes[1:] != NO_ENTITY) & (gaps > 0)]
 
