@@ -154,7 +154,8 @@ def _fetch(program: Program, memory: np.ndarray, step: np.ndarray) -> None:
     """Start to load a step's records. Otherwise each event costs more once the records outgrow the cache."""
     for key in range(len(program.widths)):
         for cell in range(0, program.widths[key] + CELLS_PER_CACHE_LINE - 1, CELLS_PER_CACHE_LINE):
-            _prefetch(np.intp(memory.ctypes.data) + (step[RECORDS + key] + cell) * memory.itemsize)
+            address = np.intp(memory.ctypes.data) + (step[RECORDS + key] + cell) * memory.itemsize
+            _prefetch(address)  # type: ignore[call-arg]  # numba passes the context itself
 
 
 @njit(error_model="numpy")
