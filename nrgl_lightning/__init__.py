@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from nrgl_lightning.errors import InputError as InputError
     from nrgl_lightning.inspection.audit import audit as audit
     from nrgl_lightning.inspection.explanation import explain as explain
+    from nrgl_lightning.inspection.queue import review_queue as review_queue
     from nrgl_lightning.models.ensemble import Ensemble as Ensemble
     from nrgl_lightning.module import NRGL as NRGL
 
@@ -24,6 +25,7 @@ _HOMES = {
     "ConfidenceThreshold": "callbacks.thresholds",
     "InputError": "errors",
     "audit": "inspection.audit",
+    "review_queue": "inspection.queue",
     "explain": "inspection.explanation",
 }
 __all__ = list(_HOMES)

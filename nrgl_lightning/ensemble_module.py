@@ -66,7 +66,7 @@ class EnsembleModule(LightningModule):
     @property
     def estimates(self) -> dict[str, float]:
         """The two flip rates of the training labels and the true share of anomalies, each with a 90% range."""
-        return self.ensemble.decision.noise.figures()
+        return self.ensemble.decision.figures()
 
     @property
     def best_epoch(self) -> int:
@@ -158,7 +158,7 @@ class EnsembleModule(LightningModule):
         ensemble.instruct(self.datamodule)
         if self.trainer.state.fn == "fit" and "optimizer_states" not in checkpoint:
             raise InputError("This checkpoint holds only the model. Resume from the run's last.ckpt.")
-        if self.trainer.state.fn == "fit" and not ensemble.record.has_data(self.datamodule):
+        if self.trainer.state.fn == "fit" and not ensemble.record.can_resume(self.datamodule):
             raise InputError("The data, split or labels are not the checkpoint's. Restore them, or start a new run.")
 
     @classmethod

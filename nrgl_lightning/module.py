@@ -25,6 +25,7 @@ from nrgl_lightning.models.evaluation import EpochEvaluation, Evaluator
 from nrgl_lightning.models.member import Member
 from nrgl_lightning.models.network_member import Template
 from nrgl_lightning.models.record import TrainingRecord
+from nrgl_lightning.models.reviewing import learn_from_reviews
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.block import Block
 from nrgl_lightning.nn.encoder import Encoder
@@ -136,20 +137,24 @@ class NRGL(EnsembleModule):
     def on_fit_start(self) -> None:
         data = self.datamodule
         ensemble = self.ensemble
-        if not ensemble.record.has_data(data):  # a trained model goes on with other data
-            ensemble.record = TrainingRecord.of(data, self.options.learn_from_validation)
-            ensemble.fitted = None
+        if not ensemble.record.can_resume(data):  # a trained model goes on with other data
+            ensemble.start_anew(TrainingRecord.of(data, self.options.learn_from_validation))
         self.folds = ensemble.folds(data, whole_validation=False)
+        if len(data.known_reviews):
+            self.folds, ensemble.reviews = learn_from_reviews(ensemble.pipeline, data, self.folds)
         if ensemble.fitted is None:
             members = self.fit_members(self.folds) if self.trainer.is_global_zero else {}
-            ensemble.replace_other_members(self.trainer.strategy.broadcast(members))
+            ensemble.members |= self.trainer.strategy.broadcast(members)
 
-        false_alarms = self.options.false_alarms
-        if false_alarms is None and data.graph.confirmed_only:
-            false_alarms = False
-        others = other_logits(ensemble, self.folds)
+        stated = self.options.false_alarms
         self._evaluator = Evaluator(
-            ensemble, self.folds, others, self.options.noise_correction, false_alarms, self.ranks
+            ensemble=ensemble,
+            folds=self.folds,
+            other_logits=other_logits(ensemble, self.folds),
+            reviews=data.known_reviews,
+            noise_correction=self.options.noise_correction,
+            false_alarms=False if stated is None and data.graph.confirmed_only else stated,
+            ranks=self.ranks,
         )
         self._inputs = ensemble.network.inputs(ensemble.pipeline.transform(self.folds.fit_split.graph))
         self._features = self._inputs.features.to(sampling_device(self.device, self._inputs.features.nbytes))
@@ -272,7 +277,8 @@ class NRGL(EnsembleModule):
 
     def keep_epoch(self) -> None:
         """Let the averaged weights score, with what was fitted to their out-of-fold logits."""
-        self.ensemble.keep(self.ema_network.state_dict(), self.evaluation().decision)
+        evaluation = self.evaluation()
+        self.ensemble.keep(self.ema_network.state_dict(), evaluation.decision, evaluation.val_scores)
 
     def validation_step(self, part: Split) -> None:
         if self.trainer.state.fn != "fit":

@@ -141,8 +141,8 @@ def test_features_that_do_not_match_are_refused():
     model = fit(quiet_data(graph))
     with pytest.raises(InputError, match="lacks the feature 'account_age'"):
         model.score(replace(graph, x=graph.x[:, 1:], columns=graph.columns[1:]))
-    with pytest.raises(InputError, match="has no relation 'transfer'"):
-        model.score(graph.with_relations(["shared_device"]))
+    with pytest.raises(InputError, match="has no relation 'shared_device'"):
+        model.score(graph.with_relations([]))
 
 
 def test_a_temporal_source_may_grow_but_not_put_learned_nodes_to_the_test():

@@ -69,10 +69,10 @@ def test_predict_uses_the_new_tables_alone_and_keeps_ids_as_text(tmp_path, monke
     assert "is the input" in refused(*new, "--data.edges=new_edges.tsv", "--out=new.csv")
     capsys.readouterr()
     for out in ("scores.csv", "scores.parquet"):
-        nrgl(*new, "--data.edges=new_edges.tsv", "--out", out)
+        with pytest.warns(UserWarning, match="unknown to the model: 'phones'"):
+            nrgl(*new, "--data.edges=new_edges.tsv", "--out", out)
     printed = capsys.readouterr().out
     assert "note" in printed
-    assert "ignores: phones" in printed
     exact = pd.read_parquet("scores.parquet").set_index("id").score
     assert set(pd.read_csv("scores.csv", dtype=str).id) == set(nodes.id) - {"=1+1"} | {"'=1+1"}
     expected = NRGL.load_from_checkpoint("run/best.ckpt").score(nodes, edges)

@@ -30,7 +30,8 @@ class Grid:
     Args:
         methods: Each method's name, and its class path or its `class_path` and `init_args`.
         datasets: Each data set's name, and its `--data` options. `$VARIABLES` in its paths are expanded.
-            `generated` may hold the arguments of a `GeneratedTable` instead of a source.
+            `generated` may hold the arguments of a `GeneratedTable` instead of a source, and `seeds` may
+            limit a large set to some of the seeds.
         noise: Each kind of noise, and its rates.
         seeds: Each fixes a split, its noise and the training.
         only: Run just these methods, or these data sets, or both.
@@ -61,6 +62,8 @@ class Grid:
         chosen = product(self.seeds, self._chosen(self.datasets), noise, self._chosen(self.methods))
         for seed, dataset, (kind, rate), method in chosen:
             settings = {"source": dataset, **self.datasets[dataset]}
+            if seed not in settings.pop("seeds", self.seeds):
+                continue
             settings |= {name: os.path.expandvars(settings[name]) for name in ("source", "edges") if settings.get(name)}
             yield Cell(method, dataset, kind, rate, seed, self.methods[method], settings)
 

@@ -9,6 +9,7 @@ from jsonargparse import Namespace
 
 from nrgl_lightning.errors import InputError, require
 from nrgl_lightning.io.output import check_table_path, table_columns
+from nrgl_lightning.io.reviews import has_answers
 from nrgl_lightning.io.sources import source_files
 from nrgl_lightning.utils.values import as_list
 
@@ -36,6 +37,8 @@ def refuse_input(path: Path, inputs: Sequence[Path]) -> None:
 def check_table_out(path: Path, columns: Collection[str], inputs: Sequence[Path], overwrite: bool) -> None:
     """Refuse to replace a table that has more than the `columns` that the command can write."""
     check_table_path(path)
+    if has_answers(path):
+        raise InputError(f"{path}: is a queue with answers in it, and is never replaced. Choose another --out.")
     _check_replaceable(path, table_columns, columns, inputs, overwrite)
 
 

@@ -14,6 +14,7 @@ from scipy.special import rel_entr
 
 from nrgl_lightning.data.clocks import follows_time
 from nrgl_lightning.data.columns import Column, Kind
+from nrgl_lightning.data.graph import NO_ENTITY, Graph
 from nrgl_lightning.data.rounding import without_last_digits
 from nrgl_lightning.data.text import quote
 
@@ -293,3 +294,13 @@ def _comparable(values: np.ndarray) -> np.ndarray:
 
 def _shares(now: float, was: float) -> str:
     return f"{now:.1%} of rows, against {was:.1%} in training."
+
+
+def new_entity_shares(graph: Graph, nodes: np.ndarray) -> dict[str, float]:
+    """For each `link_by` column, the share of `nodes` whose value is on no row that they could be linked to."""
+    shares = {}
+    for name, codes in graph.entities.items():
+        if name in graph.relations:
+            is_new = (codes[nodes] != NO_ENTITY) & (graph.relations[name].degree[nodes] == 0)
+            shares[name] = float(is_new.mean())
+    return shares

@@ -33,8 +33,6 @@ from nrgl_lightning.errors import InputError, Problems, nearest
 class Schema:
     """Feature columns and relations, by name, and the rules by which training read its tables.
 
-    The defaults from `time_column` on read tables as a checkpoint of format 1 did.
-
     Args:
         columns: The features, with their reading rules. A category column lists only its common values.
         relations: The relations' names.
@@ -172,10 +170,11 @@ class Schema:
                     lines.append(judge_values(graph.origin, found.name, values, self._val_share(found.name)))
         edges = unknown_edges(graph, rows, self.unused_relations(graph))
         if edges.count:
+            usual = self.val_unknown_edges if self.relations else 1.0  # without relations, none can be renamed
             matched = self._matched_relations(graph)
             silent = [name for name in self.relations if name not in matched or not matched[name].degree[rows].any()]
             with problems.collect():
-                lines.append(judge_edges(graph.origin, edges, silent, self.val_unknown_edges))
+                lines.append(judge_edges(graph.origin, edges, silent, usual))
         problems.stop()
         return lines
 

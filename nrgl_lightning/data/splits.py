@@ -20,7 +20,7 @@ class Split:
     labels: Tensor  # int64 [n], as given: with any injected noise
     verified: Tensor  # bool [n]
     maturity: Tensor | None = None  # float64 [n]: the chance that a report, if one ever comes, has come by now
-    posterior: Tensor | None = None  # float64 [n]: the chance of being an anomaly, given the label and the reviews
+    posterior: Tensor | None = None  # float64 [n]: the chance of being an anomaly, where reviews tell; else NaN
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -40,7 +40,12 @@ class Split:
     @property
     def targets(self) -> Tensor:
         """What a model learns from, in [0, 1]: the given labels, or what reviews make of them."""
-        return self.labels.double() if self.posterior is None else self.posterior
+        return self.labels.double() if self.posterior is None else self.posterior.where(self.corrected, self.labels)
+
+    @property
+    def corrected(self) -> Tensor:
+        """Bool [n]: where reviews have put a target in place of the label."""
+        return torch.zeros_like(self.verified) if self.posterior is None else ~self.posterior.isnan()
 
     @property
     def times(self) -> np.ndarray:

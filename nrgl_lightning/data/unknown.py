@@ -68,12 +68,12 @@ def judge_values(origin: str, column_name: str, unknown: Unknown, val_share: flo
 
 
 def judge_edges(origin: str, unknown: Unknown, silent: list[str], val_share: float) -> str:
-    """A line on unknown relations, or an error if they seem to replace the `silent` known ones."""
+    """A line on unknown relations, or an error if they are most edges or seem to replace the `silent` known ones."""
     seen = f"{origin}: {unknown.count:,} of {unknown.total:,} edges have relations unknown to the model: "
     seen += f"{unknown.names()}."
     if silent:
         seen += f" There are no edges of {listing([quote(name) for name in silent], MAX_NAMED)}."
-    if silent and unknown.alarming(RENAMED_SHARE, val_share):
+    if unknown.alarming(RENAMED_SHARE if silent else MOST, val_share):
         raise InputError(
             f"{seen} If a relation was renamed, restore its name of training. If it is new, train again, "
             "or remove its edges to score without them."

@@ -77,7 +77,7 @@ class FlowFeatures(FeatureGroup):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        features = [Feature(**{**plain, "sources": tuple(plain["sources"])}) for plain in state["features"]]
+        features = [Feature(**{**plain, "sources": tuple(plain["sources"])}) for plain in state["kept"]]
         return cls(tuple(features), tuple(state["undirected"]))
 
 

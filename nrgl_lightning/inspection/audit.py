@@ -1,5 +1,7 @@
 """Which labels to re-check."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,6 +12,7 @@ from nrgl_lightning.labels.decision import Decision
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.noise import FlipRates, NoiseModel
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
+from nrgl_lightning.models.review_findings import noise_inputs, with_answers
 
 LEAST_MISSED = 0.01  # no source of labels is perfect, so a normal label on a high score is always worth a look
 ENSEMBLE_SHARE = 0.5  # of the way from one fold's logit to the mean of all
@@ -28,8 +31,7 @@ def audit(model: Model, data: LabelledGraph, ordered: bool = True) -> dict[str, 
         >>> list(audit(model, model.data()))
         ['id', 'given_label', 'suggested_label', 'suspicion']
     """
-    ensemble = ensemble_of(model)
-    wrong = suspicion(training_logits(ensemble, data), data.known, ensemble.decision, ensemble.noise_model)
+    _, wrong = judged_labels(ensemble_of(model), data)
     given = data.known.labels
     order = wrong.argsort(descending=True, stable=True) if ordered else torch.arange(len(given))
     return {
@@ -45,6 +47,14 @@ def changed(labels: dict[str, np.ndarray]) -> np.ndarray:
     return labels["suggested_label"] != labels["given_label"]
 
 
+def judged_labels(ensemble: Ensemble, data: LabelledGraph) -> tuple[Tensor, Tensor]:
+    """For `data.known`: each node's out-of-fold score, and the probability that its label is wrong."""
+    decision = ensemble.decision
+    logits = training_logits(ensemble, data)
+    labels = _reviewed(ensemble, data, logits)
+    return decision.probability(logits), suspicion(logits, labels, decision, ensemble.estimated_noise(decision.noise))
+
+
 def training_logits(ensemble: Ensemble, data: LabelledGraph) -> Tensor:
     """Blended logits for `data.known`, which owe nothing to each node's own label."""
     decision = ensemble.decision
@@ -58,7 +68,8 @@ def training_logits(ensemble: Ensemble, data: LabelledGraph) -> Tensor:
     by_fold = ensemble.known_logits(folds)
     out_of_fold = folds.out_of_fold(by_fold)
     log_odds = decision.calibration.log_odds(out_of_fold)
-    posterior = _rates(data.known, decision, ensemble.noise_model).posterior(log_odds, data.known.targets)
+    labels = _reviewed(ensemble, data, out_of_fold)
+    posterior = _rates(labels, ensemble.estimated_noise(decision.noise)).posterior(log_odds, labels.targets)
     return debiased_logits(out_of_fold, by_fold.mean(1), posterior - log_odds.sigmoid())
 
 
@@ -74,24 +85,31 @@ def debiased_logits(out_of_fold: Tensor, mean: Tensor, gradient: Tensor) -> Tens
     return out_of_fold + ENSEMBLE_SHARE * (gap - memorised)
 
 
-def suspicion(logits: Tensor, labels: Split, decision: Decision, noise_model: type[NoiseModel] = NoiseModel) -> Tensor:
+def suspicion(logits: Tensor, labels: Split, decision: Decision, noise: NoiseModel) -> Tensor:
     """The probability that each of `labels` is wrong, from plain out-of-fold `logits` [n].
 
     The calibration's floor takes anomaly labels on normal-looking rows to be right. They are false alarms after all
     with the estimate's `doubt`.
     """
-    if labels.posterior is not None:
-        return (labels.posterior - labels.labels).abs()
     calibration = decision.calibration
     log_odds = calibration.log_odds(logits)
-    wrong = _rates(labels, decision, noise_model).wrong(log_odds, labels.labels)
+    wrong = _rates(labels, noise).wrong(log_odds, labels.labels)
     if calibration.floor > 0:
         owed_to_floor = 1 - calibration.visible(logits).sigmoid() / log_odds.sigmoid()
         wrong = wrong + decision.noise.doubt * owed_to_floor.clamp(min=0) * labels.labels
-    return wrong * ~labels.verified
+    return torch.where(labels.corrected, (labels.targets - labels.labels).abs(), wrong * ~labels.verified)
 
 
-def _rates(labels: Split, decision: Decision, noise_model: type[NoiseModel]) -> FlipRates:
-    estimate = decision.noise
-    missed = max(estimate.anomaly_as_normal.value, LEAST_MISSED)
-    return noise_model(estimate.normal_as_anomaly.value, missed).rates(labels)
+def _rates(labels: Split, noise: NoiseModel) -> FlipRates:
+    return replace(noise, anomaly_as_normal=max(noise.anomaly_as_normal, LEAST_MISSED)).rates(labels)
+
+
+def _reviewed(ensemble: Ensemble, data: LabelledGraph, logits: Tensor) -> Split:
+    """`data.known`, with what any reviews make of each label."""
+    labels = data.known
+    if ensemble.reviews and ensemble.reviews.by_features:
+        x, _ = noise_inputs(ensemble.pipeline, ensemble.folds(data))
+        log_odds = ensemble.decision.calibration.log_odds(logits).numpy()
+        posterior = ensemble.reviews.by_features.posterior(x, log_odds, labels.labels.numpy())
+        labels = replace(labels, posterior=torch.from_numpy(posterior))
+    return with_answers(labels, data.known_reviews)

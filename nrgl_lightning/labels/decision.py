@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nrgl_lightning.labels.estimates import NoiseEstimate
+from nrgl_lightning.labels.estimates import SHARES, Estimate, NoiseEstimate
 
 LEAST_FLOOR = 1e-300  # as good as 0, with a finite logarithm
 
@@ -43,6 +43,7 @@ class Decision:
         calibrates: Whether scores are calibrated. If not, the calibration serves only the audit.
         threshold: The score from which a node is flagged.
         noise: How many labels are wrong.
+        alerts: The true `precision` and `recall` at the threshold, where reviews tell.
         daily_alerts: Pairs of alerts a day and the threshold that gave them in validation, where rows have dates.
     """
 
@@ -52,13 +53,28 @@ class Decision:
     calibrates: bool = True
     threshold: float = 0.5
     noise: NoiseEstimate = field(default_factory=NoiseEstimate)
+    alerts: dict[str, Estimate] = field(default_factory=dict)
     daily_alerts: list[list[float]] = field(default_factory=list)
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> "Decision":
         """The inverse of `dataclasses.asdict`."""
         parts = {"calibration": Calibration(**plain["calibration"]), "noise": NoiseEstimate.from_dict(plain["noise"])}
-        return cls(**{**plain, **parts})
+        alerts = {name: Estimate(**estimate) for name, estimate in plain["alerts"].items()}
+        return cls(**{**plain, **parts, "alerts": alerts})
+
+    def estimates(self) -> dict[str, Estimate]:
+        """The flip rates, the prevalence, and any true precision and recall."""
+        return {**{name: getattr(self.noise, name) for name in SHARES}, **self.alerts}
+
+    def figures(self) -> dict[str, float]:
+        """Each estimate under `estimated/<name>`, and its range under the same with `_low` and `_high`."""
+        figures = {}
+        for name, estimate in self.estimates().items():
+            figures[f"estimated/{name}"] = estimate.value
+            figures[f"estimated/{name}_low"] = estimate.low
+            figures[f"estimated/{name}_high"] = estimate.high
+        return figures
 
     @property
     def slope(self) -> float:

@@ -50,7 +50,7 @@ class Division:
 
 
 def divide(logits: Tensor, labels: Split, percentile: float, confidence: float, rates: FlipRates | None) -> Division:
-    """Divide the given `labels` [n] by the two views' `logits` [n, 2]. Verified labels are always clean.
+    """Divide the given `labels` [n] by the two views' `logits` [n, 2]. Verified and reviewed ones are clean.
 
     - Clean: the mutual loss −log P_ho(y) − log P_he(y) is at most its `percentile` quantile, or its mean.
     - Confident: not clean, both views predict the other class z, and μ = √(P_ho(z) P_he(z)) exceeds
@@ -63,7 +63,7 @@ def divide(logits: Tensor, labels: Split, percentile: float, confidence: float, 
     given = labels.labels
     against = logits.double() * (1 - 2 * given[:, None])
     mutual_loss = softplus(against).sum(1)
-    clean = labels.verified.clone()
+    clean = labels.verified | labels.corrected
     groups = given if rates else torch.zeros_like(given)
     for group in groups.unique():
         losses = mutual_loss[groups == group]

@@ -87,16 +87,6 @@ class NoiseEstimate:
         """The inverse of `dataclasses.asdict`."""
         return cls(doubt=plain["doubt"], **{name: Estimate(**plain[name]) for name in SHARES})
 
-    def figures(self) -> dict[str, float]:
-        """Each guess under `estimated/<name>`, and its range under the same with `_low` and `_high`."""
-        figures = {}
-        for name in SHARES:
-            estimate = getattr(self, name)
-            figures[f"estimated/{name}"] = estimate.value
-            figures[f"estimated/{name}_low"] = estimate.low
-            figures[f"estimated/{name}_high"] = estimate.high
-        return figures
-
 
 def estimate_noise(
     logits: np.ndarray, labels: np.ndarray, verified: np.ndarray, false_alarms: bool | None = None

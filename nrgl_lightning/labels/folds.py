@@ -1,6 +1,6 @@
 """Which labels a model learns from, and which fold holds each out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -43,6 +43,14 @@ class Folds:
     def selection_rows(self) -> slice:
         """The rows of `known` that choose between models. Of periods, only the last is judged from its past alone."""
         return self.val_rows if self.by_time else self.unseen_rows
+
+    def with_labels(self, known: Split) -> "Folds":
+        """The same folds, with the posteriors that `known` has for the same nodes."""
+        assert known.posterior is not None
+        train = replace(self.train, posterior=known.posterior[: len(self.train)])
+        val = replace(self.val, posterior=known.posterior[self.val_rows])
+        fit_split = replace(self.fit_split, posterior=known.posterior[: len(self.fit_split)])
+        return replace(self, train=train, val=val, known=known, fit_split=fit_split)
 
     def splits(self) -> list[Split]:
         """The nodes of `known`, each in the graph that it is scored in."""

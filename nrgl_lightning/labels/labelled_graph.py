@@ -18,14 +18,17 @@ from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import require
 from nrgl_lightning.io.options import SourceOptions
+from nrgl_lightning.io.reviews import read_reviews
 from nrgl_lightning.labels import backtest
 from nrgl_lightning.labels.copies import copy_groups
 from nrgl_lightning.labels.corruption import NoiseKind, corrupt
 from nrgl_lightning.labels.folds import Folds, periods
+from nrgl_lightning.labels.queue import Reviews
 from nrgl_lightning.utils.seeding import stream
 
 FIT_PARTS = ("train", "val")
 TWO_WAY_NOISE = ("uniform", "instance")  # at a rate of one half, these leave nothing to learn
+SAME_ROWS = 1.5  # within this factor, the rows that reviews stand for can be the rows that are learned from
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -40,6 +43,7 @@ class LabelledGraph(SourceOptions):
         noise_kind: Flip any label (`uniform`), only anomalies (`missed`), any label by its features (`instance`),
             or anomalies by one column (`selected`).
         clean_validation: Trust the validation labels and flip none of them, as in the paper.
+        reviews: A queue with `verified_label` filled in, or a list of them with the oldest round first.
         max_val_nodes: Of more validation nodes than this, use a sample each epoch, and learn from none.
         seed: Fixes the split, the noise and the batches. Default: that of `seed_everything`, else 0.
     """
@@ -49,6 +53,7 @@ class LabelledGraph(SourceOptions):
     noise_rate: float = 0.0
     noise_kind: NoiseKind = "uniform"
     clean_validation: bool = False
+    reviews: Any = None
     max_val_nodes: int = 200_000
     seed: int = None  # type: ignore[assignment]  # settled below
 
@@ -144,6 +149,27 @@ class LabelledGraph(SourceOptions):
         """The training and then the validation nodes, numbered in the whole graph."""
         return self._whole_parts["train"] + self._whole_parts["val"]
 
+    @cached_property
+    def all_reviews(self) -> Reviews:
+        """Every answer in `reviews`, numbered in the whole graph."""
+        if self.reviews is None:
+            return Reviews(np.zeros(0, np.int64), np.zeros(0, np.int8), np.zeros(0))
+        return read_reviews(self.reviews, self.source_graph.ids, self.table_options())
+
+    @cached_property
+    def known_reviews(self) -> Reviews:
+        """The answers for `known`, numbered in it. If they were drawn from far fewer rows, they have no chances."""
+        reviews = self.all_reviews.among(self.known.nodes.numpy())
+        if SAME_ROWS * np.nansum(1 / reviews.chances) >= len(self.known):
+            return reviews
+        return replace(reviews, chances=np.full(len(reviews), np.nan))
+
+    @property
+    def reviews_fingerprint(self) -> str | None:
+        """A hash of the answers that are learned from, if there are any."""
+        reviews = self.known_reviews
+        return digest(reviews.nodes, reviews.answers) if len(reviews) else None
+
     def folds(self, count: int, learn_from_validation: bool, whole_validation: bool = False) -> Folds:
         """Divide the labels among `count` models.
 
@@ -159,7 +185,7 @@ class LabelledGraph(SourceOptions):
                 fold_index = torch.cat([periods(train, count - 1), torch.full((len(val),), count - 1)])
                 return Folds(train, val, self.known, train + val, fold_index, count, by_time=True)
             return Folds(train, val, self.known, train + val, self._random_folds(self.known, count), count)
-        rows = slice(None) if whole_validation else self._val_sample
+        rows = slice(None) if whole_validation or self.reviews is not None else self._val_sample
         known = self._whole_parts["train"] + self._whole_parts["val"].take(rows)
         return Folds(train, val.take(rows), known, train, self._random_folds(self._whole_parts["train"], count), count)
 

@@ -105,7 +105,7 @@ class NoiseModel:
         """
         maturity = torch.ones(len(labels), dtype=torch.float64) if labels.maturity is None else labels.maturity
         rates = FlipRates(self.normal_as_anomaly * maturity, 1 - (1 - self.anomaly_as_normal) * maturity)
-        return rates.unless(labels.verified | (labels.posterior is not None))
+        return rates.unless(labels.verified | labels.corrected)
 
 
 def is_mature(labels: Split) -> Tensor:

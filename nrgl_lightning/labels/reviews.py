@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
-from nrgl_lightning.labels.noise import FlipRates
+from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.labels.normal_scores import NormalScores
 from nrgl_lightning.labels.queue import Reviews
 
@@ -76,12 +76,12 @@ class Truth:
     """What `fit_truth` finds."""
 
     posterior: np.ndarray  # [n] the probability of fraud: a soft target. A reviewed row has its answer
-    rates: FlipRates  # of the given labels, averaged over each true class
+    rates: NoiseModel  # of the given labels, averaged over each true class
     noise: ReviewedNoise
 
 
 def fit_truth(
-    given: np.ndarray, pilot_logits: np.ndarray, features: np.ndarray, reviews: Reviews, fallback: FlipRates
+    given: np.ndarray, pilot_logits: np.ndarray, features: np.ndarray, reviews: Reviews, fallback: NoiseModel
 ) -> Truth:
     """Fit the model by its posterior mode.
 
@@ -132,7 +132,7 @@ def _label_weight(given: np.ndarray) -> float:
     return min(1.0, max(LABEL_BUDGET / len(given), RARE_LABEL_BUDGET / rarer))
 
 
-def _prior(given: np.ndarray, fallback: FlipRates, num_reviews: int, num_inputs: int) -> tuple[np.ndarray, np.ndarray]:
+def _prior(given: np.ndarray, fallback: NoiseModel, num_reviews: int, num_inputs: int) -> tuple[np.ndarray, np.ndarray]:
     """The means and standard deviations [2 + D, 3] of the weights."""
     each_input = np.array(FEATURE_SPREAD) / np.sqrt(max(num_inputs, 1))
     spread = np.repeat([INTERCEPT_SPREAD, PILOT_SPREAD, each_input], [1, 1, num_inputs], axis=0)
@@ -183,10 +183,10 @@ def _posterior(log_odds: np.ndarray, given: np.ndarray) -> np.ndarray:
     return expit(joint[:, ANOMALY] - joint[:, NORMAL])
 
 
-def _class_rates(posterior: np.ndarray, given: np.ndarray) -> FlipRates:
+def _class_rates(posterior: np.ndarray, given: np.ndarray) -> NoiseModel:
     false_alarm = (1 - posterior)[given == ANOMALY].sum() / max((1 - posterior).sum(), 1)
     missed = posterior[given == NORMAL].sum() / max(posterior.sum(), 1)
-    return FlipRates(float(false_alarm), float(missed))
+    return NoiseModel(float(false_alarm), float(missed))
 
 
 def _restated(inputs: NormalScores, scaled: np.ndarray, log_odds: np.ndarray) -> ReviewedNoise:

@@ -29,11 +29,17 @@ def describe_split(data: LabelledGraph) -> list[str]:
 
 
 def split_notes(data: LabelledGraph) -> list[str]:
-    """Copies that were kept together, and labels that came too late to learn from."""
+    """Copies that were kept together, reviews, and labels that came too late to learn from."""
     lines = []
     if data.copy_groups is not None:
         copies = len(data.copy_groups) - len(data.copy_groups.unique())
         lines.append(f"{copies:,} rows are copies of another row. Each stays in that row's part and fold.")
+    if data.reviews is not None:
+        reviews = data.known_reviews
+        differ = int((reviews.answers != data.known.labels.numpy()[reviews.nodes]).sum())
+        lines.append(f"Reviews: {len(reviews):,} answers are learned from, of which {differ:,} differ from the label.")
+        if others := len(data.all_reviews) - len(reviews):
+            lines.append(f"{others:,} more answers are of test rows or of rows without a known label, and never train.")
     if data.training_date is not None:
         labelled = int((data.oracle_labels[data.graph.scored] >= 0).sum())
         late = labelled - sum(len(data.parts[name]) for name in (*FIT_PARTS, "test"))

@@ -1,7 +1,9 @@
 """Putting an untrained ensemble together from the training data."""
 
+import numpy as np
 from torch import Tensor
 
+from nrgl_lightning.data.drift import Reference, new_entity_shares
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.folds import Folds
@@ -10,6 +12,8 @@ from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.models.ensemble import NETWORK, Ensemble
 from nrgl_lightning.models.network_member import NetworkMember, Template
 from nrgl_lightning.models.record import TrainingRecord
+
+MAX_REFERENCE_ROWS = 50_000  # far more than any change worth a warning needs
 
 
 def fit_preprocessing(
@@ -27,7 +31,18 @@ def fit_preprocessing(
     )  # which summarises a row's neighbours already
     pipeline = FeaturePipeline.fit(schema, labels, groups, 0 if has_history else encoder.max_neighbour_columns)
     network = NetworkMember.untrained(template, pipeline.transform(labels.graph), folds)
-    return Ensemble(pipeline, {NETWORK: network}, TrainingRecord.of(data, learn_from_validation), noise_model)
+    record = TrainingRecord.of(data, learn_from_validation)
+    return Ensemble(pipeline, {NETWORK: network}, record, noise_model, _reference(pipeline, folds))
+
+
+def _reference(pipeline: FeaturePipeline, folds: Folds) -> Reference:
+    """A summary of the training graph's rows, labelled or not. Its scores are filled in with each better epoch."""
+    graph = pipeline.transform(folds.fit_split.graph)
+    count = min(graph.num_nodes, MAX_REFERENCE_ROWS)
+    rows = np.random.default_rng(0).choice(graph.num_nodes, count, replace=False)
+    shares = new_entity_shares(folds.val.graph, folds.val.nodes.numpy())
+    time = None if graph.time is None else graph.time[rows]
+    return Reference.of(graph.columns, graph.x[rows], np.zeros(1), shares, time)
 
 
 def other_logits(ensemble: Ensemble, folds: Folds) -> dict[str, Tensor]:

@@ -21,26 +21,29 @@ from nrgl_lightning.utils.seeding import derive_seed, stream
 SETTINGS = {
     "objective": "none",
     "learning_rate": 0.1,
-    "num_leaves": 24,
+    "num_leaves": 16,
     "min_data_in_leaf": 20,
-    "feature_fraction": 0.5,
+    "feature_fraction": 0.4,
     "bagging_fraction": 0.8,
     "bagging_freq": 1,
-    "lambda_l2": 5,
-    "max_delta_step": 4,  # where anomalies are rare, the first Newton steps would be in the hundreds
+    "lambda_l2": 8,
+    "max_delta_step": 2,  # where anomalies are rare, the first Newton steps would be in the hundreds
     "feature_pre_filter": False,
     "force_col_wise": True,
     "deterministic": True,
     "verbose": -1,
 }
-FEW_LABELS = 20_000  # below this, random split points overfit less than the best ones
+# Below either of these, random split points overfit less than the best ones.
+FEW_LABELS = 20_000
+FEW_ANOMALIES = 1000
 ROUNDS_PER_CHECK = 20
 MAX_CHECKS = 30
 PATIENCE = 2  # checks
-# Beyond these, more normal rows add time and nothing else. The rest is sampled, and weighted to match.
+# Beyond these, more normal rows add time and little else. The rest is sampled, and weighted to match.
 NORMALS_PER_ANOMALY = 15
 LEAST_NORMALS = 40_000
 MAX_ROWS_PER_CLASS = 150_000
+PILOT_ROUNDS = 40
 
 
 @dataclass
@@ -112,7 +115,14 @@ def _boosters(x: np.ndarray, folds: Folds, seed: int) -> list[FoldBooster]:
 
     labels = folds.fit_split
     sampled, weights = thinned(labels, seed)
-    settings = {**SETTINGS, "extra_trees": len(labels) < FEW_LABELS, "num_threads": torch.get_num_threads()}
+    has_few = len(labels) < FEW_LABELS or int(labels.labels.sum()) < FEW_ANOMALIES
+    threads = torch.get_num_threads()
+    settings = {**SETTINGS, "extra_trees": has_few, "num_threads": threads}
+    if len(sampled) < len(labels):  # the few normal rows that look like anomalies must not be lost
+        rows = lightgbm.Dataset(x[sampled.numpy()], labels.labels[sampled].numpy())
+        pilot = lightgbm.train({**settings, "objective": "binary"}, rows, PILOT_ROUNDS)
+        hardness = torch.from_numpy(pilot.predict(x[: len(labels)], num_threads=threads)).float()
+        sampled, weights = thinned(labels, seed, hardness + hardness[labels.labels == 0].mean())
     whole = lightgbm.Dataset(x[sampled.numpy()], labels.labels[sampled].numpy(), params=settings).construct()
     unfitted = torch.arange(len(labels), len(folds.known))
     boosters = []
@@ -129,11 +139,17 @@ def _boosters(x: np.ndarray, folds: Folds, seed: int) -> list[FoldBooster]:
     return boosters
 
 
-def thinned(labels: Split, seed: int) -> tuple[Tensor, Tensor]:
-    """The places of the labels that trees learn from, and weights by which those stand for all."""
+def thinned(labels: Split, seed: int, hardness: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """The places of the labels that trees learn from, and weights by which those stand for all.
+
+    A normal row is drawn in proportion to its `hardness` [n].
+    """
     is_anomaly = labels.labels == 1
-    limit = max(NORMALS_PER_ANOMALY * int(is_anomaly.sum()), LEAST_NORMALS)
-    normal_chance = min(limit, MAX_ROWS_PER_CLASS) / (~is_anomaly).sum()
+    limit = min(max(NORMALS_PER_ANOMALY * int(is_anomaly.sum()), LEAST_NORMALS), MAX_ROWS_PER_CLASS)
+    normal_chance = torch.ones(len(labels))
+    if (~is_anomaly).sum() > limit:
+        hardness = normal_chance if hardness is None else hardness
+        normal_chance = limit * hardness / hardness[~is_anomaly].sum()
     chance = torch.where(is_anomaly, MAX_ROWS_PER_CLASS / is_anomaly.sum(), normal_chance).clamp(max=1)
     sampled = (torch.rand(len(labels), generator=stream(seed, "thinning")) < chance).nonzero()[:, 0]
     return sampled, 1 / chance[sampled]

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nrgl_lightning.data.drift import Distribution, Reference, new_entity_shares
 from nrgl_lightning.data.graph import UNLABELLED, Graph
 from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.data.schema import Schema
@@ -16,6 +17,7 @@ from nrgl_lightning.errors import InputError, require, warn
 from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
 from nrgl_lightning.io.options import SOURCE_COMPANIONS, SourceOptions
 from nrgl_lightning.labels.decision import Decision, blend
+from nrgl_lightning.labels.estimates import NoiseEstimate
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.noise import NoiseModel
@@ -23,6 +25,7 @@ from nrgl_lightning.models.checkpoint import ensemble_state, read_checkpoint
 from nrgl_lightning.models.member import Member
 from nrgl_lightning.models.network_member import NetworkMember, Template
 from nrgl_lightning.models.record import TrainingRecord
+from nrgl_lightning.models.review_findings import ReviewFindings
 from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 from nrgl_lightning.utils.classes import class_path, import_class
 
@@ -45,6 +48,8 @@ class Ensemble:
         members: The network, under `network`, and any others by name. They share the same folds.
         record: What is remembered of the training data.
         noise_model: The class that gives each row's flip rates.
+        reference: What the training rows and their scores were like, to notice drift.
+        reviews: What re-checked labels showed, if there were any.
         fitted: The members' weights, the calibration and the threshold. None until an epoch has been kept.
         fixed_threshold: The user's own threshold, if there is one.
     """
@@ -53,6 +58,8 @@ class Ensemble:
     members: dict[str, Member]
     record: TrainingRecord
     noise_model: type[NoiseModel] = NoiseModel
+    reference: Reference | None = None
+    reviews: ReviewFindings | None = None
     fitted: Decision | None = None
     fixed_threshold: float | None = None
     _passes: PerGraph[Tensor] = field(default_factory=PerGraph, repr=False)
@@ -115,10 +122,15 @@ class Ensemble:
         data.follow(self.schema, self.record.rules)
 
     def predict(self, graph: Graph, has_history: bool, ranks: ProcessGroup = ALONE) -> Tensor:
-        """The scores of all rows but those of history, after `check` and with its warnings."""
+        """The scores of all rows but those of history, after `check`, with its warnings and any of drift."""
         warnings = self.check(graph, has_history)
         scored = torch.from_numpy(graph.scored)
-        scores = self.decision.probability(self.fold_logits(self.pipeline.transform(graph), scored, ranks).mean(1))
+        transformed = self.pipeline.transform(graph)
+        scores = self.decision.probability(self.fold_logits(transformed, scored, ranks).mean(1))
+        if self.reference and not self.record.has_rows(graph):
+            shares = new_entity_shares(graph, graph.scored)
+            changes = self.reference.compare(transformed.x[graph.scored], scores.numpy(), shares)
+            warnings += [f"{graph.origin}: {change}" for change in changes]
         if ranks.rank == 0:
             warn(warnings)
         return scores
@@ -162,6 +174,12 @@ class Ensemble:
         by_member = {name: self.members[name].contributions(transformed, nodes, typical) for name in weights}
         return self.decision.slope * blend(by_member, weights)
 
+    def estimated_noise(self, estimate: NoiseEstimate) -> NoiseModel:
+        """The noise model at the best guess of both class rates. Reviews know better than the labels alone."""
+        if self.reviews:
+            return self.noise_model(**asdict(self.reviews.class_rates))
+        return self.noise_model(estimate.normal_as_anomaly.value, estimate.anomaly_as_normal.value)
+
     def folds(self, data: LabelledGraph, whole_validation: bool = True) -> Folds:
         """The folds that the members share on the training data."""
         count = self.network.best_network.members
@@ -184,15 +202,20 @@ class Ensemble:
             return decision.probability(folds.out_of_fold(self.known_logits(folds, ranks))[folds.val_rows])
         return self.scores_of(part.graph, part.nodes, ranks)
 
-    def keep(self, weights: Mapping[str, Tensor], decision: Decision) -> None:
-        """Score with these weights of the network, and this decision."""
+    def keep(self, weights: Mapping[str, Tensor], decision: Decision, val_scores: Tensor) -> None:
+        """Score with these weights of the network, and this decision, which gave `val_scores`."""
+        if self.reference:
+            self.reference = replace(self.reference, scores=Distribution.of(val_scores.numpy()))
         self.network.best_network.load_state_dict(weights)
         self.fitted = decision
         self._passes.clear()
 
-    def replace_other_members(self, members: Mapping[str, Member]) -> None:
-        """Keep the network, and put `members` beside it."""
-        self.members = {NETWORK: self.network, **members}
+    def start_anew(self, record: TrainingRecord) -> None:
+        """Forget all but the features and the network's weights, before training on other data."""
+        self.record = record
+        self.members = {NETWORK: self.network}
+        self.reviews = None
+        self.fitted = None
 
     def to(self, device: torch.device) -> Self:
         """Score on `device` from now on."""
@@ -208,6 +231,8 @@ class Ensemble:
             "members": {name: {"class_path": class_path(type(one)), "state": one.state()} for name, one in members},
             "record": self.record.state(),
             "noise_model": class_path(self.noise_model),
+            "reference": self.reference and self.reference.state(),
+            "reviews": self.reviews and self.reviews.state(),
             "decision": self.fitted and asdict(self.fitted),
             "fixed_threshold": self.fixed_threshold,
         }
@@ -226,6 +251,8 @@ class Ensemble:
             members=members,
             record=TrainingRecord.from_state(state["record"]),
             noise_model=import_class(state["noise_model"], NoiseModel),
+            reference=state["reference"] and Reference.from_state(state["reference"]),
+            reviews=state["reviews"] and ReviewFindings.from_state(state["reviews"]),
             fitted=state["decision"] and Decision.from_dict(state["decision"]),
             fixed_threshold=state["fixed_threshold"],
         )

@@ -12,6 +12,8 @@ from nrgl_lightning.data.splits import Split
 from nrgl_lightning.labels.decision import Decision, blend
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import NoiseModel
+from nrgl_lightning.labels.queue import Reviews
+from nrgl_lightning.labels.ranges import alert_ranges, noise_ranges
 from nrgl_lightning.labels.selection import Predictions, blend_weights
 from nrgl_lightning.metrics import auroc, best_threshold, detection_metrics, macro_f1
 from nrgl_lightning.models.ensemble import NETWORK, Ensemble
@@ -34,6 +36,7 @@ class EpochEvaluation:
     val_score: float  # the higher the better
     tolerance: float  # by how much a later epoch may fall short of it, and still be preferred
     decision: Decision
+    val_scores: Tensor  # of the validation nodes, under that decision
     figures: dict[str, float]
 
 
@@ -49,6 +52,7 @@ class Evaluator:
         ensemble: The features and the members.
         folds: The labels.
         other_logits: The out-of-fold logits of each member but the network.
+        reviews: The answers for `folds.known`.
         noise_correction: See above.
         false_alarms: Whether some anomaly labels are wrong, if that is known.
         ranks: The processes that share the pass.
@@ -57,6 +61,7 @@ class Evaluator:
     ensemble: Ensemble
     folds: Folds
     other_logits: Mapping[str, Tensor]
+    reviews: Reviews
     noise_correction: bool
     false_alarms: bool | None
     ranks: ProcessGroup
@@ -90,6 +95,7 @@ class Evaluator:
             val_score=val_score,
             tolerance=TOLERANCE if self.noise_correction else 0.0,
             decision=decision,
+            val_scores=val_scores,
             figures={f"val/{name}": value for name, value in figures.items()},
         )
 
@@ -109,16 +115,20 @@ class Evaluator:
         blended = blend(by_member, weights)
 
         predictions = Predictions(blended, folds.known)[folds.unseen_rows if self.noise_correction else slice(None)]
-        estimate = predictions.estimate_noise(self.false_alarms)
-        noise = self.ensemble.noise_model(estimate.normal_as_anomaly.value, estimate.anomaly_as_normal.value)
+        given = folds.known.labels.numpy()
+        estimate = noise_ranges(given, self.reviews) or predictions.estimate_noise(self.false_alarms)
+        noise = self.ensemble.estimated_noise(estimate)
         decision = Decision(epoch, weights, predictions.calibrate(noise), self.noise_correction, noise=estimate)
         if self.noise_correction:
             anomaly = decision.probability(predictions.logits)
             threshold = best_threshold(anomaly, anomaly)
         else:
             threshold = best_threshold(decision.probability(blended[folds.val_rows]), folds.val.labels)
-        budgets = daily_alerts(decision.probability(blended[folds.val_rows]), folds.val)
-        return replace(decision, threshold=threshold, daily_alerts=budgets), blended
+        scores = decision.probability(blended)
+        ranges = alert_ranges((scores >= threshold).numpy(), given, self.reviews) if folds.count > 1 else None
+        alerts = dict(zip(("precision", "recall"), ranges or (), strict=False))
+        budgets = daily_alerts(scores[folds.val_rows], folds.val)
+        return replace(decision, threshold=threshold, alerts=alerts, daily_alerts=budgets), blended
 
 
 def daily_alerts(scores: Tensor, part: Split) -> list[list[float]]:

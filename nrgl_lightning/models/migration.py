@@ -53,6 +53,8 @@ def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
         "members": {"network": {"class_path": class_path(NetworkMember), "state": network}},
         "record": _record(stored, schema, arguments["learn_from_validation"]).state(),
         "noise_model": class_path(NoiseModel),
+        "reference": None,
+        "reviews": None,
         "decision": _decision(stored["selection"], arguments["noise_correction"]),
         "fixed_threshold": arguments["threshold"],
     }

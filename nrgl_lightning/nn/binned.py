@@ -102,10 +102,12 @@ class BinnedEncoder(Encoder):
         self.past_labels = past_labels
 
     def feature_groups(self, graph: Graph) -> list[FeatureGroup]:
-        if not self.history:
-            return []
-        history = HistoryFeatures.fit(graph, self.past_labels) if graph.is_log else None
-        return [group for group in (history, FlowFeatures.fit(graph)) if group is not None]
+        groups: list[FeatureGroup] = []
+        if self.history and graph.is_log:
+            groups.append(HistoryFeatures.fit(graph, self.past_labels))
+        if self.history and (flows := FlowFeatures.fit(graph)):
+            groups.append(flows)
+        return groups
 
     def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
         sample = measured_labels(len(nodes))

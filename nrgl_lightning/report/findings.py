@@ -9,9 +9,11 @@ from torch import Tensor
 
 from nrgl_lightning.data.graph import ANOMALY, UNLABELLED
 from nrgl_lightning.data.splits import Split
+from nrgl_lightning.errors import option
 from nrgl_lightning.inspection.audit import audit, training_logits
 from nrgl_lightning.inspection.chance import ALARM, no_better_than_chance
 from nrgl_lightning.inspection.importance import importance
+from nrgl_lightning.inspection.queue import Candidates
 from nrgl_lightning.inspection.scores import reasons_for
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.metrics import fraud_money, total_in_top
@@ -20,10 +22,12 @@ from nrgl_lightning.models.ensemble import Ensemble
 TOP_ROWS = 10
 NUM_REASONS = 3
 BUDGET_MULTIPLES = (0.25, 0.5, 1, 2, 4)  # of the number of anomalies, each rounded to one digit
-NOISE_NAMES = {
+MEANINGS = {
     "normal_as_anomaly": "normal nodes labelled as anomalies",
     "anomaly_as_normal": "anomalies labelled as normal",
     "prevalence": "true share of anomalies",
+    "precision": "true precision at the threshold",
+    "recall": "true recall at the threshold",
 }
 
 
@@ -122,16 +126,28 @@ class Findings:
 
     def closing_lines(self) -> list[str]:
         """What the labels are estimated to be, what that rests on, and any alarm."""
-        noise = self.ensemble.decision.noise
         lines = ["Estimates, with 90% ranges:"]
-        for name, meaning in NOISE_NAMES.items():
-            estimate = getattr(noise, name)
-            lines.append(f"  {meaning}: {estimate} ({estimate.span})")
-        return lines + self.label_notes() + ([f"Warning: {ALARM}"] if self.at_chance else [])
+        for name, estimate in self.ensemble.decision.estimates().items():
+            lines.append(f"  {MEANINGS[name]}: {estimate} ({estimate.span})")
+        return lines + self.label_notes + ([f"Warning: {ALARM}"] if self.at_chance else [])
 
+    @cached_property
     def label_notes(self) -> list[str]:
         """What the estimates and the scores rest on."""
-        return []
+        reviews = self.ensemble.reviews
+        if reviews is None or reviews.dependence is None:
+            needed = Candidates.of(self.ensemble, self.data).reviews_needed()
+            untested = "Too few reviews were drawn by a queue to show" if reviews else "Without reviews, nothing shows"
+            return [
+                f"{untested} whether labels are wrong at random within each class. The scores and the ranges rest "
+                f"on that assumption. About {needed:,} reviews would test it: nrgl queue {option('size', needed)}"
+            ]
+        basis = f"The ranges come from {reviews.count:,} reviews, and hold whatever the model."
+        if not reviews.dependence.found:
+            return [f"{basis} They show no sign that wrong labels depend on the features."]
+        columns = ", ".join(dict.fromkeys(reviews.dependence.columns))
+        named = f", most clearly on {columns}" if columns else ""
+        return [f"{basis} Wrong labels depend on the features{named}. All labels were corrected for that."]
 
     def _catch(self, ranking: Tensor, count: int) -> Catch:
         labels = self.part.labels

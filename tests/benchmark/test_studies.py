@@ -31,10 +31,10 @@ def test_the_oracle_gains_from_dropping_unlike_edges():
 
 def test_edge_figures_equal_a_count_over_the_edges():
     data = quiet_data(small_demo().merged())
-    model, labels = fit(data), data.oracle_labels.long()
+    model, labels = fit(data).ensemble, data.oracle_labels.long()
     source, target = data.graph.relations["edges"].matrix().nonzero()
-    with learned_weights(model, data.graph) as (_, weight):
-        like, of_anomaly = labels[source] == labels[target], labels[source] == 1
+    _, weight = learned_weights(model, model.pipeline.transform(data.graph))
+    like, of_anomaly = labels[source] == labels[target], labels[source] == 1
     found, shares = edge_study(model, data.graph, labels), like_share(model, data.graph, labels)["edges", 1]
     assert found["edges/like_weight"] == pytest.approx(float(weight[like].mean()), abs=1e-5)
     assert found["edges/unlike_weight"] == pytest.approx(float(weight[~like].mean()), abs=1e-5)

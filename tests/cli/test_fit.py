@@ -44,7 +44,16 @@ def epochs(folder):
 
 def test_a_run_folder_is_complete(run):
     assert {path.name for path in run.iterdir()} == {
-        *("config.yaml", "best.ckpt", "last.ckpt", "metrics.json", "report.html", "logs", "tensorboard")
+        *(
+            "config.yaml",
+            "best.ckpt",
+            "last.ckpt",
+            "metrics.json",
+            "importance.json",
+            "report.html",
+            "logs",
+            "tensorboard",
+        )
     }
     assert set(json.loads((run / "metrics.json").read_text())) >= METRICS
     assert "size/clean" in next(run.glob("logs/*/metrics.csv")).read_text()

@@ -8,13 +8,13 @@ import pytest
 from scipy.special import expit, logit
 
 from nrgl_lightning.labels.dependence import noise_dependence
-from nrgl_lightning.labels.noise import FlipRates
+from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.labels.queue import Reviews, draw_queue
 from nrgl_lightning.labels.reviews import ReviewedNoise, fit_truth
 
 N = 4000
 NAMES = ["signal", "other signal", "amount", "gaps", "constant", "empty", "idle"]
-FALLBACK = FlipRates(0.1, 0.3)
+FALLBACK = NoiseModel(0.1, 0.3)
 
 
 @dataclass
@@ -118,7 +118,7 @@ def test_needs_neither_features_nor_a_useful_pilot():
     plain = world(0)
     reviews = plain.reviews(300)
     for pilot in (np.zeros(N), plain.pilot):
-        truth = fit_truth(plain.given, pilot, np.empty((N, 0)), reviews, FlipRates())
+        truth = fit_truth(plain.given, pilot, np.empty((N, 0)), reviews, NoiseModel())
         assert truth.posterior.mean() == pytest.approx(plain.truth.mean(), abs=0.05)
     assert noise_dependence(plain.given, np.zeros(N), np.empty((N, 0)), [], reviews).p_value == 1
 

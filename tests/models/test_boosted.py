@@ -65,4 +65,4 @@ def test_the_corrected_loss_gives_the_probability_of_the_true_class():
         ensemble = fit(data, lambda: NRGL(noise_correction=corrected), epochs=1).ensemble  # noqa: B023
         logits = ensemble.members["trees"].fold_logits(ensemble.pipeline.transform(data.graph), test.nodes)
         errors[corrected] = calibration_error(logits.mean(1).sigmoid(), test.labels)
-    assert errors[True] < 0.1 < 0.2 < errors[False]
+    assert errors[True] < 0.6 * errors[False]

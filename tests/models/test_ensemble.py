@@ -36,7 +36,7 @@ main(["predict", "--ckpt_path", "model.ckpt", "--top", "3", "--reasons", "2"])
 print([name for name in ("lightning", "torch_geometric", "torchmetrics", "lightgbm") if name in sys.modules])
 """
     lines = python("-c", script, cwd=tmp_path).splitlines()
-    assert float(lines[0]) == pytest.approx(float(model.score(table).sum()))
+    assert float(lines[0]) == pytest.approx(float(model.score(tmp_path / "rows.csv").sum()))
     assert lines[-1] == "[]"
 
 

@@ -26,7 +26,7 @@ def beside_the_tables(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["default", "paper", "temporal"])
 def test_scores_and_threshold_are_as_they_were(name):
     model = NRGL.load_from_checkpoint(FOLDER / f"{name}.ckpt")
-    scores = model.score("accounts.csv", "payments.csv")
+    scores = model.score("accounts.csv", None if name == "temporal" else "payments.csv")
     assert scores[:12].tolist() == pytest.approx(RECORDED[name]["scores"], abs=1e-5)
     assert float(scores.mean()) == pytest.approx(RECORDED[name]["mean"], abs=1e-5)
     assert model.threshold == pytest.approx(RECORDED[name]["threshold"], abs=1e-6)

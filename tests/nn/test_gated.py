@@ -3,6 +3,7 @@ import torch
 from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from nrgl_lightning.labels.noise import FlipRates
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.gated import GatedNetwork
 from nrgl_lightning.nn.losses import contrastive_loss, label_loss
@@ -72,7 +73,7 @@ def test_no_step_reads_a_value_back_to_the_host(kind):
     block = sampled_block(graph, x, torch.arange(8), network.hops, memory=torch.zeros(30, network.memory_width))
     with Operators() as operators:
         logits, edge_loss = network.train().learn(block)
-        loss = label_loss(logits, torch.ones(8, 1), torch.ones(8, network.members), torch.zeros(8, 1, 2))
+        loss = label_loss(logits, torch.ones(8, 1), torch.ones(8, network.members), FlipRates(*torch.zeros(2, 8, 1)))
         (loss + edge_loss + contrastive_loss(*network.embed(block))).backward()
     assert "index_add" in operators.seen
     assert not operators.seen & {"_local_scalar_dense", "nonzero", "masked_select", "repeat_interleave", "_unique2"}

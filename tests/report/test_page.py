@@ -10,6 +10,7 @@ import pytest
 
 from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.report.findings import Findings
 from nrgl_lightning.report.page import write_report
 from tests.helpers import fit, quiet_data, random_graph, small_demo
 
@@ -18,7 +19,7 @@ HOSTILE = "<script>document.title='run'</script>"
 
 def report(path, graph, **settings):
     data, log = quiet_data(graph, **settings), EpochLog()
-    write_report(fit(data, epochs=6, callbacks=[log]), data, log.epochs, path)
+    write_report(Findings(fit(data, epochs=6, callbacks=[log]).ensemble, data), log.epochs, path)
     return path.read_text(encoding="utf-8")
 
 
