@@ -155,7 +155,7 @@ def _fetch(program: Program, memory: np.ndarray, step: np.ndarray) -> None:
     for key in range(len(program.widths)):
         for cell in range(0, program.widths[key] + CELLS_PER_CACHE_LINE - 1, CELLS_PER_CACHE_LINE):
             address = np.intp(memory.ctypes.data) + (step[RECORDS + key] + cell) * memory.itemsize
-            _prefetch(address)  # type: ignore[call-arg]  # numba passes the context itself
+            _prefetch(address)
 
 
 @njit(error_model="numpy")
