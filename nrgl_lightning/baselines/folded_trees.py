@@ -32,6 +32,7 @@ SETTINGS = {
 MAX_TREES = 1500
 PATIENCE = 40
 FEW_LABELS = 20_000  # below this, the second round uses random split points
+VERIFIED_WEIGHT = 10  # of a label that was re-checked
 TINY = 1e-9
 
 
@@ -82,6 +83,7 @@ class FoldedTrees(Method):
 def _round(x: np.ndarray, folds: Folds, noise: NoiseModel, base: float, settings: dict[str, Any]) -> list[Any]:
     """One booster per fold, under the loss that allows for `noise`."""
     labels = folds.fit_split.labels.numpy()
+    weights = np.where(folds.fit_split.verified.numpy(), VERIFIED_WEIGHT, 1)
     rates = noise.rates(folds.fit_split)
     false_alarm = rates.normal_as_anomaly.numpy()
     kept = 1 - false_alarm - rates.anomaly_as_normal.numpy()
@@ -91,8 +93,8 @@ def _round(x: np.ndarray, folds: Folds, noise: NoiseModel, base: float, settings
             anomaly = expit(raw + base)
             labelled = false_alarm[learned] + kept[learned] * anomaly
             slope = kept[learned] * anomaly * (1 - anomaly)
-            variance = labelled * (1 - labelled) + TINY
-            return (labelled - labels[learned]) * slope / variance, slope**2 / variance
+            scale = weights[learned] * slope / (labelled * (1 - labelled) + TINY)
+            return (labelled - labels[learned]) * scale, slope * scale
 
         def loss(raw: np.ndarray, _: object) -> tuple[str, float, bool]:
             labelled = false_alarm[held_out] + kept[held_out] * expit(raw + base)

@@ -13,6 +13,7 @@ from lightning import seed_everything
 from nrgl_lightning import __version__
 from nrgl_lightning.baselines.method import Method
 from nrgl_lightning.benchmark.generated import GeneratedTable
+from nrgl_lightning.benchmark.given_labels import GivenLabels
 from nrgl_lightning.benchmark.measures import measure
 from nrgl_lightning.data.fingerprint import digest
 from nrgl_lightning.datamodule import GraphDataModule
@@ -38,6 +39,8 @@ class Cell:
         try:
             if "generated" in settings:
                 settings["source"] = GeneratedTable(**settings.pop("generated")).graph(self.seed)
+            if "truth_column" in settings:
+                return GivenLabels.from_table(**settings, seed=self.seed, verbose=False)
             return GraphDataModule(**settings, **noise, seed=self.seed, verbose=False)
         except TypeError as error:
             raise InputError(f"Data set {self.dataset!r}: {error}. Give it only the options of --data.") from error

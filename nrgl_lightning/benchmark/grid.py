@@ -30,8 +30,8 @@ class Grid:
     Args:
         methods: Each method's name, and its class path or its `class_path` and `init_args`.
         datasets: Each data set's name, and its `--data` options. `$VARIABLES` in its paths are expanded.
-            `generated` may hold the arguments of a `GeneratedTable` instead of a source, and `seeds` may
-            limit a large set to some of the seeds.
+            `generated` may hold the arguments of a `GeneratedTable` instead of a source. A table with real
+            noise names its `truth_column` and `group_column`. A set may have `noise` of its own, and fewer `seeds`.
         noise: Each kind of noise, and its rates.
         seeds: Each fixes a split, its noise and the training.
         only: Run just these methods, or these data sets, or both.
@@ -58,14 +58,13 @@ class Grid:
             require(name in known, "only", name, f"a method or data set of the grid (nearest: {nearest(name, known)})")
 
     def cells(self) -> Iterator[Cell]:
-        noise = [(kind, float(rate)) for kind, rates in self.noise.items() for rate in rates]
-        chosen = product(self.seeds, self._chosen(self.datasets), noise, self._chosen(self.methods))
-        for seed, dataset, (kind, rate), method in chosen:
+        for seed, dataset in product(self.seeds, self._chosen(self.datasets)):
             settings = {"source": dataset, **self.datasets[dataset]}
-            if seed not in settings.pop("seeds", self.seeds):
-                continue
             settings |= {name: os.path.expandvars(settings[name]) for name in ("source", "edges") if settings.get(name)}
-            yield Cell(method, dataset, kind, rate, seed, self.methods[method], settings)
+            noise = [(kind, float(rate)) for kind, rates in settings.pop("noise", self.noise).items() for rate in rates]
+            if seed in settings.pop("seeds", self.seeds):
+                for (kind, rate), method in product(noise, self._chosen(self.methods)):
+                    yield Cell(method, dataset, kind, rate, seed, self.methods[method], settings)
 
     def data(self, out: Path) -> dict[str, GraphDataModule]:
         """Each chosen data set, whatever the seed and the noise."""

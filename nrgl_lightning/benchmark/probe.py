@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from lightning import LightningModule, Trainer, seed_everything
 
-from nrgl_lightning.baselines.trees import TunedTrees
+from nrgl_lightning.baselines.folded_trees import FoldedTrees
 from nrgl_lightning.benchmark.whole_graph import WholeGraphNRGL
 from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.data.demo import demo_graph
@@ -25,7 +25,9 @@ from nrgl_lightning.utils.files import atomic
 from nrgl_lightning.utils.memory import peak_megabytes
 
 RECIPES: dict[str, Any] = {"default": NRGL, "paper": paper_model, "whole": lambda: paper_model(WholeGraphNRGL)}
-FEATURES, DEGREE, NOISE_RATE = 32, 20, 0.3
+FEATURES = 32
+DEGREE = 20
+NOISE_RATE = 0.3
 
 
 class Stopwatch(EpochLog):
@@ -55,12 +57,16 @@ def generate(path: str, nodes: int, hub: bool) -> dict[str, Any]:
 
 def train(source: str, recipe: str, scores: str | None = None, test: bool = False, **options: Any) -> dict[str, Any]:
     """Load, train for one epoch unless `options` say otherwise, and perhaps test, or write all `scores`."""
-    start, data, model, watch = time.perf_counter(), _data(source), RECIPES[recipe](), Stopwatch()
+    start = time.perf_counter()
+    data = _data(source)
+    model = RECIPES[recipe]()
+    watch = Stopwatch()
     trainer = make_trainer(
         **{"max_epochs": 1, "logger": False, "enable_progress_bar": False, **options}, callbacks=[watch]
     )
     trainer.fit(model, datamodule=data)
-    step, trained = median(np.diff(watch.marks)[1:]), time.perf_counter()
+    trained = time.perf_counter()
+    step = median(np.diff(watch.marks)[1:])
     figures = {
         "edges": sum(edges.num_edges for edges in data.graph.relations.values()),
         "load_s": watch.marks[0] - start,
@@ -77,9 +83,9 @@ def train(source: str, recipe: str, scores: str | None = None, test: bool = Fals
 
 
 def trees(source: str) -> dict[str, Any]:
-    """The tuned trees, from reading the file to the scores. Importing torch, which they do not need, is left out."""
+    """The like-for-like trees, from reading the file to the scores. Importing torch, which they do not need, is left out."""
     start = time.perf_counter()
-    TunedTrees().fit(_data(source))
+    FoldedTrees().fit(_data(source))
     return {"seconds": time.perf_counter() - start}
 
 

@@ -47,12 +47,12 @@ class Speed:
         return rows
 
     def process(self) -> Rows:
-        """A whole default `nrgl fit` at 30% flips, start-up and report included, against the tuned trees."""
+        """A whole default `nrgl fit` at 30% flips, start-up and report included, against the like-for-like trees."""
         trees = _probe("trees", source=self.source)
         with TemporaryDirectory() as run:
             start = time.perf_counter()
             _python("nrgl_lightning", "fit", "--data.source", self.source, "--data.noise_rate=0.3", "--out", run)
-            return _compared({"tuned trees": trees, "nrgl fit": {"seconds": time.perf_counter() - start}}, "seconds")
+            return _compared({"trees": trees, "nrgl fit": {"seconds": time.perf_counter() - start}}, "seconds")
 
     def growth(self) -> Rows:
         """The default recipe on ten times the nodes at equal degree, and with a hub linked to all of them."""

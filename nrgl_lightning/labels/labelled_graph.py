@@ -107,7 +107,7 @@ class LabelledGraph(SourceOptions):
             return graph
         if not self.noise_rate and self.training_date is not None:
             return graph
-        labels = self._noisy_labels.numpy().copy()
+        labels = self.noisy_labels.numpy().copy()
         if self.training_date is None:
             labels[self._split.numpy() == TEST] = UNLABELLED
         return replace(graph, log=backtest.with_reports(log, labels))
@@ -247,7 +247,7 @@ class LabelledGraph(SourceOptions):
         return verified
 
     @cached_property
-    def _noisy_labels(self) -> Tensor:
+    def noisy_labels(self) -> Tensor:
         """Every node's label with the injected noise. That of a test node serves only as a report in a log."""
         labels = self.oracle_labels.long()
         if not self.noise_rate:
@@ -265,7 +265,7 @@ class LabelledGraph(SourceOptions):
         """The parts, numbered in the whole graph."""
         parts = {}
         for name, nodes in self.nodes.items():
-            labels = self.original_labels(name) if name == "test" else self._noisy_labels[nodes]
+            labels = self.original_labels(name) if name == "test" else self.noisy_labels[nodes]
             parts[name] = Split(self.graph, nodes, labels, self._verified[nodes])
         log = self.graph.log
         if log is not None and log.silent:
