@@ -10,6 +10,9 @@ KNOTS = 255  # they cut a column into 256 ranges, the finest level of bins
 SPAN = 1024  # a rank code is an even number in [-SPAN / 2, SPAN / 2), so that the median is near 0
 MISSING = 1  # the one odd code. As a number, it is as good as the median
 
+RARE = 0.05  # the share of anomalies below which they get knots of their own
+MOST_SUPERVISED = 0.6  # of the knots
+ANOMALIES_PER_KNOT = 5  # so that no knot marks a single label, which all folds would see
 MAX_MEASURED = 200_000  # labels that relevance is measured on
 # All folds share the choice of columns, so it goes only by evidence that no one fold's labels could have given.
 CHOICE_MARGIN = 4  # standard deviations of χ²
@@ -22,12 +25,23 @@ MOST_DIGITS = 10  # enough for the seconds of an epoch time that is given in fin
 LEAST_HIDDEN_DIGITS = 2  # an epoch time in seconds keeps steps of 100 s
 
 
-def knots_of(values: np.ndarray) -> np.ndarray:
-    """The values at KNOTS evenly spaced quantiles, with the last digits of long whole numbers removed."""
+def knots_of(values: np.ndarray, count: int = KNOTS) -> np.ndarray:
+    """The values at `count` evenly spaced quantiles, with the last digits of long whole numbers removed."""
     known = np.sort(values[~np.isnan(values)])
     if not len(known):
-        return np.zeros(KNOTS)
-    return _without_last_digits(known[np.arange(1, KNOTS + 1) * len(known) // (KNOTS + 1)])
+        return np.zeros(count)
+    return _without_last_digits(known[np.arange(1, count + 1) * len(known) // (count + 1)])
+
+
+def supervised_knots(values: np.ndarray, anomalies: np.ndarray, anomaly_rate: float) -> np.ndarray:
+    """KNOTS knots. The rarer the `anomalies` (node numbers), the more of the knots are quantiles of their values.
+
+    Rare anomalies live in a column's tails, which even quantiles of all nodes would put into one bin.
+    """
+    known = values[anomalies][~np.isnan(values[anomalies])]
+    share = MOST_SUPERVISED * max(1 - anomaly_rate / RARE, 0)
+    count = min(int(share * KNOTS), len(known) // ANOMALIES_PER_KNOT)
+    return np.sort(np.concatenate([knots_of(values, KNOTS - count), knots_of(known, count)]))
 
 
 def _without_last_digits(knots: np.ndarray) -> np.ndarray:

@@ -29,6 +29,7 @@ CAUTION = 2.0  # per unit of the missed rate, so that of equally likely rates th
 # Where the classes overlap, even the highest scores include normal rows. These are the typical shares of them, at
 # each separation of the classes in standard deviations.
 IMPURITY = {1.9: 0.3, 2.3: 0.22, 2.8: 0.06, 3.4: 0.03, 5.5: 0.01}
+SEPARATE = 3.4  # from this separation on, the classes count as apart
 
 # Under random flips the missed rate equals the floor, to within the first. Unseen anomalies typically raise the floor
 # above it by the second, as a share of the floor.
@@ -114,11 +115,12 @@ def estimate_noise(
     against_any_rate = as_flips.max() - support.max() + allowed
     doubt = max(float(expit(min(against_no_misses, against_any_rate))), LEAST_DOUBT)
 
+    is_flipped = doubt > 0.5 and false_alarms is not False
     false_alarm = Estimate(0, 0, floor.high)
     if false_alarms is False:
         doubt = 0.0
         false_alarm = Estimate(0, 0, 0)
-    elif doubt > 0.5:
+    elif is_flipped:
         doubt = 1.0
         curve, rate = np.unravel_index(as_flips.argmax(), as_flips.shape)
         floor = replace(floor, value=float(curves.floor[curve]))
@@ -127,6 +129,8 @@ def estimate_noise(
     elif false_alarms or _verified_rows_differ(logits, labels, verified, floor.value):
         doubt = 1.0
         false_alarm = Estimate(floor.value, 0, floor.high)
+    if not is_flipped and curves.separation[support.max(1).argmax()] < SEPARATE:
+        missed = _under_overlap(missed, support.max(0))
     prevalence = _prevalence(label_rate, false_alarm, missed, labels, verified)
     return NoiseEstimate(false_alarm, missed, prevalence, doubt)
 
@@ -152,6 +156,15 @@ def _missed_rate(support: np.ndarray) -> Estimate:
         return Estimate.around(0, 0, high)
     guess = MISSED_RATES[(support - CAUTION * MISSED_RATES).argmax()]
     return Estimate.around(guess, likely[0] - RESOLUTION, high)
+
+
+def _under_overlap(missed: Estimate, support: np.ndarray) -> Estimate:
+    """Where the classes overlap, the top of the ranking may be mixed by nature, so no missed rate is certain.
+
+    The more anomalies a guess would add to those that are labelled, the more evidence it then takes.
+    """
+    has_evidence = (support.max() - support[0]) * (1 - missed.value) > EVIDENCE
+    return Estimate(missed.value * bool(has_evidence), 0, missed.high)
 
 
 def _floor(curves: CurveFits, support: np.ndarray) -> Estimate:

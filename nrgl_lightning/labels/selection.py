@@ -13,7 +13,7 @@ from nrgl_lightning.labels.decision import Calibration, blend
 from nrgl_lightning.labels.estimates import NoiseEstimate, estimate_noise
 from nrgl_lightning.labels.noise import LEAST_LOG_LIKELIHOOD, NoiseModel, is_mature
 
-BLEND_STEPS = 10  # the weights that are tried are tenths
+BLEND_STEPS = 20  # the weights that are tried are twentieths
 BLEND_PRIOR = 3.0  # the pull to equal weights, as a count in a Dirichlet prior. It matters where labels are few
 
 
@@ -43,8 +43,10 @@ class Predictions:
         return calibrate(self.logits, self.labels.targets, noise.rates(self.labels))
 
 
-def blend_weights(by_member: Mapping[str, Tensor], labels: Split, noise: NoiseModel) -> dict[str, float]:
-    """The members' weights, which sum to 1, under which `labels` are likeliest."""
+def blend_weights(
+    by_member: Mapping[str, Tensor], labels: Split, noise: NoiseModel, limits: Mapping[str, float] | None = None
+) -> dict[str, float]:
+    """The members' weights, which sum to 1 and keep any upper `limits`, under which `labels` are likeliest."""
 
     def log_posterior(weights: dict[str, float]) -> float:
         prior = BLEND_PRIOR * float(torch.tensor(list(weights.values())).log().sum())
@@ -54,4 +56,5 @@ def blend_weights(by_member: Mapping[str, Tensor], labels: Split, noise: NoiseMo
     for steps in product(range(1, BLEND_STEPS + 1), repeat=len(by_member)):
         if sum(steps) == BLEND_STEPS:
             candidates.append({name: step / BLEND_STEPS for name, step in zip(by_member, steps, strict=True)})
-    return max(candidates, key=log_posterior)
+    allowed = [one for one in candidates if all(one[name] <= limit for name, limit in (limits or {}).items())]
+    return max(allowed, key=log_posterior)

@@ -22,6 +22,9 @@ from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.full_graph import ProcessGroup
 
 TOLERANCE = 3.0  # of log-likelihood. Folds are judged one by one, and their mean peaks later than they do
+# History features move out of their training range as a log grows. Trees then stay level and a network does not,
+# which the one period of validation cannot show. The limit was chosen on later validation periods.
+MAX_NETWORK_WEIGHT_ON_LOGS = 0.15
 BUDGET_STEPS = 100
 VIEW_NAMES = ("low_pass", "high_pass")
 
@@ -111,7 +114,8 @@ class Evaluator:
             even = Predictions(blend(by_member, weights), folds.known)
             noise = self._fit_noise(even[folds.unseen_rows]) if self.noise_correction else NoiseModel()
             judged = {name: logits[folds.selection_rows] for name, logits in by_member.items()}
-            weights = blend_weights(judged, folds.known.take(folds.selection_rows), noise)
+            limits = {NETWORK: MAX_NETWORK_WEIGHT_ON_LOGS} if folds.known.graph.is_log else None
+            weights = blend_weights(judged, folds.known.take(folds.selection_rows), noise, limits)
         blended = blend(by_member, weights)
 
         predictions = Predictions(blended, folds.known)[folds.unseen_rows if self.noise_correction else slice(None)]

@@ -22,9 +22,9 @@ from nrgl_lightning.features.ranks import (
     bins_of,
     chi_squared,
     evidence,
-    knots_of,
     measured_labels,
     rank_codes,
+    supervised_knots,
 )
 from nrgl_lightning.nn.encoder import Encoder, Statistics
 
@@ -112,11 +112,12 @@ class BinnedEncoder(Encoder):
     def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
         sample = measured_labels(len(nodes))
         rows = nodes[sample].numpy()
+        anomalies = nodes[labels == 1].numpy()
         labels = labels[sample]
         knots = []
         coded = []
         for values in numeric_columns(graph):
-            knots.append(knots_of(values))
+            knots.append(supervised_knots(values, anomalies, len(anomalies) / len(nodes)))
             coded.append(rank_codes(values[rows], knots[-1]))
         codes = torch.from_numpy(np.array(coded, np.int16).reshape(-1, len(rows))).T
         choice = evidence(*chi_squared(codes, labels, self.pieces), CHOICE_MARGIN)[:, 0]

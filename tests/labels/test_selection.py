@@ -80,4 +80,4 @@ def test_the_blend_favours_the_better_member():
     good = 1.5 * logits - 1.7
     useless = -1.7 + torch.randn(len(good), generator=torch.Generator().manual_seed(1))
     weights = blend_weights({"good": good, "useless": useless}, labelled(given), NoiseModel(0.1, 0.1))
-    assert weights == {"good": 0.9, "useless": 0.1}
+    assert weights == {"good": pytest.approx(0.9, abs=0.06), "useless": pytest.approx(0.1, abs=0.06)}
