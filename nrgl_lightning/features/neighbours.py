@@ -7,17 +7,15 @@ from itertools import islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import torch
 
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.features.feature import Feature
 from nrgl_lightning.features.numeric import LARGEST, numeric_columns, unit_of
-from nrgl_lightning.features.ranks import CHOICE_MARGIN, chi_squared, evidence, knots_of, measured_labels, rank_codes
+from nrgl_lightning.features.ranks import choice_evidence, knots_of, measured_labels, rank_codes
 
 GROUP = 16  # columns averaged at once, which bounds the memory
-RELEVANCE_BINS = 12
 DEGREE = -1  # in place of a column: the logarithm of 1 + the node's degree
 PHRASES = {
     "own": "{what} {{}}",
@@ -60,12 +58,11 @@ class NeighbourFeatures:
             return every, every.compute(graph)
         sample = measured_labels(len(labels))
         nodes = labels.nodes[sample].numpy()
+        targets = labels.targets[sample]
 
         def relevance(column: tuple[int, np.ndarray]) -> float:
             _, values = column
-            codes = torch.from_numpy(rank_codes(values[nodes], knots_of(values)))
-            statistic, freedom = chi_squared(codes[:, None], labels.targets[sample], RELEVANCE_BINS)
-            return float(evidence(statistic, freedom, CHOICE_MARGIN))
+            return choice_evidence(rank_codes(values[nodes], knots_of(values)), targets)
 
         kept = dict(sorted(heapq.nlargest(limit, every._columns(graph), relevance)))
         return cls(units, tuple(every.summaries[index] for index in kept)), np.array(list(kept.values())).T

@@ -14,7 +14,8 @@ RARE = 0.05  # the share of anomalies below which they get knots of their own
 MOST_SUPERVISED = 0.6  # of the knots
 ANOMALIES_PER_KNOT = 5  # so that no knot marks a single label, which all folds would see
 MAX_MEASURED = 200_000  # labels that relevance is measured on
-# All folds share the choice of columns, so it goes only by evidence that no one fold's labels could have given.
+# All folds share the choice of columns and knots, so it goes only by evidence that no one fold's labels could have given.
+CHOICE_BINS = 12
 CHOICE_MARGIN = 4  # standard deviations of χ²
 
 # Knots are stored in the checkpoint, so long whole ones are rounded: they may be card, phone or account numbers.
@@ -112,3 +113,8 @@ def chi_squared(codes: Tensor, labels: Tensor, count: int, fold_index: Tensor | 
 def evidence(statistic: Tensor, freedom: Tensor, margin: float) -> Tensor:
     """How far χ² exceeds what chance gives, less `margin` standard deviations."""
     return (statistic - freedom - margin * (2 * freedom.clamp(min=0)).sqrt()).clamp(min=0)
+
+
+def choice_evidence(codes: np.ndarray, labels: Tensor) -> float:
+    """The evidence in one column of `codes` [n] that a choice for all folds may go by. Mostly it is 0 by chance."""
+    return float(evidence(*chi_squared(torch.from_numpy(codes)[:, None], labels, CHOICE_BINS), CHOICE_MARGIN))

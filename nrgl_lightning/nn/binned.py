@@ -15,13 +15,15 @@ from nrgl_lightning.features.flows import FlowFeatures
 from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.numeric import num_own_columns, numeric_columns
 from nrgl_lightning.features.ranks import (
-    CHOICE_MARGIN,
     KNOTS,
     MISSING,
+    RARE,
     SPAN,
     bins_of,
     chi_squared,
+    choice_evidence,
     evidence,
+    knots_of,
     measured_labels,
     rank_codes,
     supervised_knots,
@@ -116,12 +118,16 @@ class BinnedEncoder(Encoder):
         labels = labels[sample]
         knots = []
         coded = []
+        choice = []
         for values in numeric_columns(graph):
-            knots.append(supervised_knots(values, anomalies, len(anomalies) / len(nodes)))
+            knots.append(knots_of(values))
             coded.append(rank_codes(values[rows], knots[-1]))
+            choice.append(choice_evidence(coded[-1], labels))
+            if choice[-1] > 0 and len(anomalies) < RARE * len(nodes):
+                knots[-1] = supervised_knots(values, anomalies, len(anomalies) / len(nodes))
+                coded[-1] = rank_codes(values[rows], knots[-1])
         codes = torch.from_numpy(np.array(coded, np.int16).reshape(-1, len(rows))).T
-        choice = evidence(*chi_squared(codes, labels, self.pieces), CHOICE_MARGIN)[:, 0]
-        order = choice.argsort(descending=True, stable=True)
+        order = torch.tensor(choice).argsort(descending=True, stable=True)
         is_own = order < num_own_columns(graph)
         kept = torch.cat([order[is_own][: self.max_columns], order[~is_own]]).sort().values
         codes = codes[:, kept]
