@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from nrgl_lightning.callbacks.thresholds import PercentileThreshold as PercentileThreshold
     from nrgl_lightning.datamodule import GraphDataModule as GraphDataModule
     from nrgl_lightning.errors import InputError as InputError
+    from nrgl_lightning.estimator import NRGLClassifier as NRGLClassifier
     from nrgl_lightning.inspection.audit import audit as audit
     from nrgl_lightning.inspection.explanation import explain as explain
     from nrgl_lightning.inspection.queue import review_queue as review_queue
@@ -19,6 +20,7 @@ __version__ = "0.3.0"
 # Resolved on first use, so that `nrgl --help` does not wait for torch.
 _HOMES = {
     "NRGL": "module",
+    "NRGLClassifier": "estimator",
     "Ensemble": "models.ensemble",
     "GraphDataModule": "datamodule",
     "PercentileThreshold": "callbacks.thresholds",

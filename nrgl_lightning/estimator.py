@@ -1,0 +1,280 @@
+"""NRGL as a scikit-learn classifier."""
+
+import inspect
+import logging
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields
+from typing import Any, Self
+from warnings import catch_warnings, filterwarnings
+
+import numpy as np
+import torch
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.utilities.seed import isolate_rng
+from lightning.pytorch.utilities.warnings import PossibleUserWarning
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from nrgl_lightning.data.assignment import train_and_val
+from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
+from nrgl_lightning.data.text import listing
+from nrgl_lightning.datamodule import GraphDataModule
+from nrgl_lightning.errors import InputError, nearest, option, require
+from nrgl_lightning.io.tables.frames import NamedColumns, is_frame
+from nrgl_lightning.io.tables.history import history_sources
+from nrgl_lightning.io.tables.options import LABEL_OPTIONS
+from nrgl_lightning.io.tables.spelling import fold_name
+from nrgl_lightning.models.ensemble import Ensemble
+from nrgl_lightning.module import NRGL
+from nrgl_lightning.trainer import MAX_EPOCHS, make_trainer
+
+DATA_OPTIONS = {field.name: field.default for field in fields(GraphDataModule) if field.name != "source"}
+MODEL_OPTIONS = {name: parameter.default for name, parameter in inspect.signature(NRGL).parameters.items()}
+OWN_DEFAULTS = {"max_epochs": MAX_EPOCHS, "random_state": None, "fractions": (0.8, 0.2, 0.0), "verbose": False}
+DEFAULTS = DATA_OPTIONS | MODEL_OPTIONS | OWN_DEFAULTS
+
+MAX_SEED = 2**31 - 1  # the most that NumPy draws on every system
+LIGHTNING_LOGGERS = ("lightning.pytorch", "lightning.fabric")  # `make_trainer` raises their levels
+ARRAY_CHECKS: dict[str, Any] = {"dtype": None, "ensure_all_finite": "allow-nan"}  # text and gaps are read as in a table
+
+
+class NRGLClassifier(ClassifierMixin, BaseEstimator):
+    """A binary classifier over data frames and arrays, whose labels may be partly wrong.
+
+    It takes the options of `GraphDataModule`, except `source`, and those of `NRGL`.
+
+    Example:
+        >>> from sklearn.datasets import make_classification
+        >>> X, y = make_classification(400, weights=[0.9], random_state=0)
+        >>> NRGLClassifier(max_epochs=2, random_state=0).fit(X, y).predict_proba(X[:3]).shape
+        (3, 2)
+
+    Args:
+        max_epochs: The most epochs. Training usually stops by itself before that.
+        random_state: Gives the seed, unless `seed` does. A whole number is the seed itself.
+        fractions: No rows are kept for testing, so only the ratio of the first two shares counts.
+        anomaly_label: The class of `y` that is the anomaly. Default: 1 or True beside 0 or False, else the rarer.
+
+    Attributes:
+        classes_: The two classes, sorted. The columns of `predict_proba` follow them.
+        anomaly_label_: The one of them that is the anomaly.
+        ensemble_: The trained model.
+        history_: The tables that scored rows are linked to. It is empty if the model links no rows.
+    """
+
+    max_epochs: int
+    random_state: Any
+    seed: int | None
+    edges: Any
+    history: Any
+    label_column: str | None
+    anomaly_label: Any
+    normal_label: Any
+    unknown_label: Any
+
+    def __init__(self, **options: Any) -> None:
+        _require_known(options)
+        for name, value in (DEFAULTS | options).items():
+            setattr(self, name, value)
+
+    # scikit-learn reads the names and defaults of an estimator's parameters from this signature, as `help` does.
+    __init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [
+            inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD),
+            *(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=DEFAULTS[name]) for name in DEFAULTS),
+        ]
+    )
+
+    def set_params(self, **options: Any) -> Self:
+        """Change options. They apply from the next `fit`."""
+        _require_known(options)
+        return super().set_params(**options)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on the rows `X`. Their labels `y` are of two classes, with NaN or None for an unlabelled row."""
+        table = self._table(X, reset=True)
+        values = _label_values(y)
+        check_consistent_length(X, values)
+        labelled = _is_labelled(values, self.unknown_label)
+        classes, codes = _two_classes(values[labelled])
+        anomaly = self._anomaly_index(classes, codes)
+        labels = np.full(len(values), UNLABELLED, np.int8)
+        labels[labelled] = np.where(codes == anomaly, ANOMALY, NORMAL)
+        table = self._with_labels(table, labels)
+
+        self.ensemble_ = self._train(table)
+        self.classes_ = classes
+        self.anomaly_label_ = classes[anomaly]
+        self.history_ = [*history_sources(self.history), table] if self.ensemble_.schema.relations else []
+        self._edges = self.edges
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each of `classes_`: [n, 2]."""
+        scores = self._scores(X)[:, None]
+        return np.where(self.classes_ == self.anomaly_label_, scores, 1 - scores)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's class. It is the anomaly from `ensemble_.threshold` up, which need not be a half."""
+        flagged = self._scores(X) >= self.ensemble_.threshold
+        is_second = flagged == (self.classes_[1] == self.anomaly_label_)
+        return self.classes_[is_second.astype(int)]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "ensemble_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+    def _scores(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.ensemble_.score(self._table(X, reset=False), self._edges, self.history_ or None).numpy()
+
+    def _table(self, X: Any, reset: bool) -> Any:
+        """`X` as a table for the reader. Columns without names are called x0, x1 and so on."""
+        if is_frame(X):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            if hasattr(self, "feature_names_in_"):
+                return X
+            array = check_array(X, **ARRAY_CHECKS)
+        else:
+            array = validate_data(self, X, reset=reset, **ARRAY_CHECKS)
+        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(array.shape[1])])
+        return NamedColumns("X", dict(zip(names, array.T.copy(), strict=True)))
+
+    def _with_labels(self, table: Any, labels: np.ndarray) -> Any:
+        """A new table of the same kind, with the label column added."""
+        name = self.label_column or "label"
+        if fold_name(name) in map(fold_name, getattr(self, "feature_names_in_", ())):
+            raise InputError(
+                f"X has a column {name!r}, but the labels come from y. Drop that column. "
+                f"If it is a feature, give the labels another name with {option('data.label_column')}."
+            )
+        if isinstance(table, NamedColumns):
+            return NamedColumns(table.origin, {**table.columns, name: labels})
+        if hasattr(table, "append_column"):  # Arrow
+            return table.append_column(name, [labels])
+        add_columns = table.with_columns if hasattr(type(table), "with_columns") else table.assign  # polars, pandas
+        return add_columns(**{name: labels})
+
+    def _anomaly_index(self, classes: np.ndarray, codes: np.ndarray) -> int:
+        """The place of the anomaly among `classes`. The noise model and the threshold treat the two differently."""
+        places = set()
+        for name, is_anomaly in (("anomaly_label", True), ("normal_label", False)):
+            named = getattr(self, name)
+            if named is not None:
+                matches = [_is_named(value, named) for value in classes.tolist()]
+                require(any(matches), f"data.{name}", named, f"one of the classes of y, {classes.tolist()}")
+                places.add(matches.index(is_anomaly))
+        require(len(places) < 2, "data.normal_label", self.normal_label, "another class than the anomaly")
+        if places:
+            return places.pop()
+        return 1 if classes.tolist() == [0, 1] else int(codes.mean() <= 0.5)
+
+    def _train(self, table: Any) -> Ensemble:
+        options = {name: getattr(self, name) for name in DATA_OPTIONS if name not in LABEL_OPTIONS}
+        options["seed"] = self._seed()
+        data = GraphDataModule(table, **options)
+        require(min(data.fractions[:2]) > 0, "data.fractions", data.fractions, "shares for training and validation")
+        data.fractions = (*train_and_val(data.fractions), 0.0)
+        with _process_restored():
+            torch.manual_seed(data.seed)
+            model = NRGL(**{name: getattr(self, name) for name in MODEL_OPTIONS})
+            trainer = make_trainer(
+                max_epochs=self.max_epochs,
+                logger=False,
+                enable_checkpointing=False,
+                enable_progress_bar=False,
+                plugins=[LightningEnvironment()],  # one process, even inside a cluster's job
+            )
+            try:
+                trainer.fit(model, datamodule=data)
+            except SystemExit as stop:  # Lightning answers Ctrl+C by ending the caller's program
+                if isinstance(stop.__context__, KeyboardInterrupt):
+                    raise stop.__context__ from None
+                raise
+        return model.ensemble
+
+    def _seed(self) -> int:
+        state = self.random_state if self.seed is None else self.seed
+        return int(state if isinstance(state, int | np.integer) else check_random_state(state).randint(MAX_SEED))
+
+
+def _require_known(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in DEFAULTS:
+            raise InputError(f"NRGLClassifier has no option {name!r} (nearest: {nearest(name, DEFAULTS)}).")
+
+
+def _label_values(y: Any) -> np.ndarray:
+    if y is None:
+        raise InputError("NRGLClassifier requires y to be passed, but the target y is None.")
+    if isinstance(y, list | tuple):
+        y = np.array(y, object)  # else a NaN among words would become the word "nan"
+    return column_or_1d(y, warn=True)
+
+
+def _is_labelled(values: np.ndarray, unknown_label: Any) -> np.ndarray:
+    """Bool [n]: which values are none of None, NaN, pandas' NA and `unknown_label`."""
+    pandas_na = getattr(sys.modules.get("pandas"), "NA", None)
+
+    def is_label(value: Any) -> bool:
+        if value is None or value is pandas_na or value != value:
+            return False
+        return unknown_label is None or not _is_named(value, unknown_label)
+
+    return np.array(list(map(is_label, values.tolist())), bool)
+
+
+def _is_named(value: Any, named: Any) -> bool:
+    """Whether an option names `value`, by itself or as text."""
+    return bool(value == named or str(value) == str(named))
+
+
+def _two_classes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two sorted classes, and each value's place among them."""
+    if values.dtype == object:
+        values = np.array(values.tolist())
+    check_classification_targets(values)
+    classes, codes = np.unique(values, return_inverse=True)
+    seen = f"y has {len(classes)} class(es): {listing(list(map(repr, classes.tolist())))}."
+    if len(classes) < 2:
+        raise InputError(f"{seen} Label some rows as normal and some as anomalies.")
+    if len(classes) > 2:
+        raise InputError(
+            f"Only binary classification is supported. {seen} "
+            f"If one of them marks unlabelled rows, name it with {option('data.unknown_label')}."
+        )
+    return classes, codes
+
+
+@contextmanager
+def _process_restored() -> Iterator[None]:
+    """Undo what training changes in the process: random states, log levels, warning filters and the environment."""
+    with isolate_rng(), catch_warnings(), ExitStack() as undo:
+        filterwarnings("ignore", category=PossibleUserWarning)  # hints on Trainer options, which the caller lacks
+        for logger in map(logging.getLogger, LIGHTNING_LOGGERS):
+            undo.callback(logger.setLevel, logger.level)
+        undo.callback(_restore_environment, dict(os.environ))
+        undo.callback(setattr, torch.backends.cudnn, "benchmark", torch.backends.cudnn.benchmark)
+        undo.callback(
+            torch.use_deterministic_algorithms,
+            torch.are_deterministic_algorithms_enabled(),
+            warn_only=torch.is_deterministic_algorithms_warn_only_enabled(),
+        )
+        yield
+
+
+def _restore_environment(earlier: dict[str, str]) -> None:
+    for name in os.environ.keys() - earlier.keys():
+        del os.environ[name]
+    os.environ.update(earlier)
