@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from nrgl_lightning.inspection.queue import review_queue as review_queue
     from nrgl_lightning.models.ensemble import Ensemble as Ensemble
     from nrgl_lightning.module import NRGL as NRGL
+    from nrgl_lightning.serving.scorer import Scorer as Scorer
 
 __version__ = "0.3.0"
 
@@ -20,6 +21,7 @@ __version__ = "0.3.0"
 _HOMES = {
     "NRGL": "module",
     "Ensemble": "models.ensemble",
+    "Scorer": "serving.scorer",
     "GraphDataModule": "datamodule",
     "PercentileThreshold": "callbacks.thresholds",
     "ConfidenceThreshold": "callbacks.thresholds",

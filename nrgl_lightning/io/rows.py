@@ -6,6 +6,7 @@ through the table reader, which takes some tens of milliseconds.
 
 import math
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from nrgl_lightning.io.tables.features import match_features
 from nrgl_lightning.io.tables.frames import NamedColumns
 from nrgl_lightning.io.tables.keys import cell_text, entity_key
 from nrgl_lightning.io.tables.labels import LabelRules, interpret_labels
+from nrgl_lightning.io.tables.limits import MAX_ID_LENGTH
 from nrgl_lightning.io.tables.log import delay_of
 from nrgl_lightning.io.tables.options import TableOptions
 from nrgl_lightning.io.tables.roles import has_other_job, usual_name
@@ -42,6 +44,8 @@ _NUMBERS = (float, int, np.floating, np.integer, np.bool_, Decimal)
 _DATES = (date, np.datetime64)
 _CLEAR_NUMBER = re.compile(r"-?[0-9]+(?:\.(?![0-9]{3}$)[0-9]+)?")  # 1.234 may be over a thousand
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[-+]\d\d:\d\d)?)?")
+_CONTAINERS = (list, tuple, set, dict, np.ndarray)
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _ABSENT = object()
 
 _folded = lru_cache(maxsize=2**14)(fold_name)  # the names of the widest table, several times over
@@ -58,15 +62,17 @@ class Row:
     id: bytes | None
     label: int  # UNLABELLED, NORMAL or ANOMALY
     report_tick: int  # from when the label is known, or NEVER
+    words: dict[str, str]  # the text of each category column, in standard spelling
 
 
-def read_row(row: Mapping[str, Any], schema: Schema, options: TableOptions) -> Row:
+def read_row(row: Mapping[str, Any], schema: Schema, options: TableOptions, with_label: bool = True) -> Row:
     """Read a row by the rules of training. Names match in any letter case, and other keys are ignored.
 
     Args:
         row: Each column's value. None and NaN are empty cells. The id, the label and its time may be left out.
         schema: The model's schema.
         options: Those that its tables were read with.
+        with_label: Whether to read any label and its time. A row's score does not depend on them.
     """
     cells = _Cells(row, schema, options)
     columns = list(schema.columns)
@@ -79,33 +85,62 @@ def read_row(row: Mapping[str, Any], schema: Schema, options: TableOptions) -> R
     if schema.is_log and ticks == NEVER:
         name = schema.time_column.name if schema.time_column else "time"
         raise InputError(f"{ORIGIN}: has no {quote(name)}, and each row of a log needs a time. Add it.")
-    given = cells.of_role("label", None, _ABSENT)
+    given = cells.of_role("label", None, _ABSENT) if with_label else _ABSENT
     label = UNLABELLED if given is _ABSENT else read_label(given, schema, options)
+    label_time = cells.of_role("label_time", schema.label_time_column, _ABSENT)
     return Row(
         x=values[: len(schema.columns)],
         ticks=ticks,
         amount=amount,
         entities={name: entity_key(cells.require(name)) for name in options.link_by},
-        id=cell_text(cells.of_role("id", None, None)).encode() or None,
+        id=read_id(cells.of_role("id", None, None)),
         label=label,
-        report_tick=_report_tick(cells, label, ticks),
+        report_tick=_report_tick(label_time, label, ticks, schema, options),
+        words={
+            column.name: fold(cell_text(cells.require(column.name)))
+            for column in schema.columns
+            if column.kind == "category"
+        },
     )
+
+
+def read_id(value: Any) -> bytes | None:
+    """One id as in `Graph.ids`, or None if it is empty."""
+    text = cell_text(_single(value, "id"))
+    if len(text) > MAX_ID_LENGTH:
+        raise InputError(f"{ORIGIN}: its id is over {MAX_ID_LENGTH} characters long. Use shorter ids.")
+    return text.encode() or None
 
 
 def read_label(value: Any, schema: Schema, options: TableOptions) -> int:
     """One label as UNLABELLED, NORMAL or ANOMALY."""
-    word = without_zero_fraction(cell_text(value))
+    word = without_zero_fraction(cell_text(_single(value, "label")))
 
     def error(_: int, problem: str, fix: Mapping[str, object]) -> InputError:
         return InputError(f"{ORIGIN}: {quote(word)} {problem}", fix)
 
-    return int(interpret_labels([word], np.zeros(1, int), LabelRules.of(options, schema), ORIGIN, error).values[0])
+    rules = LabelRules.of(options, schema)
+    label = int(interpret_labels([word], np.zeros(1, int), rules, ORIGIN, error).values[0])
+    # Beside one named word, a table's other value is the other class. Here 1 would silently be normal.
+    words = [name for name in rules.named.values() if name not in BOOLEANS and not _CLEAR_NUMBER.fullmatch(name)]
+    if len(words) == len(rules.named) and BOOLEANS.get(fold(word), label) != label:
+        raise error(0, f"is not a label of training, which had {' and '.join(map(quote, words))}. Use its words.", {})
+    return label
+
+
+def read_report(label: Any, time: Any, ticks: int, schema: Schema, options: TableOptions) -> tuple[int, int]:
+    """The `label` and `report_tick` of a row with these `ticks`, from a label and its time that came later."""
+    found = UNLABELLED if _is_empty(_single(label, "label")) else read_label(label, schema, options)
+    if found == UNLABELLED:
+        raise InputError(f"The label {label!r} is neither fraud nor normal. Spell it as in training, such as 1 or 0.")
+    given = _ABSENT if _is_empty(_single(time, "label_time")) else time
+    return found, _report_tick(given, found, ticks, schema, options)
 
 
 def read_time(value: Any, schema: Schema, options: TableOptions, rules: Column | None = None) -> int:
     """One time as ticks, by `rules` or else those of the time column. NEVER if it is empty, or the model has none."""
     rules = rules or schema.time_column
-    if schema.clock is None or rules is None or _is_empty(value):
+    if schema.clock is None or rules is None or _is_empty(_single(value, rules.name)):
         return NEVER
     if not isinstance(value, str) or _is_clear(value, rules, options):
         try:
@@ -120,6 +155,8 @@ class _Cells:
     """A row's values, by their folded names."""
 
     def __init__(self, row: Mapping[str, Any], schema: Schema, options: TableOptions) -> None:
+        if not hasattr(row, "items"):
+            raise InputError(f"{ORIGIN}: is of type {type(row).__name__}. Give a dict with each column's value.")
         self.schema = schema
         self.options = options
         self.values = {_folded(str(name)): value for name, value in row.items()}
@@ -129,7 +166,7 @@ class _Cells:
 
     def require(self, name: str) -> Any:
         try:
-            return self.values[_folded(name)]
+            return _single(self.values[_folded(name)], name)
         except KeyError:
             raise InputError(
                 f"{ORIGIN}: has no {quote(name)} (nearest: {nearest(name, self.values)}). "
@@ -146,6 +183,19 @@ class _Cells:
             return default
         namesakes = [column.name for column in self.schema.columns if _folded(column.name) == usual]
         return default if has_other_job(usual, self.options, namesakes) else self.values[usual]
+
+
+def _single(value: Any, name: str) -> Any:
+    """The value, unless it is one that no cell of a table could hold, as JSON can give."""
+    if isinstance(value, _CONTAINERS):
+        problem = f"holds a {type(value).__name__}. Give one number, text or date, or None"
+    elif isinstance(value, str) and _NOT_TEXT.search(value):
+        problem = "holds a null or half a character. Give valid text"
+    elif isinstance(value, int) and abs(value) > sys.float_info.max:
+        problem = "holds a number that is too large. Correct it"
+    else:
+        return value
+    raise InputError(f"{ORIGIN}, column {quote(name)}: {problem}.")
 
 
 def _read_values(cells: _Cells, columns: Sequence[Column]) -> np.ndarray:
@@ -203,19 +253,17 @@ def _is_clear(text: str, column: Column, options: TableOptions) -> bool:
     return not column.unit and bool(_CLEAR_NUMBER.fullmatch(text))
 
 
-def _report_tick(cells: _Cells, label: int, ticks: int) -> int:
-    schema = cells.schema
+def _report_tick(given: Any, label: int, ticks: int, schema: Schema, options: TableOptions) -> int:
     if not schema.has_reports or schema.clock is None or label == UNLABELLED or (schema.silent and label != ANOMALY):
         return NEVER
     rules = schema.label_time_column or (schema.time_column and replace(schema.time_column, name="label_time"))
-    given = cells.of_role("label_time", schema.label_time_column, _ABSENT)
-    known = NEVER if given is _ABSENT else read_time(given, schema, cells.options, rules)
+    known = NEVER if given is _ABSENT else read_time(given, schema, options, rules)
     if known < ticks != NEVER:
         raise InputError(
             f"{ORIGIN}: its label time {quote(str(given))} is before its time, but a label cannot be known before "
             "its event. Correct it."
         )
-    delay = delay_of(cells.options, schema.clock, schema)
+    delay = delay_of(options, schema.clock, schema)
     if given is _ABSENT and delay is None and rules is not None:
         raise InputError(
             f"{ORIGIN}: has a label but no {quote(rules.name)}, which training had, so there is no telling from when "

@@ -78,14 +78,14 @@ class HistoryState:
 
     def features(self, tick: int, codes: Sequence[int], amount: float = math.nan) -> np.ndarray:
         """Float32 [F]: the features of an event, which is not added."""
-        self._check_time("event", tick)
+        self.check_time("event", tick)
         step = self._step(Kind.QUERY, self._event(tick, codes, amount), tick, create=False)
         self._timeline.seek(tick)
         return self._timeline.run(*as_arrays([step]))[0]
 
     def add(self, tick: int, codes: Sequence[int], amount: float = math.nan) -> None:
         """Add an event, which all events with a greater tick see."""
-        self._check_time("event", tick)
+        self.check_time("event", tick)
         self._timeline.insert(self._step(Kind.EVENT, self._event(tick, codes, amount), tick))
         if tick > self.latest:
             self.latest = int(tick)
@@ -114,7 +114,7 @@ class HistoryState:
                 withdrawn from `report_tick` on: sums are then as if it had never been made, and a time since that
                 event becomes unknown, as the state does not keep the one before.
         """
-        self._check_time("label", report_tick)
+        self.check_time("label", report_tick)
         event = self._event(tick, codes, amount)
         if not 0 <= label <= 1:
             raise InputError(f"The label is {label}. Give 1 for fraud, 0 for normal, or a probability.")
@@ -127,6 +127,12 @@ class HistoryState:
         if replaces is not None:
             self._withdraw(event, _Report(*replaces), report_tick)
         self._timeline.insert(self._step(Kind.REPORT, event, report_tick, _Report(label, report_tick)))
+
+    def retract(self, tick: int, codes: Sequence[int], amount: float, label: float, report_tick: int) -> None:
+        """Take out a report that is inside the horizon or still to come. The arguments are those that added it."""
+        self.check_time("label", report_tick)
+        if self.history.settings.labels:
+            self._withdraw(self._event(tick, codes, amount), _Report(label, report_tick), report_tick)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """A copy of the whole state as arrays of numbers, which `np.savez` stores without pickling."""
@@ -177,7 +183,8 @@ class HistoryState:
         label = float(np.float32(report.label))  # as a log holds it
         return Step((int(tick), kind.value, event.tick, int(report.tick), 0, *places), (event.amount, label))
 
-    def _check_time(self, what: str, tick: int) -> None:
+    def check_time(self, what: str, tick: int) -> None:
+        """Refuse an event or a label that has no time, or is beyond the horizon."""
         if tick >= NEVER:
             raise InputError(f"The {what} has no time. Give it one.")
         if tick < self.earliest:

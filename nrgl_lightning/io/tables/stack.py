@@ -9,9 +9,10 @@ import numpy as np
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.io.tables.codebook import Codebook
-from nrgl_lightning.io.tables.content import feature_hash, mix, text_hash
+from nrgl_lightning.io.tables.content import feature_hash, mix
 from nrgl_lightning.io.tables.nodes import NodeRows
 from nrgl_lightning.io.tables.table import TableColumn
+from nrgl_lightning.io.tables.ties import value_hashes
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,6 @@ class _Link:
 
     codes: np.ndarray  # each row's
     keys: np.ndarray  # each code's
-    sql: list[str]  # for the values in each table
 
 
 class Stack:
@@ -72,7 +72,7 @@ class Stack:
 
     @cached_property
     def time_order(self) -> np.ndarray:
-        """The rows sorted by time, then by hashes of their content. Ids only order rows that are otherwise equal."""
+        """The rows sorted by time, then by the hashes that `ties.graph_ties` describes."""
         keys = [self.ticks, self.feature_hash, self.link_hash, feature_hash(self.x, self.columns, exact=True)]
         if self.has_ids:
             ids = [rows.roles.found["id"] for rows in self.parts]
@@ -95,11 +95,7 @@ class Stack:
 
     @cached_property
     def _value_hashes(self) -> dict[str, np.ndarray]:
-        hashes = {}
-        for name, link in self._links.items():
-            values = [_md5(rows.roles.links[name], key) for rows, key in zip(self.parts, link.sql, strict=True)]
-            hashes[name] = mix(np.concatenate(values) ^ text_hash(name))
-        return hashes
+        return {name: value_hashes(name, link.keys)[link.codes] for name, link in self._links.items()}
 
     @cached_property
     def _links(self) -> dict[str, _Link]:
@@ -114,7 +110,7 @@ class Stack:
             for name in group:
                 columns = [rows.roles.links[name] for rows in self.parts]
                 codes = np.concatenate(list(map(codebook.codes, columns)))
-                links[name] = _Link(codes, keys, list(map(codebook.key, columns)))
+                links[name] = _Link(codes, keys)
         return {name: links[name] for name in names}
 
 

@@ -1,0 +1,1 @@
+"""Scoring one row at a time, beside the history of its entities."""

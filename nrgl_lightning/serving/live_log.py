@@ -1,0 +1,177 @@
+"""A log that grows by one event or label at a time."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.data.clock import show_span
+from nrgl_lightning.data.events import NEVER, EventLog
+from nrgl_lightning.data.graph import NO_ENTITY, UNLABELLED, Graph, row_ids
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.errors import InputError
+from nrgl_lightning.features.history import HistoryFeatures, HistoryState
+from nrgl_lightning.features.history.kernel import NO_TICK
+from nrgl_lightning.features.history.settings import log_of
+from nrgl_lightning.io.rows import ORIGIN, Row
+from nrgl_lightning.io.tables import TableOptions
+from nrgl_lightning.io.tables.spelling import fold_name, quote
+from nrgl_lightning.io.tables.ties import RowTies, graph_ties
+from nrgl_lightning.serving.recent import TIE_TYPE, Event, RecentEvents
+
+
+class LiveLog:
+    """The entities' codes, their histories and their recent events, kept in step. A refusal changes none of them.
+
+    Args:
+        schema: The model's schema.
+        options: Those that its tables were read with.
+        history: Its history features.
+        horizon: How many ticks older than the latest event an event may be.
+        max_gap: How many ticks later than the latest event an added one may be.
+    """
+
+    def __init__(
+        self, schema: Schema, options: TableOptions, history: HistoryFeatures, horizon: int, max_gap: int
+    ) -> None:
+        self.schema = schema
+        self.clock = history.settings.clock
+        self.max_gap = max_gap
+        self.state = HistoryState(history, horizon)
+        names = self.state.entities
+        self.recent = RecentEvents(len(names), options.max_links)
+        self._ties = RowTies(schema.columns, names)
+        self._relations = {name: list(map(fold_name, names)).index(fold_name(name)) for name in schema.relations}
+        party_codes: dict[bytes, int] = {}  # senders and receivers are of one kind
+        self._codes = [party_codes if name in options.parties else {} for name in names]
+
+    def start_from(self, graph: Graph, has_ids: bool) -> None:
+        """Take in a whole log as it was read, before any other event."""
+        log = log_of(graph)
+        last_two = np.unique(log.ticks)[-2:]
+        self._check_gap(f"{graph.origin}: the last row of the history", int(last_two[-1] - last_two[0]))
+        self.state = HistoryState.from_graph(self.state.history, graph, self.state.horizon)
+        names = self.state.entities
+        unknown = np.full(graph.num_nodes, np.nan)
+        reports = unknown if log.reports is None else log.reports
+        events = {
+            "ticks": log.ticks,
+            "ties": graph_ties(graph, has_ids),
+            "codes": np.column_stack([graph.entities[name] for name in names]),
+            "amounts": unknown if log.amount is None else log.amount,
+            "ids": graph.ids if has_ids else np.zeros(graph.num_nodes, "S1"),
+            "labels": np.nan_to_num(reports, nan=UNLABELLED).astype(np.int8),
+            "report_ticks": np.full(graph.num_nodes, NEVER) if log.report_ticks is None else log.report_ticks,
+        }
+        self._fill(events | {f"keys_{place}": graph.entity_keys[name] for place, name in enumerate(names)})
+
+    def around(self, row: Row) -> Graph:
+        """A graph with all features, of `row` and then of the events that it reads. Only its node 0 can be scored."""
+        codes = self._known_codes(row)
+        derived = self.state.features(row.ticks, codes, row.amount)
+        events = [Event(row.ticks, b"", codes, row.amount, b"")]
+        read = {}
+        for name, entity in self._relations.items():
+            start = len(events)
+            events += self.recent.before(row.ticks, entity, codes[entity])
+            read[name] = np.arange(start, len(events), dtype=np.int32)
+        count = len(events)
+        is_after_row = np.arange(count + 1) > 0
+        labels = np.array([event.label for event in events], np.int8)
+        log = EventLog(
+            self.clock,
+            ticks=np.array([event.tick for event in events]),
+            amount=np.array([event.amount for event in events]),
+            reports=labels.astype(np.float32),
+            report_ticks=np.array([event.report_tick for event in events]),
+        )
+        return Graph(
+            origin=ORIGIN,
+            ids=row_ids(count),
+            x=row.x[None].repeat(count, 0),  # the features of the earlier events are never read
+            columns=self.schema.columns,
+            relations={name: Adjacency(is_after_row * len(nodes), nodes, True) for name, nodes in read.items()},
+            labels=labels,
+            log=log,
+            derived=derived[None].repeat(count, 0),
+        )
+
+    def add(self, row: Row) -> bool:
+        """Add a row with any label. False if it was there already; its label then counts only if there was none."""
+        self.state.check_time("event", row.ticks)
+        if row.id in self.recent.by_id:
+            self._repeat(self.event(row.id), row)
+            return False
+        if self.state.latest != NO_TICK:
+            self._check_gap("The event", row.ticks - self.state.latest)
+        keys = [row.entities[name] for name in self.state.entities]
+        pairs = zip(self._codes, keys, strict=True)
+        codes = [NO_ENTITY if key is None else known.setdefault(key, len(known)) for known, key in pairs]
+        tie = self._ties.of(row.x, row.words, keys, row.id).astype(TIE_TYPE).tobytes()
+        event = Event(row.ticks, tie, codes, row.amount, row.id or b"")
+        self.state.add(row.ticks, codes, row.amount)
+        self.recent.add(event)
+        self.report(event, row.label, row.report_tick)
+        self.recent.forget(self.state.earliest)
+        return True
+
+    def event(self, id: bytes | None) -> Event:
+        """The event inside the horizon that has this id."""
+        if id not in self.recent.by_id:
+            raise InputError(
+                f"No event has the id {quote((id or b'').decode())} within {show_span(self.state.horizon, self.clock)} "
+                "of the latest one. Add the event first or, if it is older, use a longer horizon."
+            )
+        return self.recent.by_id[id]
+
+    def report(self, event: Event, label: int, report_tick: int) -> None:
+        """Make this the one label of an event inside the horizon. With NEVER, it has none that a row can read."""
+        if (label, report_tick) == (event.label, event.report_tick):
+            return
+        named = (event.tick, event.codes, event.amount)
+        earlier = None if event.report_tick == NEVER else (event.label, event.report_tick)
+        if report_tick != NEVER:
+            self.state.report(*named, label, report_tick, replaces=earlier)
+        elif earlier:
+            self.state.retract(*named, *earlier)
+        event.label = label
+        event.report_tick = report_tick
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The whole state, as arrays of numbers and of bytes."""
+        keys = {f"keys_{place}": np.array(list(known), bytes) for place, known in enumerate(self._codes)}
+        return self.state.arrays() | self.recent.arrays() | keys
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """The inverse of `arrays`, before any event. The horizon is the saved one."""
+        self.state = HistoryState.from_arrays(self.state.history, arrays)
+        self._fill(arrays)
+
+    def _fill(self, arrays: Mapping[str, np.ndarray]) -> None:
+        for place, known in enumerate(self._codes):
+            known.update((key, code) for code, key in enumerate(arrays[f"keys_{place}"].tolist()))
+        if len(arrays["ticks"]):
+            self.recent.extend(arrays, self.state.earliest)
+
+    def _known_codes(self, row: Row) -> list[int]:
+        """An entity that is new gets a code that has no history, and is not noted."""
+        keys = (row.entities[name] for name in self.state.entities)
+        pairs = zip(self._codes, keys, strict=True)
+        return [NO_ENTITY if key is None else known.get(key, len(known)) for known, key in pairs]
+
+    def _repeat(self, event: Event, row: Row) -> None:
+        same_amount = np.isclose(event.amount, row.amount, equal_nan=True)
+        if not same_amount or event.tick != row.ticks or event.codes != self._known_codes(row):
+            raise InputError(
+                f"{ORIGIN}: its id {quote(event.id.decode())} belongs to an event with another time, amount or "
+                "entity. Give each event an id of its own."
+            )
+        if event.report_tick == NEVER:
+            self.report(event, row.label, row.report_tick)
+
+    def _check_gap(self, what: str, gap: int) -> None:
+        if gap > self.max_gap:
+            raise InputError(
+                f"{what} is {show_span(gap, self.clock)} later than any other, and would push them out of the horizon. "
+                f"Correct its time, add the events in between, or raise max_gap from {show_span(self.max_gap, self.clock)}."
+            )

@@ -1,0 +1,171 @@
+"""A trained model that scores one row at a time."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from nrgl_lightning.data.events import EventLog
+from nrgl_lightning.data.graph import UNLABELLED, Graph, row_ids
+from nrgl_lightning.errors import InputError, option, warn
+from nrgl_lightning.features.history import HistoryFeatures
+from nrgl_lightning.io.options import SourceOptions
+from nrgl_lightning.io.rows import ORIGIN, Row, read_id, read_report, read_row
+from nrgl_lightning.io.tables.history import NO_HISTORY, history_sources
+from nrgl_lightning.io.tables.spelling import fold_name, quote
+from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
+from nrgl_lightning.serving.horizon import default_horizon, read_span
+from nrgl_lightning.serving.live_log import LiveLog
+from nrgl_lightning.serving.saved import damaged, model_digest, read_state, write_state
+
+Span = str | float | timedelta
+
+
+class Scorer:
+    """Gives a row the score that `predict` would give it in a table of all that has been added. Threads may share it.
+
+    It serves event logs and plain tables. A plain table's rows do not read each other, so nothing is kept of them.
+
+    Args:
+        checkpoint: A run's `best.ckpt`, or a trained model.
+        history: For a log, its rows so far: a table, a list of tables, or `none`.
+        horizon: How much older than the latest event a row, or the event that a label names, may be: such as `90d`,
+            or a number where times are numbers. Default: 25 times the median delay of training's reports, or 4 times
+            its `label_delay`, and at least 30 days.
+        max_gap: How much later than the latest event an added row may be, so that one wrong time cannot empty the
+            horizon. Default: the horizon, or the default horizon if that is longer.
+    """
+
+    def __init__(
+        self,
+        checkpoint: str | Path | Model,
+        history: Any = None,
+        *,
+        horizon: Span | None = None,
+        max_gap: Span | None = None,
+    ) -> None:
+        self.ensemble = Ensemble.load(checkpoint) if isinstance(checkpoint, str | Path) else ensemble_of(checkpoint)
+        self._options = SourceOptions.among(self.ensemble.record.settings).table_options()
+        self._lock = Lock()
+        self._log: LiveLog | None = None
+        schema = self.ensemble.schema
+        features = _servable_history(self.ensemble, self._options.link_by)
+        if features is not None:
+            if history is None:
+                raise InputError(
+                    f"The model reads each row's earlier rows. Name their table with {option('data.history')}, "
+                    f"or use {option('data.history', NO_HISTORY)} to start without any."
+                )
+            clock = features.settings.clock
+            usual = default_horizon(schema, features.settings)
+            ticks = read_span("horizon", horizon, clock, usual)
+            gap = read_span("max_gap", max_gap, clock, max(ticks, usual))
+            self._log = LiveLog(schema, self._options, features, ticks, gap)
+            if sources := history_sources(history):
+                graph = self.ensemble.read(sources[-1], history=sources[:-1])
+                warn(graph.warnings)
+                self._log.start_from(graph, has_ids=any("as the id column" in note for note in graph.notes))
+
+    @classmethod
+    def load(cls, checkpoint: str | Path | Model, path: str | Path, *, max_gap: Span | None = None) -> Self:
+        """The scorer that `save` wrote to `path`, with its horizon and, unless one is given, its `max_gap`."""
+        scorer = cls(checkpoint, NO_HISTORY)
+        arrays = read_state(Path(path), scorer._digest)
+        if log := scorer._log:
+            try:
+                log.restore(arrays)
+                saved_gap = int(arrays["max_gap"])
+            except (KeyError, IndexError, TypeError, ValueError) as error:
+                raise damaged(Path(path)) from error
+            log.max_gap = read_span("max_gap", max_gap, log.clock, saved_gap)
+        return scorer
+
+    @property
+    def threshold(self) -> float:
+        """Rows that score this or more are flagged."""
+        return self.ensemble.threshold
+
+    @property
+    def horizon(self) -> timedelta | float | None:
+        """How late a row or a label may be. It is a number where times are numbers, and None for a plain table."""
+        if self._log is None:
+            return None
+        units = self._log.state.horizon / self._log.clock.ticks_per_unit
+        return timedelta(days=units) if self._log.clock.dates else units
+
+    def score(self, row: Mapping[str, Any]) -> float:
+        """The probability that a row is fraud. The row is not added, and any label in it is not read."""
+        found = read_row(row, self.ensemble.schema, self._options, with_label=False)
+        with self._lock, torch.inference_mode():
+            graph = self._log.around(found) if self._log else self._alone(found)
+            logits = self.ensemble.fold_logits(graph, torch.zeros(1, dtype=torch.long))
+            return float(self.ensemble.decision.probability(logits.mean(1)))
+
+    def add(self, row: Mapping[str, Any]) -> bool:
+        """Let later rows see this one. Any label in it counts from its `label_time` or after the delay.
+
+        Returns:
+            False if its id was there already. The row then counts once, and its label only if there was none.
+        """
+        found = read_row(row, self.ensemble.schema, self._options)
+        with self._lock:
+            return self._log.add(found) if self._log else True
+
+    def label(self, id: Any, label: Any, time: Any) -> None:
+        """Give an event inside the horizon a label, in place of any earlier one.
+
+        Args:
+            id: The id with which the event was added, or stood in the history.
+            label: As in the training table, such as 1 or 0.
+            time: From when the label is known. With None, that is the model's `label_delay` after the event.
+        """
+        if self._log is None:
+            return
+        with self._lock:
+            event = self._log.event(read_id(id))
+            self._log.report(event, *read_report(label, time, event.tick, self.ensemble.schema, self._options))
+
+    def save(self, path: str | Path) -> None:
+        """Write the state to one file, atomically, for `load`. The model is not in it."""
+        with self._lock:
+            arrays = {**self._log.arrays(), "max_gap": self._log.max_gap} if self._log else {}
+            write_state(Path(path), self._digest, arrays)
+
+    @cached_property
+    def _digest(self) -> str:
+        return model_digest(self.ensemble)
+
+    def _alone(self, row: Row) -> Graph:
+        """A plain table's row as a graph with all features."""
+        schema = self.ensemble.schema
+        log = schema.clock and EventLog(schema.clock, np.array([row.ticks]), np.array([row.amount]))
+        graph = Graph(ORIGIN, row_ids(1), row.x[None], schema.columns, {}, np.full(1, UNLABELLED, np.int8), log=log)
+        return self.ensemble.pipeline.transform(graph)
+
+
+def _servable_history(ensemble: Ensemble, link_by: Sequence[str]) -> HistoryFeatures | None:
+    """The history features of a log's model, or None for a plain table's. Any other model is refused."""
+    schema = ensemble.schema
+    if not schema.relations and not schema.is_log:
+        return None
+    groups = ensemble.pipeline.groups
+    from_edges = [name for name in schema.relations if fold_name(name) not in map(fold_name, link_by)]
+    if from_edges:
+        reason = f"reads the edges {quote(from_edges[0])}, which one row does not bring"
+    elif not schema.is_log:
+        reason = "links rows that have no times, so that each new row changes the links of others"
+    elif not ensemble.network.best_network.reads_events:
+        reason = f"has a {type(ensemble.network.best_network).__name__}, which reads the features of earlier rows"
+    elif len(groups) == 1 and isinstance(groups[0], HistoryFeatures) and not ensemble.pipeline.neighbours.summaries:
+        return groups[0]
+    else:
+        reason = "has other derived features than the default history features"
+    raise InputError(
+        f"The model {reason}, so a Scorer cannot give its scores exactly. Score whole tables with predict, or train "
+        f"the default model on a table with times and {option('data.link_by')}, and no edge table."
+    )
