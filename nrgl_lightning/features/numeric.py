@@ -19,8 +19,9 @@ def numeric_columns(graph: Graph, rows: np.ndarray | slice = slice(None)) -> Ite
         if column.kind != "category":
             yield values.astype(np.float64)
             continue
+        empty = np.where(np.isnan(values), np.nan, 0.0)
         for code in range(len(column.categories) + 1):
-            yield np.where(np.isnan(values), np.nan, values == code)
+            yield empty + (values == code)
     if graph.derived is not None:
         for values in graph.derived[rows].T:
             yield values.astype(np.float64)
@@ -28,11 +29,14 @@ def numeric_columns(graph: Graph, rows: np.ndarray | slice = slice(None)) -> Ite
 
 def numeric_matrix(graph: Graph, rows: np.ndarray) -> np.ndarray:
     """The `numeric_columns` of `rows`, side by side, as float32."""
-    matrix = np.empty((len(rows), len(feature_of_columns(graph))), np.float32)
+    own = num_own_columns(graph)
+    matrix = np.empty((len(rows), own + (0 if graph.derived is None else graph.derived.shape[1])), np.float32)
     if graph.derived is not None:
-        matrix[:, num_own_columns(graph) :] = graph.derived[rows]
-    for index, values in zip(range(num_own_columns(graph)), numeric_columns(graph, rows), strict=False):
-        matrix[:, index] = values.clip(-LARGEST, LARGEST)
+        matrix[:, own:] = graph.derived[rows]
+    with np.errstate(over="ignore"):
+        for index, values in zip(range(own), numeric_columns(graph, rows), strict=False):
+            matrix[:, index] = values
+    matrix[:, :own].clip(-LARGEST, LARGEST, out=matrix[:, :own])
     return matrix
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress, islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -50,6 +51,14 @@ BIAS_SPREAD = 0.1
 LIGHT_RANGE = 1.5  # of the light features, at a relevance of 1
 CHUNK_ROWS = 4096
 CHUNK_CELLS = 1 << 20  # ranked at once
+
+
+class _Tables(NamedTuple):
+    """The weights as scoring looks them up. They do not depend on the rows."""
+
+    corners: Tensor  # [(pieces + 2) × C, width]: each column's code at the ends of its pieces, and if it is missing
+    offset: Tensor  # [width]
+    bins: Tensor  # [rows of all tables, width]
 
 
 class BinnedEncoder(Encoder):
@@ -165,6 +174,7 @@ class BinnedEncoder(Encoder):
         self.gate = nn.Parameter(torch.zeros(self.light_width, members, 1))
         self.bias = nn.Parameter(BIAS_SPREAD * torch.randn(self.width))
         self.table = nn.Parameter(torch.zeros(int((self.count + 1).sum()), self.width))
+        self._cached: tuple[object, _Tables] | None = None
 
     def prepare(self, graph: Graph) -> Tensor:
         """Int16 rank codes [N, C]."""
@@ -173,7 +183,7 @@ class BinnedEncoder(Encoder):
         step = max(CHUNK_CELLS // graph.num_nodes, 1)
         for start in range(0, len(self.kept), step):
             places = slice(start, start + step)
-            codes[:, places] = rank_codes(np.stack(list(islice(columns, step))), self.knots[places].numpy()).T
+            codes[:, places] = rank_codes(np.array(list(islice(columns, step))), self.knots[places].numpy()).T
         return torch.from_numpy(codes)
 
     def light(self, x: Tensor) -> Tensor:
@@ -182,21 +192,50 @@ class BinnedEncoder(Encoder):
     def forward(self, x: Tensor) -> Tensor:
         """[n, members × width] from rank codes [n, C]."""
         shown = functional.dropout(torch.ones(x.shape, device=x.device), self.dropout, self.training)
-        column_scale = self.relevance[..., None] * (GATE_SPEED * self.gate).exp()
-        weight = (self.weight * column_scale).flatten(2)
-        typical = (weight * self.centre[..., None]).sum(0)  # so that hiding a column is like giving it its mean
         if self.training:
+            self._cached = None  # a fused optimiser leaves no trace in the weights' versions
+            weight, typical = self._scaled_weight()
             ramps = self._ramps(x).mul_(shown[:, None]).flatten(1)
             hidden = ramps @ weight.flatten(0, 1) - shown @ typical + self.bias
+            bins = self._scaled_bins()
         else:
-            hidden = self._interpolate(x, weight) + (self.bias - typical.sum(0))
+            tables = self._tables()
+            hidden = self._interpolate(x, tables.corners) + tables.offset
+            bins = tables.bins
         if not len(self.column):
             return hidden
         table_starts = (self.count + 1).cumsum(0) - (self.count + 1)
         rows = table_starts + bins_of(x[:, self.column], self.count)
+        return hidden + functional.embedding_bag(rows, bins, mode="sum", per_sample_weights=shown[:, self.column])
+
+    def _scaled_weight(self) -> tuple[Tensor, Tensor]:
+        """The ramps' weights [pieces + 1, C, width], and each column's mean code [C, width]."""
+        column_scale = self.relevance[..., None] * (GATE_SPEED * self.gate).exp()
+        weight = (self.weight * column_scale).flatten(2)
+        return weight, (weight * self.centre[..., None]).sum(0)  # so that hiding a column is like giving it its mean
+
+    def _scaled_bins(self) -> Tensor:
+        if not len(self.column):
+            return self.table
         row_scale = self.scale.repeat_interleave(self.count + 1, 0, output_size=len(self.table))
-        table = (self.table.view(*row_scale.shape, -1) * row_scale[..., None]).flatten(1)
-        return hidden + functional.embedding_bag(rows, table, mode="sum", per_sample_weights=shown[:, self.column])
+        return (self.table.view(*row_scale.shape, -1) * row_scale[..., None]).flatten(1)
+
+    def _tables(self) -> _Tables:
+        """Those of frozen weights are kept until a weight is written or moved: they cost more than one row does."""
+        weights = (self.weight, self.gate, self.bias, self.table)
+        if any(weight.requires_grad or weight.is_inference() for weight in weights):
+            return self._make_tables()
+        versions = [(weight.data_ptr(), weight._version) for weight in weights]
+        key = (versions, torch.is_autocast_enabled(self.weight.device.type))
+        if self._cached is None or self._cached[0] != key:
+            self._cached = (key, self._make_tables())
+        return self._cached[1]
+
+    def _make_tables(self) -> _Tables:
+        weight, typical = self._scaled_weight()
+        ends = functional.pad(torch.linspace(-SPAN / 2, SPAN / 2, self.pieces + 1), (0, 1), value=MISSING)
+        corners = self._ramps(ends.to(weight.device)[:, None])[..., 0] @ weight.flatten(1)
+        return _Tables(corners.view(-1, self.width), self.bias - typical.sum(0), self._scaled_bins())
 
     def _ramps(self, codes: Tensor) -> Tensor:
         """[n, pieces + 1, C]: ramps that rise from 0 to 1 one after another, then a marker for missing."""
@@ -205,13 +244,11 @@ class BinnedEncoder(Encoder):
         ramps[:, -1] = codes == MISSING
         return ramps
 
-    def _interpolate(self, codes: Tensor, weight: Tensor) -> Tensor:
-        """The ramps times `weight`, from two look-ups per column. It is faster, except in the backward pass."""
-        corners = functional.pad(torch.linspace(-SPAN / 2, SPAN / 2, self.pieces + 1), (0, 1), value=MISSING)
-        table = self._ramps(corners.to(codes.device)[:, None])[..., 0] @ weight.flatten(1)
+    def _interpolate(self, codes: Tensor, corners: Tensor) -> Tensor:
+        """The ramps times their weights, from two look-ups per column. It is faster, except in the backward pass."""
         position = torch.where(codes == MISSING, self.pieces + 1, (codes.float() / SPAN + 0.5) * self.pieces)
         left = position.floor().clamp(max=self.pieces)
         row = left.long() * self.light_width + torch.arange(self.light_width, device=codes.device)
         rows = torch.cat([row, row + self.light_width], 1)
         shares = torch.cat([left + 1 - position, position - left], 1)
-        return functional.embedding_bag(rows, table.view(-1, self.width), mode="sum", per_sample_weights=shares)
+        return functional.embedding_bag(rows, corners, mode="sum", per_sample_weights=shares)
