@@ -146,14 +146,13 @@ class NRGL(EnsembleModule):
             members = self.fit_members(self.folds) if self.trainer.is_global_zero else {}
             ensemble.members |= self.trainer.strategy.broadcast(members)
 
-        stated = self.options.false_alarms
         self._evaluator = Evaluator(
             ensemble=ensemble,
+            data=data,
             folds=self.folds,
             other_logits=other_logits(ensemble, self.folds),
-            reviews=data.known_reviews,
             noise_correction=self.options.noise_correction,
-            false_alarms=False if stated is None and data.graph.confirmed_only else stated,
+            false_alarms=self.options.false_alarms,
             ranks=self.ranks,
         )
         self._inputs = ensemble.network.inputs(ensemble.pipeline.transform(self.folds.fit_split.graph))

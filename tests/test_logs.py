@@ -165,3 +165,9 @@ def test_a_budget_of_alerts_per_day_sets_the_threshold(demo):
     test = data.parts["test"]
     flagged = ensemble.stage_scores(data, "test") >= budget_threshold(ensemble, 20)
     assert int(flagged.sum()) / np.ptp(test.times) == pytest.approx(20, rel=0.4)
+
+
+def test_a_label_that_is_dated_by_day_counts_from_the_end_of_that_day():
+    table = pd.DataFrame({"time": ["2026-03-01 09:00", "2026-03-02 10:00"], "card": 7, "label": 1})
+    log = quiet_data(table.assign(label_time="2026-03-02"), link_by=["card"]).source_graph.log
+    assert (log.report_ticks - log.ticks[1]).tolist() == [14 * 3600 * 10**6 - 1] * 2

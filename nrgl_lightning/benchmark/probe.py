@@ -83,7 +83,7 @@ def train(source: str, recipe: str, scores: str | None = None, test: bool = Fals
 
 
 def trees(source: str) -> dict[str, Any]:
-    """The like-for-like trees, from reading the file to the scores. Importing torch, which they do not need, is left out."""
+    """The like-for-like trees, from reading the file to the scores. Imports are left out."""
     start = time.perf_counter()
     FoldedTrees().fit(_data(source))
     return {"seconds": time.perf_counter() - start}

@@ -18,6 +18,7 @@ class Column:
         decimal_option: The `decimal` option that the column was read under. Only another value overrules `decimal`.
         unit: A unit such as `€`, `%` or `months`, or "" for bare numbers.
         date_order: `%d/%m` or `%m/%d`.
+        whole_days: Whether the labels' times are days without a time, though the events have one.
         stored_as: Whether the table held text, or values of a type such as integers.
     """
 
@@ -28,6 +29,7 @@ class Column:
     decimal_option: str | None = field(default=None, compare=False)
     unit: str | None = field(default=None, compare=False)
     date_order: str | None = field(default=None, compare=False)
+    whole_days: bool | None = field(default=None, compare=False)
     stored_as: Literal["text", "typed"] | None = field(default=None, compare=False)
 
     @classmethod

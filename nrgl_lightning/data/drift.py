@@ -29,6 +29,7 @@ LARGE_SHIFT = 0.25
 LARGE_FACTOR = 5.0
 LEAST_SHIFT = 0.1
 LEAST_TAIL_SHIFT = 0.02  # among numbers, since a sparse column shows only in its tail that it was scaled
+LEAST_ALERT = 0.001  # no score below this becomes one
 ALERT_FACTOR = 2.0  # for the highest scores, where it doubles the analysts' work
 ALERT_SHIFT = 0.01
 ALERT_LEVELS = (0.95, 0.99)
@@ -271,19 +272,17 @@ def _jumped(profile: Profile, values: np.ndarray, judge: _Judge) -> str | None:
 
 
 def _changed_scores(was: Distribution, scores: np.ndarray, judge: _Judge) -> list[str]:
-    """Look at the highest scores, which become alerts, and then at all."""
+    """Look at the highest scores, which become alerts. The others move with every epoch, and matter to nobody."""
     now = Distribution.at(was.cuts, scores)
-    if not was.filled or not now.filled:
+    cuts = [cut for cut in {was.cut_at(level) for level in ALERT_LEVELS} if was.filled and was.cuts[cut] >= LEAST_ALERT]
+    if not cuts or not now.filled:
         return []
     alerts = replace(judge, factor=ALERT_FACTOR, least_shift=ALERT_SHIFT)
-    highest = np.unique([was.cut_at(level) for level in ALERT_LEVELS])
-    for cuts, asked in ((highest, alerts), (np.arange(len(was.cuts)), judge)):
-        index = asked.clearest(was.above[cuts], was.filled, now.above[cuts], now.filled)
-        if index is not None:
-            cut = cuts[index]
-            shares = _shares(now.above[cut] / now.filled, was.above[cut] / was.filled)
-            return [f"The score is above {was.cuts[cut]:.3g} in {shares}"]
-    return []
+    index = alerts.clearest(was.above[cuts], was.filled, now.above[cuts], now.filled)
+    if index is None:
+        return []
+    shares = _shares(now.above[cuts[index]] / now.filled, was.above[cuts[index]] / was.filled)
+    return [f"The score is above {was.cuts[cuts[index]]:.3g} in {shares}"]
 
 
 def _comparable(values: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ RARE = 0.05  # the share of anomalies below which they get knots of their own
 MOST_SUPERVISED = 0.6  # of the knots
 ANOMALIES_PER_KNOT = 5  # so that no knot marks a single label, which all folds would see
 MAX_MEASURED = 200_000  # labels that relevance is measured on
-# All folds share the choice of columns and knots, so it goes only by evidence that no one fold's labels could have given.
+# All folds share the choice of columns and knots, so it goes only by evidence beyond any one fold's.
 CHOICE_BINS = 12
 CHOICE_MARGIN = 4  # standard deviations of χ²
 

@@ -36,7 +36,7 @@ from nrgl_lightning.io.tables.roles import has_other_job, usual_name
 from nrgl_lightning.io.tables.sources import workspace
 from nrgl_lightning.io.tables.spelling import ALWAYS_EMPTY, BOOLEANS, EMPTY, fold, fold_name, quote
 from nrgl_lightning.io.tables.table import Table, without_zero_fraction
-from nrgl_lightning.io.tables.times import read_times
+from nrgl_lightning.io.tables.times import known_from, read_times
 from nrgl_lightning.io.tables.units import MIN_BARE_PERCENTAGE
 
 ORIGIN = "the row"
@@ -258,6 +258,7 @@ def _report_tick(given: Any, label: int, ticks: int, schema: Schema, options: Ta
         return NEVER
     rules = schema.label_time_column or (schema.time_column and replace(schema.time_column, name="label_time"))
     known = NEVER if given is _ABSENT else read_time(given, schema, options, rules)
+    known = int(known_from(np.array(known), rules)) if rules else known
     if known < ticks != NEVER:
         raise InputError(
             f"{ORIGIN}: its label time {quote(str(given))} is before its time, but a label cannot be known before "

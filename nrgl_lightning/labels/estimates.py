@@ -54,6 +54,7 @@ class Estimate:
     value: float = 0.0
     low: float = 0.0
     high: float = 1.0
+    unknown_width: float = UNKNOWN_WIDTH
 
     @classmethod
     def around(cls, value: float, low: float, high: float) -> "Estimate":
@@ -63,7 +64,7 @@ class Estimate:
     @property
     def is_known(self) -> bool:
         """Whether the range is narrow enough for the best guess to mean something."""
-        return self.high - self.low < UNKNOWN_WIDTH
+        return self.high - self.low < self.unknown_width
 
     @property
     def span(self) -> str:
@@ -129,7 +130,9 @@ def estimate_noise(
     elif false_alarms or _verified_rows_differ(logits, labels, verified, floor.value):
         doubt = 1.0
         false_alarm = Estimate(floor.value, 0, floor.high)
-    if not is_flipped and curves.separation[support.max(1).argmax()] < SEPARATE:
+    if curves.log_likelihood.max() < DISTINCT_GROUP:  # chance alone makes such steps in a ranking
+        missed = Estimate(missed.value * is_flipped, 0, 1)
+    elif not is_flipped and curves.separation[support.max(1).argmax()] < SEPARATE:
         missed = _under_overlap(missed, support.max(0))
     prevalence = _prevalence(label_rate, false_alarm, missed, labels, verified)
     return NoiseEstimate(false_alarm, missed, prevalence, doubt)
@@ -220,4 +223,5 @@ def _prevalence(
         return float(np.where(verified, labels, unverified).mean())
 
     guess = solve(false_alarm.value, missed.value)
-    return Estimate.around(guess, solve(false_alarm.high, missed.low), solve(false_alarm.low, missed.high))
+    estimate = Estimate.around(guess, solve(false_alarm.high, missed.low), solve(false_alarm.low, missed.high))
+    return replace(estimate, unknown_width=min(UNKNOWN_WIDTH, max(guess, RESOLUTION)))  # it matters by its factor

@@ -14,6 +14,10 @@ FEW_VALUES = 10  # a column with no more than this may be a verdict, and is judg
 # room for wrong labels, which keep even a true copy from ranking perfectly.
 LEAK_PRECISION = 0.85
 LEAK_RECALL = 0.25
+TAIL_RECALL = 0.75  # the highest or lowest values of a good column are pure too, so they must hold most anomalies
+# Or, as where many anomalies are missed, it holds nearly all anomaly labels, and those are most of its rows.
+FULL_RECALL = 0.95
+FULL_PRECISION = 0.5
 LEAK_LIFT = 2.0  # over the share of anomalies among all other rows
 LEAST_ANOMALIES = 10  # fewer can share a value by chance
 
@@ -43,10 +47,13 @@ def leaky_columns(train: Split) -> list[str]:
     for column, values in zip(train.graph.columns, x.T, strict=True):
         distinct, ranks = np.unique(values, return_inverse=True)
         is_ordered = column.kind != "category"
-        marks = [~np.isnan(values), np.isnan(values)]
+        marks = [~np.isnan(values), np.isnan(values), ranks != np.bincount(ranks).argmax()]
         if len(distinct) <= FEW_VALUES or not is_ordered:
             marks += [values == value for value in np.unique(values[labels[rows] == 1])[:NUM_BINS]]
         has_mark = any(_marks_anomalies(mark, labels[rows], weights) for mark in marks)
+        if is_ordered and not has_mark:
+            tails = [signed >= np.quantile(signed[labels[rows] == 1], 1 - TAIL_RECALL) for signed in (ranks, -ranks)]
+            has_mark = any(_marks_anomalies(tail, labels[rows], weights) for tail in tails)
         if has_mark or _auroc_alone(values, ranks, labels[rows], is_ordered) >= LEAK_AUROC:
             leaky.append(column.name)
     return leaky
@@ -68,7 +75,8 @@ def _marks_anomalies(marked: np.ndarray, labels: np.ndarray, weights: np.ndarray
         return False
     precision = np.average(labels[marked], weights=weights[marked])
     elsewhere = np.average(labels[~marked], weights=weights[~marked])
-    return bool(precision >= max(LEAK_PRECISION, LEAK_LIFT * elsewhere))
+    least = FULL_PRECISION if labels[marked].sum() >= FULL_RECALL * labels.sum() else LEAK_PRECISION
+    return bool(precision >= max(least, LEAK_LIFT * elsewhere))
 
 
 def _auroc_alone(values: np.ndarray, ranks: np.ndarray, labels: np.ndarray, is_ordered: bool) -> float:

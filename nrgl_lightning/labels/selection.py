@@ -32,9 +32,11 @@ class Predictions:
         each = noise.rates(self.labels).log_likelihood(self.logits.double(), self.labels.targets)
         return float(each.clamp(min=LEAST_LOG_LIKELIHOOD).sum())
 
-    def estimate_noise(self, false_alarms: bool | None) -> NoiseEstimate:
-        """How many of the labels are wrong, among those whose reports have had time to come."""
+    def estimate_noise(self, false_alarms: bool | None, copy_groups: Tensor | None = None) -> NoiseEstimate:
+        """How many labels are wrong, of those whose reports have had time to come. Copies of a row count once."""
         mature = is_mature(self.labels)
+        if copy_groups is not None:
+            mature &= copy_groups[self.labels.nodes] == self.labels.nodes
         labels = self.labels.take(mature)
         return estimate_noise(self.logits[mature].numpy(), labels.labels.numpy(), labels.verified.numpy(), false_alarms)
 

@@ -11,8 +11,8 @@ from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.labels.decision import Decision, blend
 from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.noise import NoiseModel
-from nrgl_lightning.labels.queue import Reviews
 from nrgl_lightning.labels.ranges import alert_ranges, noise_ranges
 from nrgl_lightning.labels.selection import Predictions, blend_weights
 from nrgl_lightning.metrics import auroc, best_threshold, detection_metrics, macro_f1
@@ -53,18 +53,18 @@ class Evaluator:
 
     Args:
         ensemble: The features and the members.
-        folds: The labels.
+        data: What is trained on.
+        folds: Its labels.
         other_logits: The out-of-fold logits of each member but the network.
-        reviews: The answers for `folds.known`.
         noise_correction: See above.
         false_alarms: Whether some anomaly labels are wrong, if that is known.
         ranks: The processes that share the pass.
     """
 
     ensemble: Ensemble
+    data: LabelledGraph
     folds: Folds
     other_logits: Mapping[str, Tensor]
-    reviews: Reviews
     noise_correction: bool
     false_alarms: bool | None
     ranks: ProcessGroup
@@ -120,7 +120,9 @@ class Evaluator:
 
         predictions = Predictions(blended, folds.known)[folds.unseen_rows if self.noise_correction else slice(None)]
         given = folds.known.labels.numpy()
-        estimate = noise_ranges(given, self.reviews) or predictions.estimate_noise(self.false_alarms)
+        reviews = self.data.known_reviews
+        false_alarms = False if self.false_alarms is None and self.data.graph.confirmed_only else self.false_alarms
+        estimate = noise_ranges(given, reviews) or predictions.estimate_noise(false_alarms, self.data.copy_groups)
         noise = self.ensemble.estimated_noise(estimate)
         decision = Decision(epoch, weights, predictions.calibrate(noise), self.noise_correction, noise=estimate)
         if self.noise_correction:
@@ -129,7 +131,7 @@ class Evaluator:
         else:
             threshold = best_threshold(decision.probability(blended[folds.val_rows]), folds.val.labels)
         scores = decision.probability(blended)
-        ranges = alert_ranges((scores >= threshold).numpy(), given, self.reviews) if folds.count > 1 else None
+        ranges = alert_ranges((scores >= threshold).numpy(), given, reviews) if folds.count > 1 else None
         alerts = dict(zip(("precision", "recall"), ranges or (), strict=False))
         budgets = daily_alerts(scores[folds.val_rows], folds.val)
         return replace(decision, threshold=threshold, alerts=alerts, daily_alerts=budgets), blended

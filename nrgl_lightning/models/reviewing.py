@@ -35,7 +35,7 @@ def learn_from_reviews(pipeline: FeaturePipeline, data: LabelledGraph, folds: Fo
     x, names = noise_inputs(pipeline, pilot_folds)
     given = known.labels.numpy()
 
-    estimate = Predictions(logits, known).estimate_noise(None)
+    estimate = Predictions(logits, known).estimate_noise(None, data.copy_groups)
     fallback = NoiseModel(estimate.normal_as_anomaly.value, estimate.anomaly_as_normal.value)
     truth = fit_truth(given, logits.numpy(), x, reviews, fallback)
     dependence = noise_dependence(given, logits.numpy(), x, names, reviews)

@@ -10,7 +10,6 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from nrgl_lightning import Ensemble
 from tests.helpers import nrgl
@@ -29,11 +28,6 @@ def customers(count, share=0.2, gap=1.5, seed=0):
 def draw(rows, rate, seed=1):
     """A mask of about `rate` of the rows."""
     return np.random.default_rng(seed).random(len(rows)) < rate
-
-
-def known_fault(reason):
-    """Marks a test of the right result, which the product does not give yet."""
-    return pytest.mark.xfail(reason=reason, strict=True, raises=AssertionError)
 
 
 def said(*arguments):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from tests.faults.runs import COLUMNS, customers, draw, fit, known_fault
+from tests.faults.runs import COLUMNS, customers, draw, fit
 from tests.helpers import refused
 
 ALARM = "no better than chance"
@@ -111,6 +111,6 @@ def test_a_model_of_noise_raises_the_alarm(runs_on_noise):
     assert all(ALARM in run.output for run in runs_on_noise.values())
 
 
-@pytest.mark.parametrize("share", [0.03, pytest.param(0.3, marks=known_fault("It says 53% (42% to 66%)"))])
+@pytest.mark.parametrize("share", [0.03, 0.3])
 def test_a_model_of_noise_quotes_no_missed_rate(share, runs_on_noise):
     assert "anomalies labelled as normal: unknown" in runs_on_noise[share].output

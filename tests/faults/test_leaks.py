@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from nrgl_lightning import GraphDataModule, InputError
-from tests.faults.runs import customers, draw, fit, known_fault
+from tests.faults.runs import customers, draw, fit
 from tests.helpers import refused
 
 PEOPLE = 25
@@ -89,9 +89,7 @@ def with_a_short_one(numbers):
     return numbers.mask(numbers.index == 3, 4111)
 
 
-@pytest.mark.parametrize(
-    "change", [with_gaps, in_groups, pytest.param(with_a_short_one, marks=known_fault("The shortest value decides"))]
-)
+@pytest.mark.parametrize("change", [with_gaps, in_groups, with_a_short_one])
 def test_untidy_card_numbers_are_no_numeric_feature(change, payments):
     graph = GraphDataModule(payments.assign(plastic=change(payments.plastic))).graph
     assert np.nanmax(graph.x) < 1e12
@@ -110,11 +108,9 @@ LEAKS = {
     ),
     "another system's score": lambda fraud, noise: fraud + 0.05 * noise,
 }
-MANY_VALUES = known_fault("A column with many values is judged by its AUROC, which a few wrong labels pull down")
-UNNOTICED = {"a sum that is zero for others": MANY_VALUES, "another system's score": MANY_VALUES}
 
 
-@pytest.mark.parametrize("kind", [pytest.param(kind, marks=UNNOTICED.get(kind, ())) for kind in LEAKS])
+@pytest.mark.parametrize("kind", LEAKS)
 def test_a_column_that_gives_the_true_label_away_is_named(kind):
     rows = customers(2500, 0.15, 0.8)
     rows["outcome"] = LEAKS[kind](rows.label.to_numpy(bool), np.random.default_rng(3).normal(size=len(rows)))
@@ -122,14 +118,7 @@ def test_a_column_that_gives_the_true_label_away_is_named(kind):
     assert [line.split()[0] for line in GraphDataModule(rows).warnings] == ["'outcome'"]
 
 
-@pytest.mark.parametrize(
-    ("share", "flips", "missed"),
-    [
-        (0.01, 0.02, 0),
-        (0.15, 0.1, 0),
-        pytest.param(0.15, 0, 0.3, marks=known_fault("Missed frauds lower its precision")),
-    ],
-)
+@pytest.mark.parametrize(("share", "flips", "missed"), [(0.01, 0.02, 0), (0.15, 0.1, 0), (0.15, 0, 0.3)])
 def test_a_copy_of_the_true_label_is_named_under_other_noise(share, flips, missed):
     rows = customers(6000, share, 0.8)
     rows["outcome"] = np.where(rows.label, "blocked", "active")

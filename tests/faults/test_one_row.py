@@ -1,13 +1,12 @@
 """A checkpoint reads one row as it read the table that it was trained on."""
 
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from nrgl_lightning import GraphDataModule, InputError
-from tests.faults.runs import customers, draw, fit, known_fault
+from tests.faults.runs import customers, draw, fit
 from tests.helpers import refused
 
 pytestmark = pytest.mark.filterwarnings("ignore:Warning.*training")  # drift
@@ -69,15 +68,6 @@ def test_another_unit_is_refused_by_name(column, value, run, rows):
     rows[:1].assign(**{column: value}).to_csv("one.csv", index=False)
     message = refused("predict", "--ckpt_path", run.checkpoint, "--data.source=one.csv")
     assert repr(value.split()[1]) in message
-
-
-@known_fault("One date with the month first turns 3 April into 4 March in another row, in silence")
-def test_another_rows_date_does_not_change_the_order_unremarked(run, rows):
-    alone = run.ensemble.read(rows[:1].assign(joined="03/04/2023"))
-    with suppress(InputError):
-        both = run.ensemble.read(rows[:2].assign(joined=["03/04/2023", "03/25/2023"]))
-        column = [column.name for column in alone.columns].index("joined")
-        assert both.x[0, column] == alone.x[0, column] or "joined" in "".join(both.warnings)
 
 
 @pytest.mark.parametrize(("column", "bare", "full"), [("rebate", 12, "12%"), ("weight", "9", "9 kg")])

@@ -12,6 +12,7 @@ LONG_CODE_DIGITS = 9  # amounts seldom all have the same length from here on
 ANY_CODE_DIGITS = 13  # card numbers differ in length, from here on
 MAX_CODE_DIGITS = 19  # the longest card number, or 64-bit key
 MAX_COUNT_DIGITS = 3  # `card_num` may count cards, if its values are this short
+CUT_SHORT = 0.02  # the share of codes that may have been typed or exported incompletely
 MIN_CODE_ROWS = 20  # fewer amounts may have one length by chance
 MIN_COUNTER_ROWS = 50  # fewer small numbers may all differ by chance
 MAX_COUNTER_SPAN = 2  # times the rows, so that a counter is still found after half of its rows were filtered out
@@ -82,7 +83,7 @@ def _is_counter(numbers: np.ndarray, num_rows: int) -> bool:
 def _are_long_codes(numbers: np.ndarray) -> bool:
     if len(numbers) < MIN_CODE_ROWS:
         return False
-    shortest = len(f"{numbers.min():.0f}")
+    shortest = len(f"{np.quantile(numbers, CUT_SHORT, method='higher'):.0f}")
     longest = len(f"{numbers.max():.0f}")
     long = shortest >= ANY_CODE_DIGITS or shortest == longest >= LONG_CODE_DIGITS
     if not long or longest > MAX_CODE_DIGITS:

@@ -18,7 +18,7 @@ from nrgl_lightning.io.tables.roles import Roles
 from nrgl_lightning.io.tables.spelling import BOOLEANS, EMPTY, fold, fold_name, listing, quote
 from nrgl_lightning.io.tables.suggestions import likely_id
 from nrgl_lightning.io.tables.table import TableColumn, without_zero_fraction
-from nrgl_lightning.io.tables.times import Times, read_times
+from nrgl_lightning.io.tables.times import Times, known_from, read_times
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 _SPLITS = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
@@ -112,9 +112,10 @@ class NodeRows:
             )
         if self.label_times is None:
             return
-        self.label_ticks = np.where(self.labels == UNLABELLED, NEVER, self.label_times.ticks(clock))
+        known = known_from(self.label_times.ticks(clock), self.label_times.column)
+        self.label_ticks = np.where(self.labels == UNLABELLED, NEVER, known)
         early = (self.label_ticks < self.ticks) & ~missing
-        hint = " Check the time zones. For a day without a time, give the end of that day." if clock.dates else ""
+        hint = " Check the time zones." if clock.dates else ""
         self.label_times.cells.refuse(
             early,
             f"is before the row's {quote(self.times.cells.name)}, but a label cannot be known before its event "
@@ -184,7 +185,11 @@ class NodeRows:
         rules = rules or replace(self.times.column, name=cells.name)
         remedy, fix = self._way_out("label_time")
         remedy = f"It must be a {rules.kind}, as in {quote(self.times.cells.name)}. {remedy}"
-        self.label_times = read_times(cells, rules, self.options, remedy, fix)
+        times = read_times(cells, rules, self.options, remedy, fix)
+        whole_days = rules.whole_days
+        if whole_days is None:
+            whole_days = times.are_whole_days and not self.times.are_whole_days
+        self.label_times = replace(times, column=replace(times.column, whole_days=whole_days))
 
     def _infer_amount(self) -> None:
         """A column that is merely called `amount` counts only if it is a feature and holds numbers."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from nrgl_lightning.data.clock import EXACT_WHOLE, TICKS_PER_SECOND, number_clock, number_ticks, out_of_range
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import NEVER, Clock
+from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY, Clock
 from nrgl_lightning.io.tables.dates import SECONDS_A_DAY, parse_seconds
 from nrgl_lightning.io.tables.kinds import infer_kind, read_column, stores_dates
 from nrgl_lightning.io.tables.options import TableOptions
@@ -27,6 +27,12 @@ class Times:
     @property
     def dates(self) -> bool:
         return self.date_ticks is not None
+
+    @property
+    def are_whole_days(self) -> bool:
+        """Whether all are dates at midnight."""
+        ticks = self.date_ticks
+        return ticks is not None and not (ticks[ticks != NEVER] % TICKS_PER_DAY).any()
 
     def ticks(self, clock: Clock) -> np.ndarray:
         """The times as int64 ticks, with NEVER for an empty cell."""
@@ -61,3 +67,9 @@ def shared_clock(first: Times, others: Sequence[Times]) -> Clock:
     if first.dates:
         return Clock()
     return number_clock(np.concatenate([times.values for times in (first, *others) if not times.dates]))
+
+
+def known_from(label_ticks: np.ndarray, column: Column) -> np.ndarray:
+    """When labels count as known. One that is dated by its day alone may have come at that day's very end."""
+    is_day = (label_ticks != NEVER) & (label_ticks % TICKS_PER_DAY == 0) & bool(column.whole_days)
+    return label_ticks + is_day * (TICKS_PER_DAY - 1)
