@@ -15,7 +15,7 @@ import torch
 from nrgl_lightning.benchmark.markdown import markdown_table
 from nrgl_lightning.errors import InputError
 
-Study = Literal["step", "process", "growth", "large", "ranks", "precision"]
+Study = Literal["step", "process", "growth", "large", "ranks", "precision", "latency"]
 Rows = dict[str, dict[str, float]]
 
 
@@ -77,6 +77,11 @@ class Speed:
         kinds = ("32-true", "bf16-mixed", "16-mixed")
         rows = {f"{device}, {kind}": _probe("train", precision=kind, **job) for kind in kinds}
         return _compared(rows, "step_ms", "seeds_per_s", "test_auroc")
+
+    def latency(self) -> Rows:
+        """A `Scorer` scores and adds one row of a generated log, against XGBoost on one row, on one thread."""
+        rows = json.loads(_python(f"{__package__}.latency", str(self.nodes), threads=1))
+        return _compared(rows, "median_ms", "p99_ms")
 
     def _train_and_score(self, nodes: int, hub: bool = False, **options: Any) -> dict[str, float]:
         scores = str(Path(self.out, "scores.csv"))
