@@ -173,5 +173,6 @@ class LiveLog:
         if gap > self.max_gap:
             raise InputError(
                 f"{what} is {show_span(gap, self.clock)} later than any other, and would push them out of the horizon. "
-                f"Correct its time, add the events in between, or raise max_gap from {show_span(self.max_gap, self.clock)}."
+                "Correct its time, add the events in between, or raise max_gap, which is "
+                f"{show_span(self.max_gap, self.clock)}."
             )

@@ -143,7 +143,7 @@ class Scorer:
     def _alone(self, row: Row) -> Graph:
         """A plain table's row as a graph with all features."""
         schema = self.ensemble.schema
-        log = schema.clock and EventLog(schema.clock, np.array([row.ticks]), np.array([row.amount]))
+        log = EventLog(schema.clock, np.array([row.ticks]), np.array([row.amount])) if schema.clock else None
         graph = Graph(ORIGIN, row_ids(1), row.x[None], schema.columns, {}, np.full(1, UNLABELLED, np.int8), log=log)
         return self.ensemble.pipeline.transform(graph)
 

@@ -138,7 +138,8 @@ class HistoryState:
         """A copy of the whole state as arrays of numbers, which `np.savez` stores without pickling."""
         timeline = self._timeline
         timeline.seek(self.earliest)
-        steps, values = as_arrays(sorted(timeline.waiting))
+        # NaN has no order, and the same state is to give the same arrays.
+        steps, values = as_arrays(sorted(timeline.waiting, key=lambda step: (step.integers, repr(step.values))))
         arrays = {
             "times": np.array([self.latest, self.horizon]),
             "steps": steps.reshape(-1, RECORDS + len(self.history.layout.views)),
