@@ -55,6 +55,7 @@ class Graph:
     derived: np.ndarray | None = None  # float32 [N, D]: the features that a fitted pipeline has added
     entity_keys: dict[str, np.ndarray] = field(default_factory=dict)  # for each of `entities`, each code's key as bytes
     transfers: Transfers | None = None  # the supplied edges with their direction, repeats, times and amounts
+    has_ids: bool = False  # whether a table gave the ids, which are otherwise row numbers
     confirmed_only: bool = False  # whether the labels were frauds and blanks, and a blank was read as NORMAL
 
     def __post_init__(self) -> None:

@@ -17,10 +17,14 @@ from nrgl_lightning.features.ranks import choice_evidence, knots_of, measured_la
 
 GROUP = 16  # columns averaged at once, which bounds the memory
 DEGREE = -1  # in place of a column: the logarithm of 1 + the node's degree
+NEAR_KINDS = ("mean", "two-hop mean", "gap")
+FAR_KIND = "four-hop mean"  # it tells which part of the graph a node is in
+MAX_FAR_PRODUCTS = 100_000_000  # edges × columns. On larger graphs the far means cost more time than they are worth
 PHRASES = {
     "own": "{what} {{}}",
     "mean": "neighbours' {what} averages {{}}",
     "two-hop mean": "{what} two steps away averages {{}}",
+    "four-hop mean": "{what} four steps away averages {{}}",
     "gap": "{what} differs by {{}} from the neighbours' mean",
 }
 
@@ -35,8 +39,8 @@ class Summary(NamedTuple):
 
 @dataclass(frozen=True)
 class NeighbourFeatures:
-    """For a relation and a numeric column: the neighbours' mean, their mean of that mean, and the node's gap to the
-    first. For a relation: the log degree, with both means.
+    """For a relation and a numeric column: the neighbours' mean, that mean taken twice and four times, and the node's
+    gap to the first. For a relation: the log degree, with both means.
 
     Means are of float32 values, summed in float64, and so do not depend on the order of the rows: binning would turn
     the least rounding error into a different bin.
@@ -53,7 +57,9 @@ class NeighbourFeatures:
     def fit(cls, graph: Graph, labels: Split, limit: int) -> tuple[Self, np.ndarray]:
         """Keep the `limit` summaries that say most about `labels`. Their values [N, k] in `graph` come with them."""
         units = tuple(map(unit_of, numeric_columns(graph)))
-        every = cls(units, tuple(all_summaries(list(graph.relations), len(units))))
+        products = len(units) * sum(len(edges.indices) for edges in graph.relations.values())
+        kinds = (*NEAR_KINDS, FAR_KIND) if products <= MAX_FAR_PRODUCTS else NEAR_KINDS
+        every = cls(units, tuple(all_summaries(list(graph.relations), len(units), kinds)))
         if len(every.summaries) <= limit:
             return every, every.compute(graph)
         sample = measured_labels(len(labels))
@@ -66,6 +72,11 @@ class NeighbourFeatures:
 
         kept = dict(sorted(heapq.nlargest(limit, every._columns(graph), relevance)))
         return cls(units, tuple(every.summaries[index] for index in kept)), np.array(list(kept.values())).T
+
+    @property
+    def hops(self) -> int:
+        """How far away a change can still move a summary. A mean of degrees reaches one hop further than it says."""
+        return max((4 if summary.kind == FAR_KIND else 3 for summary in self.summaries), default=0)
 
     def describe(self, bases: Sequence[Feature]) -> list[Feature]:
         """The summaries by name, given the feature that each numeric column stands for."""
@@ -107,11 +118,11 @@ class NeighbourFeatures:
             yield from _summarise(relation, edges, {DEGREE: np.log1p(edges.degree).astype(np.float32)}, places)
 
 
-def all_summaries(relations: Sequence[str], num_columns: int) -> Iterator[Summary]:
-    """Every summary that could be made, in a fixed order."""
+def all_summaries(relations: Sequence[str], num_columns: int, kinds: Sequence[str] = NEAR_KINDS) -> Iterator[Summary]:
+    """Every summary of these `kinds`, in a fixed order."""
     for start in range(0, num_columns, GROUP):
         for relation in relations:
-            for kind in ("mean", "two-hop mean", "gap"):
+            for kind in kinds:
                 yield from (Summary(relation, kind, column) for column in range(num_columns)[start : start + GROUP])
     for relation in relations:
         yield from (Summary(relation, kind, DEGREE) for kind in ("own", "mean", "two-hop mean"))
@@ -130,11 +141,14 @@ def _summarise(
     def wanted(*kinds: str) -> list[int]:
         return [column for column in own if any((relation, kind, column) in places for kind in kinds)]
 
-    near = _means(edges, own, wanted("mean", "two-hop mean", "gap"))
+    near = _means(edges, own, wanted(*NEAR_KINDS, FAR_KIND))
+    second = _means(edges, near, wanted("two-hop mean", FAR_KIND))
+    third = _means(edges, second, wanted(FAR_KIND))
     by_kind = {
         "own": own,
         "mean": near,
-        "two-hop mean": _means(edges, near, wanted("two-hop mean")),
+        "two-hop mean": second,
+        FAR_KIND: _means(edges, third, wanted(FAR_KIND)),
         "gap": {column: own[column] - near[column] for column in wanted("gap")},
     }
     for kind, columns in by_kind.items():

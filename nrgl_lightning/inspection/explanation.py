@@ -17,7 +17,6 @@ from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 
 EDGE_BUDGET = 5_000_000  # trying each of d neighbours costs d² edges, so a hub has only some of them tried
 MIN_TRIED = 20
-SUMMARY_HOPS = 3  # a summary of neighbours reaches two hops, and the degrees there one more
 LEAST_SCORE = 1e-15  # keeps log-odds finite
 
 
@@ -42,7 +41,7 @@ def explain(
     pipeline = ensemble.pipeline
     whole = pipeline.with_groups(source)
     typical = np.array(pipeline.typical or typical_values(whole))[: len(whole.columns)]
-    hops = ensemble.network.best_network.hops + (SUMMARY_HOPS if pipeline.neighbours.summaries else 0)
+    hops = ensemble.network.best_network.hops + pipeline.neighbours.hops
     kept = neighbourhood(whole, np.array([node]), hops)
     around = whole.subgraph(kept)
     centre = int(np.searchsorted(kept, node))

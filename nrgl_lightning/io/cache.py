@@ -21,7 +21,7 @@ from nrgl_lightning.errors import InputError, option
 
 CACHE_VERSION = 3  # raise it when the same files would give another graph, or the layout below changes
 KEY_LENGTH = 12  # hex digits: enough to keep one user's graphs apart
-PLAIN_FIELDS = ("origin", "notes", "warnings", "prefers_split", "confirmed_only")
+PLAIN_FIELDS = ("origin", "notes", "warnings", "prefers_split", "has_ids", "confirmed_only")
 # How the fields of a log and of transfers come back from JSON.
 _REVIVERS: dict[str, Callable[[Any], Any]] = {
     "clock": lambda plain: Clock(**plain),

@@ -14,7 +14,8 @@ from nrgl_lightning.labels.estimates import NoiseEstimate, estimate_noise
 from nrgl_lightning.labels.noise import LEAST_LOG_LIKELIHOOD, NoiseModel, is_mature
 
 BLEND_STEPS = 20  # the weights that are tried are twentieths
-BLEND_PRIOR = 3.0  # the pull to equal weights, as a count in a Dirichlet prior. It matters where labels are few
+BLEND_PRIOR = 3.0  # the pull to equal influence, as a count in a Dirichlet prior. It matters where labels are few
+LEAST_SPREAD = 1e-6  # of a member whose logits are all equal
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,20 @@ class Predictions:
 def blend_weights(
     by_member: Mapping[str, Tensor], labels: Split, noise: NoiseModel, limits: Mapping[str, float] | None = None
 ) -> dict[str, float]:
-    """The members' weights, which sum to 1 and keep any upper `limits`, under which `labels` are likeliest."""
+    """The members' weights, which sum to 1 and keep any upper `limits`, under which `labels` are likeliest.
+
+    Every blend is judged at one scale, since calibration comes later. Else a timid member would win weight for
+    merely damping a bold one.
+    """
+    spreads = torch.stack([logits.double().std() for logits in by_member.values()]).clamp(min=LEAST_SPREAD)
+    even = blend(by_member, dict.fromkeys(by_member, 1 / len(by_member)))
 
     def log_posterior(weights: dict[str, float]) -> float:
-        prior = BLEND_PRIOR * float(torch.tensor(list(weights.values())).log().sum())
-        return prior + Predictions(blend(by_member, weights), labels).log_likelihood(noise)
+        influence = torch.tensor(list(weights.values())) * spreads
+        prior = BLEND_PRIOR * float((influence / influence.sum()).log().sum())
+        blended = blend(by_member, weights)
+        rescaled = even.mean() + (blended - blended.mean()) * even.std() / blended.std().clamp(min=LEAST_SPREAD)
+        return prior + Predictions(rescaled, labels).log_likelihood(noise)
 
     candidates = []
     for steps in product(range(1, BLEND_STEPS + 1), repeat=len(by_member)):

@@ -69,7 +69,7 @@ class Scorer:
             if sources := history_sources(history):
                 graph = self.ensemble.read(sources[-1], history=sources[:-1])
                 warn(graph.warnings)
-                self._log.start_from(graph, has_ids=any("as the id column" in note for note in graph.notes))
+                self._log.start_from(graph, has_ids=graph.has_ids)
 
     @classmethod
     def load(cls, checkpoint: str | Path | Model, path: str | Path, *, max_gap: Span | None = None) -> Self:

@@ -1,6 +1,5 @@
 """A checkpoint reads one row as it read the table that it was trained on."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

@@ -59,7 +59,8 @@ def test_every_command_takes_it_and_it_resumes_into_the_current_format(name, tmp
 
 
 def test_a_plain_trainer_resumes_it_with_a_new_module_and_datamodule():
-    model = NRGL()
+    template = NRGL.load_from_checkpoint(FOLDER / "default.ckpt").template
+    model = NRGL(template.network, template.encoder)
     data = GraphDataModule("accounts.csv", "payments.csv", verbose=False, seed=0)
     trainer = Trainer(max_epochs=4, logger=False, enable_checkpointing=False, enable_progress_bar=False)
     trainer.fit(model, data, ckpt_path=FOLDER / "default.ckpt")

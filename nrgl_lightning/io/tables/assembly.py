@@ -94,6 +94,7 @@ def assemble(
         verified=verified,
         context=stack.part[rows] > 0 if has_history else None,
         entities=entities,
+        has_ids="id" in main.roles.found,
         notes=tuple(notes),
         warnings=tuple(warnings),
         log=log,

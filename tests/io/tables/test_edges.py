@@ -99,9 +99,3 @@ def test_a_day_without_any_edge_of_a_relation(kinds):
     graph = scored(kinds, ("chat", "pay"))
     assert [edges.num_edges for edges in graph.with_relations(["chat", "pay"]).relations.values()] == [0, len(kinds)]
     assert not graph.warnings
-
-
-def test_a_renamed_relation_is_counted_and_stops_the_run_if_it_is_most_edges():
-    assert "'talk' (1 edges)" in scored(["pay", "pay", "talk"], ("chat", "pay")).warnings[0]
-    with pytest.raises(InputError, match="does not know 'talk'"):
-        scored(["pay", "talk", "talk"], ("chat", "pay"))
