@@ -1,6 +1,11 @@
 # The default recipe without each of its parts in turn.
 methods:
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
+  no trees:
+    class_path: nrgl_lightning.baselines.nrgl.Recipe
+    init_args:
+      model:
+        init_args: {boosted_trees: false}
   no contrastive step:
     class_path: nrgl_lightning.baselines.nrgl.Recipe
     init_args:

@@ -1,4 +1,4 @@
-# Finding flipped labels: `nrgl audit` against cleanlab over cross-fitted trees.
+# Finding flipped labels: `nrgl audit` against cleanlab over the like-for-like trees, on the same labels.
 methods:
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
   cleanlab: nrgl_lightning.baselines.cleanlab.Cleanlab

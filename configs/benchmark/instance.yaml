@@ -1,7 +1,7 @@
 # Wrong labels that depend on the features, which the default recipe's model of noise does not allow for.
 methods:
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
-  tuned trees: nrgl_lightning.baselines.trees.TunedTrees
+  like-for-like trees: nrgl_lightning.baselines.folded_trees.FoldedTrees
 datasets:
   yelp: {source: yelp}
   tolokers: {source: tolokers}

@@ -1,10 +1,7 @@
-# The default recipe against tuned trees, with noisy validation labels.
+# The default recipe against LightGBM with the same labels, folds and noise-aware loss.
 methods:
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
-  tuned trees: nrgl_lightning.baselines.trees.TunedTrees
-  trees, no graph:
-    class_path: nrgl_lightning.baselines.trees.TunedTrees
-    init_args: {graph: false}
+  like-for-like trees: nrgl_lightning.baselines.folded_trees.FoldedTrees
 datasets:
   yelp: {source: yelp}
   tolokers: {source: tolokers}
