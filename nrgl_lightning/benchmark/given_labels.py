@@ -30,7 +30,7 @@ class GivenLabels(GraphDataModule):
     def from_table(cls, truth_column: str, group_column: str, seed: int, **options: Any) -> Self:
         """Read a table that has both kinds of label. Rows that share `group_column` stay in one part."""
         dropped = options.pop("drop_columns", [])
-        source = SourceOptions.among({**options, "cache": None, "link_by": [group_column], "max_links": 1})
+        source = SourceOptions.among({**options, "cache": None, "link_by": [group_column]})
         given = replace(source, drop_columns=[*dropped, truth_column]).read()
         true = replace(source, drop_columns=[*dropped, "label"], label_column=truth_column).read()
         groups = torch.from_numpy(true.entities[group_column])

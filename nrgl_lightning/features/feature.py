@@ -20,6 +20,7 @@ class Feature:
         phrase: The feature in the user's terms, with `{}` for its value: `card: {} events in the last hour`.
         unit: How a value is shown: as a `number`, a `share` of 1, or a `duration` in the time column's units.
         scale: What a value is multiplied by before it is shown.
+        direction: 1 or −1 if the risk can only rise or only fall with it, as with known frauds. Else 0.
         topic: A name that it shares with features that say much the same, so that they give one reason together.
     """
 
@@ -29,6 +30,7 @@ class Feature:
     phrase: str = ""
     unit: str = "number"
     scale: float = 1.0
+    direction: int = 0
     topic: str = ""
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from nrgl_lightning.data.splits import Split
-from nrgl_lightning.features.numeric import numeric_matrix
+from nrgl_lightning.features.numeric import feature_of_columns, numeric_matrix
 from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import FlipRates, NoiseModel
@@ -36,6 +36,7 @@ SETTINGS = {
 # Below either of these, random split points overfit less than the best ones.
 FEW_LABELS = 20_000
 FEW_ANOMALIES = 1000
+UNDIRECTED_GAIN = 0.6  # what a split counts for, beside one on a feature with a direction
 ROUNDS_PER_CHECK = 20
 MAX_CHECKS = 30
 PATIENCE = 2  # checks
@@ -86,7 +87,9 @@ def fit_boosted_trees(
     Each round is a Newton step towards the labels' posteriors, as in expectation-maximisation.
     """
     x = np.concatenate([numeric_matrix(pipeline.transform(part.graph), part.nodes.numpy()) for part in folds.splits()])
-    boosters = _boosters(x if x.shape[1] else np.zeros((len(x), 1), np.float32), folds, seed)
+    boosters = _boosters(
+        x if x.shape[1] else np.zeros((len(x), 1), np.float32), folds, seed, _constraints(pipeline, folds)
+    )
     del x
     logits = torch.tensor([booster.base for booster in boosters], dtype=torch.float64).repeat(len(folds.known), 1)
     noise = NoiseModel()
@@ -110,14 +113,24 @@ def fit_boosted_trees(
     return from_lightgbm(texts, [booster.base for booster in boosters])
 
 
-def _boosters(x: np.ndarray, folds: Folds, seed: int) -> list[FoldBooster]:
+def _constraints(pipeline: FeaturePipeline, folds: Folds) -> dict[str, Any]:
+    """Keep the trees monotone in features with a direction, and prefer those. They hold up when fraud changes."""
+    graph = pipeline.transform(folds.train.graph)
+    directions = [pipeline.features[index].direction for index in feature_of_columns(graph)]
+    if not any(directions):
+        return {}
+    gains = [1.0 if direction else UNDIRECTED_GAIN for direction in directions]
+    return {"monotone_constraints": directions, "feature_contri": gains}
+
+
+def _boosters(x: np.ndarray, folds: Folds, seed: int, constraints: dict[str, Any]) -> list[FoldBooster]:
     import lightgbm  # slow to import, and not needed to score
 
     labels = folds.fit_split
     sampled, weights = thinned(labels, seed)
     has_few = len(labels) < FEW_LABELS or int(labels.labels.sum()) < FEW_ANOMALIES
     threads = torch.get_num_threads()
-    settings = {**SETTINGS, "extra_trees": has_few, "num_threads": threads}
+    settings = {**SETTINGS, **constraints, "extra_trees": has_few, "num_threads": threads}
     if len(sampled) < len(labels):  # the few normal rows that look like anomalies must not be lost
         rows = lightgbm.Dataset(x[sampled.numpy()], labels.labels[sampled].numpy())
         pilot = lightgbm.train({**settings, "objective": "binary"}, rows, PILOT_ROUNDS)

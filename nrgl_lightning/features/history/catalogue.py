@@ -96,6 +96,7 @@ class _Subject:
             entity=self.view.by[0],
             phrase=f"{_escaped(self.title)}: {phrase}",
             unit="share" if holds & {Holds.FEATURE, Holds.UNKNOWN_FEATURE} else UNITS.get(reads, "number"),
+            direction=(Holds.FRAUDS in holds or Holds.FEATURE in holds) - (Holds.LAST_FRAUD in holds),
         )
         return Definition(feature, self.view, reads, cells, scale)
 
