@@ -27,6 +27,12 @@ def option(name: str, value: object = NO_VALUE) -> str:
 class InputError(ValueError):
     """Bad input. The message is one line: where, what was seen, and what to do about it.
 
+    Example:
+        >>> from nrgl_lightning import GraphDataModule
+        >>> GraphDataModule(noise_rate=2)
+        Traceback (most recent call last):
+        nrgl_lightning.errors.InputError: noise_rate is 2. Give a rate from 0 to below 0.5.
+
     Args:
         message: That line.
         fix: Options that get past the problem, such as `{"data.drop_columns": ["note"]}`.

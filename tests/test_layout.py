@@ -32,3 +32,12 @@ def test_imports_point_down_the_map():
     imports = [(path, home, name) for path, home in homes.items() for name in imported(path)]
     assert len(imports) > len(homes)
     assert [(path.name, name) for path, home, name in imports if level[name] < level[home]] == []
+
+
+def test_nothing_from_serving_down_imports_lightning():
+    level = levels()
+    low = [
+        path for path in PACKAGE.rglob("*.py") if level.get(path.relative_to(PACKAGE).parts[0], 0) >= level["serving"]
+    ]
+    assert len(low) > 100
+    assert [path.name for path in low if re.search(r"(from|import) lightning", path.read_text(encoding="utf-8"))] == []

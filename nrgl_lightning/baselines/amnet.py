@@ -49,11 +49,13 @@ class AMNetNetwork(BaselineNetwork[tuple[Sparse, Tensor]]):
 
     def __init__(self, features: int, settings: AMNet) -> None:
         super().__init__()
-        self.settings, hidden = settings, settings.hidden
+        self.settings = settings
+        hidden = settings.hidden
         self.encoder = nn.Sequential(nn.Linear(features, hidden), nn.ReLU(True), nn.Linear(hidden, hidden))
         self.filters = nn.Parameter(torch.zeros(2, settings.order + 1))
         self.basis = nn.Buffer(bernstein(settings.order))
-        self.key, self.query = nn.Linear(hidden, hidden), nn.Linear(hidden, hidden)
+        self.key = nn.Linear(hidden, hidden)
+        self.query = nn.Linear(hidden, hidden)
         self.head = nn.Linear(hidden, 2)
 
     def prepare(self, graph: Graph, x: Tensor) -> tuple[Sparse, Tensor]:

@@ -17,6 +17,7 @@ class BestOf(Method):
         self.candidates = candidates
 
     def fit(self, data: GraphDataModule) -> Outcome:
-        labels, outcomes = data.parts["val"].labels, (method.fit(data) for method in self.candidates)
+        labels = data.parts["val"].labels
+        outcomes = (method.fit(data) for method in self.candidates)
         index, best = max(enumerate(outcomes), key=lambda pair: auroc(pair[1].val_scores, labels))
         return replace(best, figures={**best.figures, "candidate": index})

@@ -10,6 +10,7 @@ from nrgl_lightning.nn.encoder import StandardEncoder
 
 def standardised(graph: Graph, train: Split) -> Tensor:
     """Float32 features [N, width] of `graph`, by the means, spreads and categories of the training graph."""
-    schema, encoder = Schema.of(train.graph), StandardEncoder()
+    schema = Schema.of(train.graph)
+    encoder = StandardEncoder()
     encoder.build(encoder.measure(schema.conform(train.graph), train.nodes, train.labels), 1, 1)
     return encoder.prepare(schema.conform(graph))

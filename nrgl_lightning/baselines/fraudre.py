@@ -44,7 +44,9 @@ class FRAUDRENetwork(BaselineNetwork[tuple[csr_array, Tensor]]):
 
     def __init__(self, features: int, relations: int, settings: FRAUDRE) -> None:
         super().__init__()
-        self.settings, self.relations, hidden = settings, relations, settings.hidden
+        self.settings = settings
+        self.relations = relations
+        hidden = settings.hidden
         self.encoder = nn.Linear(features, hidden)
         tables = (torch.empty(relations, width) for width in (2 * hidden, 4 * hidden))
         self.mixing = nn.ParameterList(map(nn.init.xavier_uniform_, tables))
@@ -72,7 +74,8 @@ class FRAUDRENetwork(BaselineNetwork[tuple[csr_array, Tensor]]):
             return [self.encoder(x[nodes]).relu_()]
         rows = means[(np.arange(self.relations)[:, None] * len(x) + nodes).ravel()]
         reach, position = np.unique(np.concatenate([nodes, rows.indices]), return_inverse=True)
-        own, neighbours = torch.from_numpy(position[: len(nodes)]).to(x.device), position[len(nodes) :]
+        own = torch.from_numpy(position[: len(nodes)]).to(x.device)
+        neighbours = position[len(nodes) :]
         below = self._blocks(means, x, reach, depth - 1)
         local = csr_array((rows.data, neighbours, rows.indptr), shape=(rows.shape[0], len(reach)))
         mean = Sparse.of(local, x.device).times(below[-1]).unflatten(0, (self.relations, -1))

@@ -31,7 +31,8 @@ class GCNNetwork(BaselineNetwork[tuple[Sparse, Tensor]]):
 
     def __init__(self, features: int, hidden: int) -> None:
         super().__init__()
-        self.first, self.second = glorot(features, hidden), glorot(hidden, hidden)
+        self.first = glorot(features, hidden)
+        self.second = glorot(hidden, hidden)
         self.head = nn.Linear(hidden, 2)
 
     def prepare(self, graph: Graph, x: Tensor) -> tuple[Sparse, Tensor]:

@@ -31,7 +31,8 @@ class GraphSAGENetwork(BaselineNetwork[tuple[Sparse, Tensor]]):
 
     def __init__(self, features: int, hidden: int) -> None:
         super().__init__()
-        self.first, self.second = nn.Linear(2 * features, hidden), nn.Linear(2 * hidden, hidden)
+        self.first = nn.Linear(2 * features, hidden)
+        self.second = nn.Linear(2 * hidden, hidden)
         self.head = nn.Linear(hidden, 2)
 
     def prepare(self, graph: Graph, x: Tensor) -> tuple[Sparse, Tensor]:

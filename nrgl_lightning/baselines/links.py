@@ -31,7 +31,8 @@ class GraphInputs:
     def of(cls, graph: Graph, x: Tensor, train: Split) -> "GraphInputs":
         """Training nodes are found by id, since a temporal split numbers each of its graphs anew."""
         matrix = adjacency(graph)
-        edges, propagation = Sparse.of(matrix, x.device), Sparse.of(normalised(with_loops(matrix)), x.device)
+        edges = Sparse.of(matrix, x.device)
+        propagation = Sparse.of(normalised(with_loops(matrix)), x.device)
         pairs = Pattern.of(triu(matrix, format="csr"), x.device)
         trains = torch.from_numpy(np.isin(graph.ids, train.graph.ids[train.nodes.numpy()])).to(x.device)
         return cls(x, matrix, edges, pairs, propagation, trains.nonzero()[:, 0], (~trains).nonzero()[:, 0])
@@ -69,7 +70,8 @@ class WeightedGCN(nn.Module):
         super().__init__()
         self.first = nn.ModuleList(glorot(features, hidden) for _ in range(copies))
         self.second = nn.ModuleList(glorot(hidden, outputs, bias=False) for _ in range(copies))
-        self.bias, self.rate = nn.Parameter(torch.zeros(copies * outputs)), rate
+        self.bias = nn.Parameter(torch.zeros(copies * outputs))
+        self.rate = rate
 
     def forward(self, x: Tensor, propagate: Operator) -> Tensor:
         """The copies' outputs side by side: [N, copies × outputs]."""

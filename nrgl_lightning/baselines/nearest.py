@@ -26,7 +26,8 @@ def nearest_links(z: Tensor, nodes: Tensor, pool: Tensor, count: int) -> csr_arr
         scores = (z[chunk] @ candidates).scatter_(1, place[chunk, None], -torch.inf)
         scores[:, len(pool) :] = -torch.inf
         nearest.append(padded[_largest(scores, count)])
-    rows, columns = nodes.repeat_interleave(count), torch.cat(nearest).flatten()
+    rows = nodes.repeat_interleave(count)
+    columns = torch.cat(nearest).flatten()
     ends = torch.stack([rows, columns])[:, (columns >= 0) & (columns != rows)].int().cpu().numpy()
     return csr_array((np.ones(ends.shape[1], np.float32), tuple(ends)), shape=(len(z), len(z)))
 

@@ -76,7 +76,8 @@ class Miner(nn.Module):
     def __init__(self, features: int, settings: NRGNN) -> None:
         super().__init__()
         self.encoder = WeightedGCN(features, settings.link_hidden, settings.link_hidden)
-        self.gcn, self.cutoff = WeightedGCN(features, settings.hidden, 2, settings.dropout), settings.cutoff
+        self.gcn = WeightedGCN(features, settings.hidden, 2, settings.dropout)
+        self.cutoff = settings.cutoff
 
     def links(self, inputs: Inputs) -> tuple[Tensor, list[Operator]]:
         """The link encoding z, and the weighted proposals in both directions."""
@@ -93,14 +94,16 @@ class NRGNNNetwork(BaselineNetwork[Inputs]):
 
     def __init__(self, features: int, train: Split, settings: NRGNN) -> None:
         super().__init__()
-        self.part, self.settings = train, settings
+        self.part = train
+        self.settings = settings
         self.miner = Miner(features, settings)
         self.classifier = WeightedGCN(features, settings.hidden, 2, settings.dropout)
         self.best_miner = deepcopy(self.miner).requires_grad_(False)
         self.record = nn.Buffer(torch.tensor(-1.0, dtype=torch.float64))
 
     def prepare(self, graph: Graph, x: Tensor) -> Inputs:
-        scene, nodes = GraphInputs.of(graph, x, self.part), torch.arange(len(x), device=x.device)
+        scene = GraphInputs.of(graph, x, self.part)
+        nodes = torch.arange(len(x), device=x.device)
         links = nearest_links(F.normalize(x), nodes, scene.labelled, self.settings.proposals)
         return Inputs(scene, scene.without_edges(triu(links + links.T, format="csr")))
 
@@ -109,7 +112,8 @@ class NRGNNNetwork(BaselineNetwork[Inputs]):
         return self.classifier(inputs.scene.x, inputs.scene.augmented(*links, mined_links.times))
 
     def losses(self, inputs: Inputs, train: Split, epoch: int) -> Iterator[Tensor]:
-        settings, mined = self.settings, self.mined(inputs)
+        settings = self.settings
+        mined = self.mined(inputs)
         z, links = self.miner.links(inputs)
         logits = self(inputs, z, links)
         pseudo = F.cross_entropy(logits[mined.nodes], mined.targets, reduction="sum") / max(len(mined.nodes), 1)

@@ -56,12 +56,15 @@ class RTGNNNetwork(BaselineNetwork[tuple[GraphInputs, Pattern]]):
 
     def __init__(self, features: int, train: Split, settings: RTGNN) -> None:
         super().__init__()
-        self.part, self.settings = train, settings
+        self.part = train
+        self.settings = settings
         self.encoder = WeightedGCN(features, settings.link_hidden, settings.link_hidden)
         self.peers = WeightedGCN(features, settings.hidden, 2, settings.dropout, copies=2)
 
     def prepare(self, graph: Graph, x: Tensor) -> tuple[GraphInputs, Pattern]:
-        scene, unit, count = GraphInputs.of(graph, x, self.part), F.normalize(x), self.settings.proposals
+        scene = GraphInputs.of(graph, x, self.part)
+        unit = F.normalize(x)
+        count = self.settings.proposals
         sent = nearest_links(unit, scene.labelled, scene.unlabelled, count)
         sent += nearest_links(unit, scene.unlabelled, scene.labelled, count)
         return scene, scene.without_edges(sent.T.tocsr())
@@ -73,7 +76,8 @@ class RTGNNNetwork(BaselineNetwork[tuple[GraphInputs, Pattern]]):
         return self.peers(scene.x, scene.augmented(links.times)).view(-1, 2, 2).log_softmax(2), z, links
 
     def losses(self, inputs: tuple[GraphInputs, Pattern], train: Split, epoch: int) -> Iterator[Tensor]:
-        settings, scene = self.settings, inputs[0]
+        settings = self.settings
+        scene = inputs[0]
         log_p, z, links = self(*inputs)
         kept = Sparse(links.pattern, (links.weights != 0).float())
         yield (

@@ -31,7 +31,8 @@ class Pattern:
     @cached_property
     def transpose(self) -> tuple["Pattern", Tensor]:
         """The transposed pattern, and where each of its entries is in this one."""
-        order, rows = self.indices.argsort(stable=True), torch.repeat_interleave(self.indptr.diff())
+        order = self.indices.argsort(stable=True)
+        rows = torch.repeat_interleave(self.indptr.diff())
         indptr = F.pad(self.indices.bincount(minlength=self.columns).cumsum(0, dtype=rows.dtype), (1, 0))
         return Pattern(indptr, rows[order], len(self.indptr) - 1), order
 
@@ -71,7 +72,9 @@ def similarities(links: Pattern, z: Tensor, cutoff: float) -> Sparse:
 
 def _multiply(matrix: Sparse, x: Tensor) -> Tensor:
     """On a CPU, `embedding_bag` is several times faster at this than torch's own CSR product."""
-    at, x, weights = matrix.pattern, x.detach().contiguous(), matrix.weights.detach().contiguous()
+    at = matrix.pattern
+    x = x.detach().contiguous()
+    weights = matrix.weights.detach().contiguous()
     return F.embedding_bag(at.indices, x, at.indptr, mode="sum", per_sample_weights=weights, include_last_offset=True)
 
 
@@ -79,12 +82,14 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, weights: Tensor, x: Tensor, matrix: Sparse, transposed: bool) -> Tensor:
         ctx.save_for_backward(x)
-        ctx.matrix, ctx.transposed = matrix, transposed
+        ctx.matrix = matrix
+        ctx.transposed = transposed
         return _multiply(matrix.transpose if transposed else matrix, x)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (x,), matrix = ctx.saved_tensors, ctx.matrix
+        (x,) = ctx.saved_tensors
+        matrix = ctx.matrix
         to_weights = to_x = None
         if ctx.needs_input_grad[0]:
             to_weights = matrix.pattern.dots(*((x, grad) if ctx.transposed else (grad, x)))
@@ -103,5 +108,6 @@ class _Dots(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
-        (left, right), grads = ctx.saved_tensors, Sparse(ctx.pattern, grad)
+        (left, right) = ctx.saved_tensors
+        grads = Sparse(ctx.pattern, grad)
         return _multiply(grads, right), _multiply(grads.transpose, left), None

@@ -74,7 +74,8 @@ class NetworkMethod(Method):
         """A new network for inputs of this width."""
 
     def fit(self, data: GraphDataModule) -> Outcome:
-        train, val = data.parts["train"], data.parts["val"]
+        train = data.parts["train"]
+        val = data.parts["val"]
         train.require_both_classes("train")
         val.require_both_classes("val")
         device = self.device or _devices()[0]
@@ -117,14 +118,18 @@ class _Best:
     """The epoch with the best validation AUROC so far, counted from 0."""
 
     def __init__(self) -> None:
-        self.auroc, self.epoch, self.val_scores = -1.0, 0, torch.empty(0)
+        self.auroc = -1.0
+        self.epoch = 0
+        self.val_scores = torch.empty(0)
         self.state: dict[str, Tensor] = {}
 
     @torch.no_grad()
     def validate(self, network: BaselineNetwork[Inputs], inputs: Inputs, val: Split, epoch: int) -> None:
         scores = network.eval().scores(inputs, val.nodes)
         if (merit := auroc(scores, val.labels)) > self.auroc:
-            self.auroc, self.epoch, self.val_scores = merit, epoch, scores
+            self.auroc = merit
+            self.epoch = epoch
+            self.val_scores = scores
             self.state = deepcopy(network.state_dict())
         network.after_validation(inputs, val)
 

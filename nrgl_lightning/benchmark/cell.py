@@ -17,7 +17,7 @@ from nrgl_lightning.benchmark.given_labels import GivenLabels
 from nrgl_lightning.benchmark.measures import measure
 from nrgl_lightning.data.fingerprint import digest
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.utils.memory import peak_megabytes, reuse_freed_memory
 
 
@@ -43,7 +43,7 @@ class Cell:
                 return GivenLabels.from_table(**settings, seed=self.seed, verbose=False)
             return GraphDataModule(**settings, **noise, seed=self.seed, verbose=False)
         except TypeError as error:
-            raise InputError(f"Data set {self.dataset!r}: {error}. Give it only the options of --data.") from error
+            raise InputError(f"Data set {self.dataset!r}: {error}. Give it only {option('data')} options.") from error
 
     def make_method(self) -> Method:
         parser = ArgumentParser(exit_on_error=False)

@@ -17,7 +17,7 @@ import torch
 from nrgl_lightning import __version__
 from nrgl_lightning.benchmark.cell import Cell, data_hash, run_cell
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.errors import InputError, nearest, require
+from nrgl_lightning.errors import InputError, nearest, option, require
 from nrgl_lightning.utils.files import write_text
 
 Record = dict[str, Any]
@@ -105,7 +105,7 @@ def _run(missing: Sequence[tuple[Cell, Path]], cache: str, workers: int) -> None
     except BrokenProcessPool as error:
         raise InputError(
             "A cell's process was killed, perhaps for want of memory. Finished cells are kept: run the same command "
-            "again, with fewer --workers."
+            f"again, with fewer {option('workers')}."
         ) from error
     finally:
         pool.shutdown(cancel_futures=True)

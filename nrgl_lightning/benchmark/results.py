@@ -68,7 +68,8 @@ def markdown(records: Sequence[Record], metric: str) -> str:
 
 def _plot(records: Sequence[Record], metric: str) -> Figure:
     datasets = group(records, lambda record: record["dataset"])
-    noises, methods = list(group(records, noise_name)), list(group(records, lambda record: record["method"]))
+    noises = list(group(records, noise_name))
+    methods = list(group(records, lambda record: record["method"]))
     figure = Figure((2.5 + 3.6 * len(datasets), 3.6), layout="constrained")
     for axes, (dataset, cells) in zip(
         figure.subplots(1, len(datasets), squeeze=False)[0], datasets.items(), strict=True

@@ -29,7 +29,8 @@ class OracleGCN(GCN):
     """An oracle: GCN on the graph without the edges that join unlike true labels, test labels included."""
 
     def fit(self, data: GraphDataModule) -> Outcome:
-        labels, graph = data.oracle_labels.numpy(), data.graph
+        labels = data.oracle_labels.numpy()
+        graph = data.graph
         source, target = graph.all_edges().matrix().nonzero()
         keep = (labels[source] == labels[target]) | (np.minimum(labels[source], labels[target]) == UNLABELLED)
         edges = Adjacency.from_edges(source[keep], target[keep], graph.num_nodes, graph.origin)
@@ -40,7 +41,8 @@ class OracleGCN(GCN):
 
 def unlike_share(data: GraphDataModule) -> np.ndarray:
     """An oracle: each node's share of labelled neighbours that have the other label. NaN if it has none."""
-    labels, edges = data.oracle_labels.numpy(), data.graph.all_edges()
+    labels = data.oracle_labels.numpy()
+    edges = data.graph.all_edges()
     return np.abs(edges.mean(np.where(labels == UNLABELLED, np.nan, labels)[:, None])[:, 0] - labels)
 
 
@@ -49,7 +51,8 @@ def neighbours_figure(datasets: dict[str, GraphDataModule]) -> Figure:
     figure = Figure((5 * len(datasets), 3.2), layout="constrained")
     bins = [-0.2, -0.1, *np.linspace(0, 1, 11)]
     for axes, (name, data) in zip(figure.subplots(1, len(datasets), squeeze=False)[0], datasets.items(), strict=True):
-        share, labels = np.nan_to_num(unlike_share(data), nan=-0.15), data.oracle_labels.numpy()
+        share = np.nan_to_num(unlike_share(data), nan=-0.15)
+        labels = data.oracle_labels.numpy()
         shares = [share[labels == label] for label in (NORMAL, ANOMALY)]
         axes.hist(shares, bins, weights=[np.full(len(s), 1 / len(s)) for s in shares], label=["normal", "anomaly"])
         axes.set_xticks([-0.15, 0, 0.5, 1], ["isolated", "0", "0.5", "1"])

@@ -17,8 +17,11 @@ class WholeGraphBlock:
     """A graph of one relation, with gradients, on the CPU. Sums are CSR products, forward and backward."""
 
     def __init__(self, edges: Adjacency, features: Tensor) -> None:
-        self.x, self.seed_nodes, self.pattern = features, torch.arange(0), Pattern.of(edges.matrix(), features.device)
-        self.degrees, self.target = torch.from_numpy(edges.degree), torch.from_numpy(edges.indices).long()
+        self.x = features
+        self.seed_nodes = torch.arange(0)
+        self.pattern = Pattern.of(edges.matrix(), features.device)
+        self.degrees = torch.from_numpy(edges.degree)
+        self.target = torch.from_numpy(edges.indices).long()
         self.source = torch.repeat_interleave(self.degrees)
 
     @property

@@ -46,13 +46,23 @@ class Threshold(Callback):
 
 
 class PercentileThreshold(Threshold):
-    """The quantile of the mutual loss up to which a label is clean."""
+    """The quantile of the mutual loss up to which a label is clean.
+
+    Example:
+        >>> PercentileThreshold(horizon=10, final=0.5).after_epoch(4)
+        0.75
+    """
 
     name = "percentile"
 
 
 class ConfidenceThreshold(Threshold):
-    """The confidence that the two views must exceed to overrule a label."""
+    """The confidence that the two views must exceed to overrule a label.
+
+    Example:
+        >>> ConfidenceThreshold().after_epoch(100)
+        0.9
+    """
 
     name = "confidence"
 

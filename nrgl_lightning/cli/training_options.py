@@ -18,7 +18,7 @@ def add_training_options(parser: ArgumentParser) -> None:
     # With these as defaults, their options need no class named first.
     parser.set_defaults({"model.network": lazy_instance(GatedNetwork), "model.encoder": lazy_instance(BinnedEncoder)})
     for name, kind in (("percentile", PercentileThreshold), ("confidence", ConfidenceThreshold)):
-        parser.add_argument(f"--{name}", type=kind, default=lazy_instance(kind), help=kind.__doc__)
+        parser.add_argument(f"--{name}", type=kind, default=lazy_instance(kind), help=str(kind.__doc__).splitlines()[0])
     parser.add_class_arguments(Trainer, "trainer", instantiate=False, fail_untyped=False, sub_configs=True)
     parser.set_defaults({f"trainer.{name}": value for name, value in DEFAULTS.items()})
 

@@ -22,7 +22,8 @@ FEATURES = {
     "session_length": (0.0, 0.0),
 }
 ROLE_SHARES = (0.1, 0.12)  # fraudsters and resellers; all others are ordinary customers
-FRAUDSTER, RESELLER = 0, 1
+FRAUDSTER = 0
+RESELLER = 1
 ISOLATED_SHARE = 0.02
 DEGREE_SKEW = 1.6  # 1 would give every node the same expected degree
 DEVICE_SHARE = 0.3  # of all edges
@@ -65,9 +66,11 @@ def _random_edges(
     rng: np.random.Generator, active: np.ndarray, is_fraud: np.ndarray, count: int, rate: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sources, targets, and a share `rate` of the fraudsters' edges, whose targets are to be replaced."""
-    source, target = _draw(rng, active, count), _draw(rng, active, count)
+    source = _draw(rng, active, count)
+    target = _draw(rng, active, count)
     turned = is_fraud[target]
-    source[turned], target[turned] = target[turned], source[turned]
+    source[turned] = target[turned]
+    target[turned] = source[turned]
     fraudulent = np.flatnonzero(is_fraud[source])
     return source, target, fraudulent[rng.random(len(fraudulent)) < rate]
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
+from nrgl_lightning.data.reviews import Reviews, Round, combine_rounds
 from nrgl_lightning.errors import InputError, Problems
 from nrgl_lightning.io.output import SEPARATORS
 from nrgl_lightning.io.tables.labels import LabelRules
@@ -17,7 +18,6 @@ from nrgl_lightning.io.tables.options import TableOptions
 from nrgl_lightning.io.tables.sources import Workspace, workspace
 from nrgl_lightning.io.tables.spelling import BOOLEANS, EMPTY, fold, quote
 from nrgl_lightning.io.tables.table import Table, TableColumn, without_zero_fraction
-from nrgl_lightning.labels.queue import Reviews, Round, combine_rounds
 
 ID = "id"
 ANSWER = "verified_label"

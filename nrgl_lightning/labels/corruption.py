@@ -85,5 +85,6 @@ def _unreported(ranks: Tensor, rate: float) -> Tensor:
 def _ranks(values: Tensor) -> Tensor:
     """Mid-ranks in (0, 1) along the last dimension."""
     ordered = values.sort().values
-    below, up_to = torch.searchsorted(ordered, values), torch.searchsorted(ordered, values, right=True)
+    below = torch.searchsorted(ordered, values)
+    up_to = torch.searchsorted(ordered, values, right=True)
     return (below + up_to).double() / (2 * values.shape[-1])

@@ -12,8 +12,8 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
+from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.labels.normal_scores import NormalScores
-from nrgl_lightning.labels.queue import Reviews
 from nrgl_lightning.labels.reviews import sample_by_label
 
 LEVEL = 0.1  # the most false alarms, under errors at random

@@ -14,6 +14,7 @@ from torch import Tensor
 from nrgl_lightning.data.assignment import SplitKind, SplitRules, assign, exact_times, stratified_split
 from nrgl_lightning.data.fingerprint import digest, graph_digest
 from nrgl_lightning.data.graph import SPLIT_NAMES, TEST, UNLABELLED, Graph
+from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import require
@@ -23,7 +24,6 @@ from nrgl_lightning.labels import backtest
 from nrgl_lightning.labels.copies import copy_groups
 from nrgl_lightning.labels.corruption import NoiseKind, corrupt
 from nrgl_lightning.labels.folds import Folds, periods
-from nrgl_lightning.labels.queue import Reviews
 from nrgl_lightning.utils.seeding import stream
 
 FIT_PARTS = ("train", "val")

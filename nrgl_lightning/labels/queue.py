@@ -1,7 +1,4 @@
-"""Which rows to re-check: a random draw with known chances, and the chances after several rounds of it."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""Which rows to re-check: a random draw with known chances."""
 
 import numpy as np
 
@@ -13,41 +10,6 @@ EVEN_SHARE = 0.4  # so that no row stands for more than 2.5 times as many as in 
 SCORE_SHARE = 0.35  # by √score, which finds frauds at every level of the ranking
 SUSPICION_SHARE = 0.2  # by √(suspicion × (1 − suspicion)), the standard deviation of the answer
 LABELLED_SHARE = 0.05  # for the rows labelled as fraud, which alone show false alarms however rare they are
-
-
-@dataclass(frozen=True, eq=False)
-class Reviews:
-    """Re-checked labels. Each array has one value per review, and no node is there twice."""
-
-    nodes: np.ndarray  # int64
-    answers: np.ndarray  # int8: NORMAL or ANOMALY
-    chances: np.ndarray  # float64: the review stands for 1 / chance rows. NaN if it was picked by hand
-
-    def __len__(self) -> int:
-        return len(self.nodes)
-
-    @property
-    def drawn(self) -> np.ndarray:
-        """Bool: whether each review was drawn at random."""
-        return ~np.isnan(self.chances)
-
-    def take(self, chosen: np.ndarray) -> "Reviews":
-        """The reviews that the mask or the indices `chosen` pick."""
-        return Reviews(self.nodes[chosen], self.answers[chosen], self.chances[chosen])
-
-    def among(self, nodes: np.ndarray) -> "Reviews":
-        """The reviews of `nodes`, such as those of one split, renumbered by their position there."""
-        _, positions, chosen = np.intersect1d(nodes, self.nodes, return_indices=True)
-        return Reviews(positions, self.answers[chosen], self.chances[chosen])
-
-
-@dataclass(frozen=True, eq=False)
-class Round:
-    """One queue as it came back, with its unanswered rows."""
-
-    nodes: np.ndarray  # int64 [m], distinct
-    chances: np.ndarray  # float64 [m], as drawn. NaN for a row that was added by hand
-    answered: np.ndarray  # bool [m]
 
 
 def queue_shares(scores: np.ndarray, given: np.ndarray, suspicion: np.ndarray) -> np.ndarray:
@@ -90,33 +52,6 @@ def draw_queue(
     hits = np.searchsorted(starts, rng.random() + np.arange(size - len(certain)), side="right") - 1
     drawn = rng.permutation(np.concatenate([certain, others[hits]]))
     return order[drawn], chances[drawn]
-
-
-def combine_rounds(rounds: Sequence[Round]) -> tuple[np.ndarray, np.ndarray]:
-    """The answered nodes of `rounds`, oldest round first, and chances whose inverses are unbiased weights.
-
-    A later queue depends on the earlier answers, so no row has one overall chance. But each round r alone gives an
-    unbiased total (Des Raj 1956): the rows answered before it count once, and each of its new answers counts
-    1 / (π a) times, for its chance π and the round's answered share a. These totals are averaged with weights λ in
-    proportion to the rounds' numbers of answers:
-
-        1 / chance = λ_r / (π a) + Σ_{s > r} λ_s
-
-    That holds if a later queue can draw every row without an answer, and answers are missing at random. Rows
-    picked by hand keep NaN.
-    """
-    nodes = np.empty(0, np.int64)
-    weights = np.empty(0)  # times the number of drawn answers so far
-    num_drawn = 0
-    for queue in rounds:
-        new = ~np.isin(queue.nodes, nodes)
-        offered = new & ~np.isnan(queue.chances)
-        num_answered = int((offered & queue.answered).sum())
-        added = new & queue.answered
-        nodes = np.concatenate([nodes, queue.nodes[added]])
-        weights = np.concatenate([weights + num_answered, offered.sum() / queue.chances[added]])
-        num_drawn += num_answered
-    return nodes, num_drawn / weights
 
 
 def _capped(shares: np.ndarray, size: int) -> np.ndarray:

@@ -16,8 +16,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from nrgl_lightning.data.graph import ANOMALY
+from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.labels.estimates import Estimate, NoiseEstimate
-from nrgl_lightning.labels.queue import Reviews, queue_shares
+from nrgl_lightning.labels.queue import queue_shares
 
 TAIL = 0.05  # on either side of a 90% range
 DRAWS = 4000  # they put an end of a range within about 3% of a standard error

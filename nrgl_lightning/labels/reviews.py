@@ -16,9 +16,9 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
+from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.labels.normal_scores import NormalScores
-from nrgl_lightning.labels.queue import Reviews
 
 # Standard deviations of the normal priors, in log-odds, for p, a and m. They were chosen on validation rows.
 INTERCEPT_SPREAD = (3.0, 2.0, 2.0)

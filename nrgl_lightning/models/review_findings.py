@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.features.numeric import feature_of_columns, numeric_matrix
 from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.dependence import Dependence
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import NoiseModel
-from nrgl_lightning.labels.queue import Reviews
 from nrgl_lightning.labels.reviews import ReviewedNoise
 
 

@@ -15,7 +15,9 @@ from torchmetrics.functional.classification import binary_precision_recall_curve
 
 from nrgl_lightning.labels.division import SET_NAMES
 
-BLUE, RED, GREY = "#2563a8", "#c0392b", "#7b8594"
+BLUE = "#2563a8"
+RED = "#c0392b"
+GREY = "#7b8594"
 CURVE_POINTS = 500
 
 Epochs = Sequence[dict[str, float]]
@@ -26,7 +28,8 @@ def picture(draw: Callable[..., None]) -> Callable[..., str]:
 
     @wraps(draw)
     def render(*args: Any) -> str:
-        figure, file = Figure((4.8, 3.1)), BytesIO()
+        figure = Figure((4.8, 3.1))
+        file = BytesIO()
         axes = figure.add_axes((0.15, 0.16, 0.82, 0.72))
         draw(axes, *args)
         axes.spines[["top", "right"]].set_visible(False)

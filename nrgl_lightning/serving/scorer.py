@@ -31,6 +31,13 @@ class Scorer:
 
     It serves event logs and plain tables. A plain table's rows do not read each other, so nothing is kept of them.
 
+    Example:
+        >>> from nrgl_lightning import NRGLClassifier
+        >>> model = NRGLClassifier(max_epochs=1).fit([[size] for size in range(400)], [0] * 360 + [1] * 40)
+        >>> scorer = Scorer(model.ensemble_)
+        >>> scorer.score({"x0": 390}) > scorer.score({"x0": 5})
+        True
+
     Args:
         checkpoint: A run's `best.ckpt`, or a trained model.
         history: For a log, its rows so far: a table, a list of tables, or `none`.

@@ -72,17 +72,20 @@ def test_a_users_method_joins_and_the_grid_resumes_until_the_data_changes(tmp_pa
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
 def test_every_shipped_grid_is_valid(config, tmp_path):
     cells = list(Grid(**yaml.safe_load(config.read_text())).cells())
-    seeds = {cell.make_data(str(tmp_path)).seed for cell in cells}
+    for cell in {cell.dataset: cell for cell in cells if "truth_column" not in cell.data_settings}.values():
+        cell.make_data(str(tmp_path))
+    seeds = {cell.seed for cell in cells}
     assert min(seeds) >= 100 if "tuning" in config.stem else seeds == {0, 1, 2}
 
 
 @pytest.mark.parametrize(("name", "settings"), METHODS.values(), ids=[name for name, _ in METHODS.values()])
 def test_every_shipped_method_runs(name, settings, source, tmp_path):
-    cell = Cell(name, "small", "uniform", 0.1, 0, settings, {"source": source})
+    data = {"source": "demo_log" if "velocity" in name else source}
+    cell = Cell(name, "small", "uniform", 0.1, 0, settings, data)
     if hasattr(cell.make_method(), "max_epochs"):
         settings = {"class_path": settings} if isinstance(settings, str) else settings
         quick = {**settings, "init_args": {**settings.get("init_args", {}), "max_epochs": 1}}
-        cell = Cell(name, "small", "uniform", 0.1, 0, quick, {"source": source, "batch_size": 32})
+        cell = Cell(name, "small", "uniform", 0.1, 0, quick, {**data, "batch_size": 32})
     record = run_cell(cell, str(tmp_path), threads=1)
     assert 0 < record["figures"]["test/auroc"] < 1
     assert f"| small | 10% uniform | {record['figures']['test/auroc']:.3f} |" in markdown([record], "test/auroc")
@@ -138,3 +141,17 @@ def test_the_papers_grids_run_on_files_in_the_real_formats(config, tmp_path):
     assert results.dataset.tolist() == list(grid["datasets"])
     assert results[grid["metrics"][:2]].notna().all(axis=None)
     assert all((tmp_path / name).exists() == grid.get("studies", False) for name in ("neighbours.png", "epochs.png"))
+
+
+def test_real_noise_trains_on_one_column_and_is_measured_on_the_other(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"size": rng.normal(size=900), "file": [f"f{row // 3}" for row in range(900)]})
+    table["truth"] = (table["size"] > 0.5).astype(int)
+    table["label"] = table.truth * (rng.random(900) < 0.5)
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    settings = {"source": str(tmp_path / "rows.csv"), "truth_column": "truth", "group_column": "file"}
+    data = Cell("", "", "uniform", 0, 0, None, settings).make_data(str(tmp_path))
+    assert [column.name for column in data.graph.columns] == ["size"]
+    assert data.known.labels.tolist() == table.label[data.known.nodes.numpy()].tolist()
+    assert data.parts["test"].labels.tolist() == table.truth[data.nodes["test"].numpy()].tolist()
+    assert not set(table.file[data.known.nodes.numpy()]) & set(table.file[data.nodes["test"].numpy()])

@@ -3,8 +3,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from nrgl_lightning.data.reviews import Reviews, Round, combine_rounds
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.labels.queue import EVEN_SHARE, Reviews, Round, combine_rounds, draw_queue
+from nrgl_lightning.labels.queue import EVEN_SHARE, draw_queue
 
 
 def rows(n):

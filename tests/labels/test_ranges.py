@@ -3,7 +3,8 @@ import pytest
 from scipy.special import expit, logit
 from scipy.stats import beta
 
-from nrgl_lightning.labels.queue import Reviews, Round, combine_rounds, draw_queue
+from nrgl_lightning.data.reviews import Reviews, Round, combine_rounds
+from nrgl_lightning.labels.queue import draw_queue
 from nrgl_lightning.labels.ranges import alert_ranges, noise_ranges, reviews_needed
 
 N = 10_000

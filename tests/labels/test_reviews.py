@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
+from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.labels.dependence import noise_dependence
 from nrgl_lightning.labels.noise import NoiseModel
-from nrgl_lightning.labels.queue import Reviews, draw_queue
+from nrgl_lightning.labels.queue import draw_queue
 from nrgl_lightning.labels.reviews import ReviewedNoise, fit_truth
 
 N = 4000
