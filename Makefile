@@ -6,7 +6,7 @@ LOWEST := build/lowest
 .PHONY: demo test test-lowest lint
 
 demo: .venv/installed
-	$(BIN)/nrgl fit
+	$(BIN)/nrgl fit --data.source demo_log
 
 test: .venv/installed
 	$(BIN)/pytest -q -n 2

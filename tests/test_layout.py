@@ -36,8 +36,7 @@ def test_imports_point_down_the_map():
 
 def test_nothing_from_serving_down_imports_lightning():
     level = levels()
-    low = [
-        path for path in PACKAGE.rglob("*.py") if level.get(path.relative_to(PACKAGE).parts[0], 0) >= level["serving"]
-    ]
+    homes = {path: path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py")}
+    low = [path for path, home in homes.items() if level.get(home, 0) >= level["serving"]]
     assert len(low) > 100
     assert [path.name for path in low if re.search(r"(from|import) lightning", path.read_text(encoding="utf-8"))] == []
