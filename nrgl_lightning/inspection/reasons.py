@@ -22,7 +22,8 @@ SECONDS_PER_DAY = 86_400
 def reasons(ensemble: Ensemble, transformed: Graph, nodes: Tensor, shown: Graph, count: int) -> list[list[str]]:
     """For each of `nodes`, up to `count` features that raised its score most, over all members.
 
-    Features of one `topic`, such as a card's counts over several spans, add up to one reason.
+    Features of one `topic`, such as a card's counts over several spans, add up to one reason. The strongest of
+    them words it, and one with a direction is preferred, since it needs no explaining.
 
     Args:
         ensemble: The model.
@@ -35,13 +36,16 @@ def reasons(ensemble: Ensemble, transformed: Graph, nodes: Tensor, shown: Graph,
     typical = ensemble.pipeline.typical or typical_values(transformed)
     effects = ensemble.contributions(transformed, nodes).numpy()
     topics = np.unique([feature.topic or feature.name for feature in features], return_inverse=True)[1]
+    is_directed = np.array([feature.direction != 0 for feature in features], bool)
     found = []
     for row, node in enumerate(nodes.tolist()):
         by_topic = np.bincount(topics, effects[row])
         ranked = [topic for topic in np.argsort(-by_topic)[:count] if by_topic[topic] >= LEAST_EFFECT]
         lines = []
         for topic in ranked:
-            index = int(np.where(topics == topic, effects[row], -np.inf).argmax())
+            raised = (topics == topic) & (effects[row] > 0)
+            clearest = raised & is_directed if (raised & is_directed).any() else raised
+            index = int(np.where(clearest, effects[row], -np.inf).argmax())
             if index < len(transformed.columns):
                 lines.append(_own_reason(transformed.columns[index], shown, row, typical[index]))
             else:

@@ -30,6 +30,7 @@ CAUTION = 2.0  # per unit of the missed rate, so that of equally likely rates th
 # each separation of the classes in standard deviations.
 IMPURITY = {1.9: 0.3, 2.3: 0.22, 2.8: 0.06, 3.4: 0.03, 5.5: 0.01}
 SEPARATE = 3.4  # from this separation on, the classes count as apart
+LEAST_STEP = 4  # if the top is also this many times the floor
 
 # Under random flips the missed rate equals the floor, to within the first. Unseen anomalies typically raise the floor
 # above it by the second, as a share of the floor.
@@ -132,7 +133,7 @@ def estimate_noise(
         false_alarm = Estimate(floor.value, 0, floor.high)
     if curves.log_likelihood.max() < DISTINCT_GROUP:  # chance alone makes such steps in a ranking
         missed = Estimate(missed.value * is_flipped, 0, 1)
-    elif not is_flipped and curves.separation[support.max(1).argmax()] < SEPARATE:
+    elif not is_flipped and not _are_apart(curves, int(support.max(1).argmax())):
         missed = _under_overlap(missed, support.max(0))
     prevalence = _prevalence(label_rate, false_alarm, missed, labels, verified)
     return NoiseEstimate(false_alarm, missed, prevalence, doubt)
@@ -159,6 +160,11 @@ def _missed_rate(support: np.ndarray) -> Estimate:
         return Estimate.around(0, 0, high)
     guess = MISSED_RATES[(support - CAUTION * MISSED_RATES).argmax()]
     return Estimate.around(guess, likely[0] - RESOLUTION, high)
+
+
+def _are_apart(curves: CurveFits, index: int) -> bool:
+    """Whether this curve parts a group that is rich in anomaly labels sharply from the rest."""
+    return bool(curves.separation[index] >= SEPARATE and curves.top[index] >= LEAST_STEP * curves.floor[index])
 
 
 def _under_overlap(missed: Estimate, support: np.ndarray) -> Estimate:

@@ -14,6 +14,10 @@ MAX_PAIRS = 6  # all pairs of four entities; with more, the first entity's pairs
 # A time since something is capped at this many of the longest scale. Otherwise it would tell the log's own age.
 CAP_IN_SCALES = 2
 RUN_CAP_IN_SCALES = 4  # a run of frauds lasts longer than the gaps within it
+LABEL_CELLS = {
+    *(Holds.FRAUDS, Holds.REPORTS, Holds.FRAUD_LEVELS),
+    *(Holds.FIRST_FRAUD, Holds.LAST_FRAUD, Holds.LAST_NORMAL),
+}
 UNITS = {Reads.SINCE: "duration", Reads.SHARE: "share"}
 LONG_RUN_AMOUNT = (Cell(Holds.LEVELS), Cell(Holds.AMOUNTS))
 
@@ -96,9 +100,19 @@ class _Subject:
             entity=self.view.by[0],
             phrase=f"{_escaped(self.title)}: {phrase}",
             unit="share" if holds & {Holds.FEATURE, Holds.UNKNOWN_FEATURE} else UNITS.get(reads, "number"),
+            topic=f"{self.view.by[0]}: {_topic(holds, also)}",
             direction=(Holds.FRAUDS in holds or Holds.FEATURE in holds) - (Holds.LAST_FRAUD in holds),
         )
         return Definition(feature, self.view, reads, cells, scale)
+
+
+def _topic(holds: set[Holds], others: Sequence[str]) -> str:
+    """What a feature is about, so that an alert does not give the same reason three times."""
+    if others:
+        return "partners"
+    if holds & LABEL_CELLS:
+        return "known frauds"
+    return "amounts" if holds & {Holds.LEVELS, Holds.HIGH_FEATURE} else "activity"
 
 
 def _escaped(text: str) -> str:
