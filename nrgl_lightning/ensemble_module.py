@@ -41,12 +41,12 @@ class EnsembleModule(LightningModule):
         """The trained model, which scores without Lightning."""
         if self._ensemble is None:
             raise not_trained()
-        self._ensemble.fixed_threshold = self.hparams["threshold"]
         return self._ensemble.to(self.device)
 
     def adopt(self, ensemble: Ensemble) -> None:
         """Take `ensemble` as the model, and start both copies from its network."""
         self._ensemble = ensemble
+        ensemble.threshold = self.hparams["threshold"]
         self.ema_network = deepcopy(self.ensemble.network.best_network)
         self.network = deepcopy(self.ema_network).requires_grad_(True)
 
@@ -62,6 +62,8 @@ class EnsembleModule(LightningModule):
     @threshold.setter
     def threshold(self, value: float | None) -> None:
         self.hparams["threshold"] = checked_threshold(value)
+        if self._ensemble:
+            self._ensemble.threshold = value
 
     @property
     def estimates(self) -> dict[str, float]:
@@ -138,6 +140,7 @@ class EnsembleModule(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["nrgl_format"] = FORMAT_VERSION
+        checkpoint["hyper_parameters"]["threshold"] = self.ensemble.fixed_threshold
         if "optimizer_states" not in checkpoint:  # training cannot resume from it, so it needs only the ensemble
             checkpoint["state_dict"] = {ENSEMBLE_KEY: ensemble_state(checkpoint)}
         checkpoint.update(without_numpy(checkpoint))  # the safe loader refuses NumPy's types

@@ -24,7 +24,6 @@ from nrgl_lightning.models.boosting import fit_boosted_trees
 from nrgl_lightning.models.evaluation import EpochEvaluation, Evaluator
 from nrgl_lightning.models.member import Member
 from nrgl_lightning.models.network_member import Template
-from nrgl_lightning.models.record import TrainingRecord
 from nrgl_lightning.models.reviewing import learn_from_reviews
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.block import Block
@@ -131,14 +130,13 @@ class NRGL(EnsembleModule):
         if stage != "fit":
             return
         data = self.datamodule
-        if self._ensemble is None:
+        # On other data, training starts from nothing: weights that had learned its held-out rows would flatter it.
+        if self._ensemble is None or not self._ensemble.record.can_resume(data):
             self.adopt(fit_preprocessing(data, self.template, self.options.learn_from_validation, self.noise_model))
 
     def on_fit_start(self) -> None:
         data = self.datamodule
         ensemble = self.ensemble
-        if not ensemble.record.can_resume(data):  # a trained model goes on with other data
-            ensemble.start_anew(TrainingRecord.of(data, self.options.learn_from_validation))
         self.folds = ensemble.folds(data, whole_validation=False)
         if len(data.known_reviews):
             self.folds, ensemble.reviews = learn_from_reviews(ensemble.pipeline, data, self.folds)
@@ -162,7 +160,10 @@ class NRGL(EnsembleModule):
         data.plan_batches(self._inputs.graph, self.folds.fit_split, self.hops)
 
     def fit_members(self, folds: Folds) -> dict[str, Member]:
-        """The members beside the network, by name. This runs once, on the first rank, before the first epoch."""
+        """The members beside the network, by name. This runs once, on the first rank, before the first epoch.
+
+        To keep the trees, an override adds to what this returns.
+        """
         if not self.options.boosted_trees or folds.count == 1:
             return {}
         noise_model = self.noise_model if self.options.noise_correction else None

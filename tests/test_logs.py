@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 import torch
 
-from nrgl_lightning import NRGL, InputError
+from nrgl_lightning import NRGL, InputError, audit
 from nrgl_lightning.data.demo_log import PATTERNS, demo_log
+from nrgl_lightning.inspection.importance import importance
 from nrgl_lightning.inspection.scores import budget_threshold, reasons_for
 from nrgl_lightning.metrics import average_precision
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.recipes import paper_model
-from tests.helpers import fit, quiet_data
+from tests.helpers import fit, quiet_data, quiet_trainer
 
 pytestmark = pytest.mark.filterwarnings("ignore:Warning")
 LINKS = {"link_by": ["card", "shop"], "label_delay": 5}
@@ -171,3 +172,29 @@ def test_a_label_that_is_dated_by_day_counts_from_the_end_of_that_day():
     table = pd.DataFrame({"time": ["2026-03-01 09:00", "2026-03-02 10:00"], "card": 7, "label": 1})
     log = quiet_data(table.assign(label_time="2026-03-02"), link_by=["card"]).source_graph.log
     assert (log.report_ticks - log.ticks[1]).tolist() == [14 * 3600 * 10**6 - 1] * 2
+
+
+def test_resuming_with_another_delay_is_refused(tmp_path):
+    model = fit(quiet_data(events(), split="random", **LINKS), epochs=1)
+    model.trainer.save_checkpoint(tmp_path / "last.ckpt")
+    hasty = quiet_data(events(), split="random", **{**LINKS, "label_delay": 1})
+    with pytest.raises(InputError, match="not the checkpoint's"):
+        quiet_trainer().fit(NRGL(), hasty, ckpt_path=tmp_path / "last.ckpt")
+
+
+def test_training_sees_no_report_from_after_the_cut_and_the_audit_shows_those_frauds_as_frauds(demo):
+    ensemble, data = demo
+    log = data.parts["train"].graph.log
+    assert log.report_ticks[log.reports == 1].max() <= data.training_date
+    found = audit(ensemble, data, ordered=False)
+    assert data.reported_later.any()
+    assert np.array_equal(found["given_label"], data.oracle_labels[data.known.nodes])
+
+
+def test_importance_names_the_users_own_columns():
+    data = quiet_data(events().rename(columns={"amount": "eur"}), amount_column="eur", **LINKS)
+    ensemble = fit(data).ensemble
+    shares = importance(ensemble, data.graph, data.nodes["test"], ensemble.stage_scores(data, "test"))
+    assert set(shares["by_column"]) == {"shop", "card", "eur"}
+    assert next(iter(shares["by_entity"])) == "shop"
+    assert sum(shares["by_column"].values()) == pytest.approx(1)

@@ -156,3 +156,11 @@ def test_a_temporal_source_may_grow_but_not_put_learned_nodes_to_the_test():
     assert len(model.ensemble.stage_scores(first(600), "test")) == 240
     with pytest.raises(InputError, match="which test nodes the model learned from"):
         model.ensemble.stage_scores(first(390), "test")
+
+
+def test_a_trained_model_forgets_its_weights_before_it_learns_another_split():
+    other = quiet_data(small_demo(), seed=1)
+    model = fit(quiet_data(small_demo()))
+    torch.manual_seed(0)
+    quiet_trainer().fit(model, other)
+    assert same_weights(model, fit(other))

@@ -8,6 +8,7 @@ from nrgl_lightning.cli.outputs import check_json_out
 from nrgl_lightning.cli.parsing import model_parser
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.cli.training_options import scoring_trainer
+from nrgl_lightning.data.graph import TEST
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import require
 from nrgl_lightning.metrics import METRIC_NAMES
@@ -46,7 +47,7 @@ def _data(trained: Trained, command: str) -> GraphDataModule:
     data: GraphDataModule = trained.module.data(**settings)
     data.need_labels = True
     record = trained.ensemble.record
-    has_split = data.split_kind == "given" or data.split == "temporal"
+    has_split = data.split_kind == "given" or (data.split == "temporal" and data.fractions[TEST] > 0)
     if has_split or record.has_source(data) or record.has_graph(data):
         return data
     print("This is not the training graph, so all of its labelled nodes are measured.")

@@ -32,7 +32,8 @@ def audit(model: Model, data: LabelledGraph, ordered: bool = True) -> dict[str, 
         ['id', 'given_label', 'suggested_label', 'suspicion']
     """
     _, wrong = judged_labels(ensemble_of(model), data)
-    given = data.known.labels
+    given = data.known.labels | data.reported_later
+    wrong = wrong * ~data.reported_later
     order = wrong.argsort(descending=True, stable=True) if ordered else torch.arange(len(given))
     return {
         "id": data.graph.ids[data.known.nodes[order].numpy()].astype(np.dtypes.StringDType()),

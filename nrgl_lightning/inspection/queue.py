@@ -21,7 +21,8 @@ class Candidates:
 
     ids: np.ndarray
     scores: np.ndarray
-    given: np.ndarray
+    given: np.ndarray  # as training knew it
+    shown: np.ndarray  # as the table has it
     suspicion: np.ndarray
 
     @classmethod
@@ -30,7 +31,8 @@ class Candidates:
         scores, suspicion = judged_labels(ensemble, data)
         rows = np.setdiff1d(np.arange(len(data.known)), data.known_reviews.nodes)
         ids = data.graph.ids[data.known.nodes.numpy()]
-        return cls(ids[rows], *(values.numpy()[rows] for values in (scores, data.known.labels, suspicion)))
+        columns = (scores, data.known.labels, data.known.labels | data.reported_later, suspicion)
+        return cls(ids[rows], *(values.numpy()[rows] for values in columns))
 
     def reviews_needed(self) -> int:
         """How many reviews would test whether labels are wrong at random."""
@@ -52,5 +54,5 @@ def review_queue(model: Model, data: LabelledGraph, size: int) -> dict[str, np.n
     found = Candidates.of(ensemble_of(model), data)
     rng = np.random.default_rng(derive_seed(data.seed, "queue", len(found.ids)))
     rows, chances = draw_queue(found.scores, found.given, found.suspicion, size, rng, id_hash(found.ids))
-    values = (found.ids[rows].astype(np.dtypes.StringDType()), found.given[rows], found.suspicion[rows], chances)
+    values = (found.ids[rows].astype(np.dtypes.StringDType()), found.shown[rows], found.suspicion[rows], chances)
     return dict(zip(COLUMNS, (*values, np.full(size, np.nan)), strict=True))

@@ -84,9 +84,9 @@ def _derived_reason(ensemble: Ensemble, transformed: Graph, node: int, index: in
     feature = ensemble.pipeline.features[index]
     value = float(transformed.derived[node, index - len(transformed.columns)])
     usual = "none" if math.isnan(typical) else _in_unit(typical, feature, transformed)
-    if math.isnan(value):
-        return f"{feature.name}: none (usually {usual})"
-    return f"{feature.phrase.format(_in_unit(value, feature, transformed))} (usually {usual})"
+    shown = "none" if math.isnan(value) else _in_unit(value, feature, transformed)
+    has_phrase = feature.phrase and not math.isnan(value)
+    return f"{feature.phrase.format(shown) if has_phrase else f'{feature.name} is {shown}'} (usually {usual})"
 
 
 def _in_unit(value: float, feature: Feature, graph: Graph) -> str:

@@ -69,9 +69,25 @@ def as_of(part: Split, log: EventLog, date: int, delays: ReportDelays | None) ->
     return replace(part, labels=labels, verified=part.verified & ~pending, maturity=maturity)
 
 
+def until(log: EventLog, date: int | None) -> EventLog:
+    """The log without the reports that come after `date`, if there is one."""
+    if date is None or log.reports is None or log.report_ticks is None:
+        return log
+    later = log.report_ticks > date
+    reports = np.where(later, np.float32(np.nan), log.reports)
+    return replace(log, reports=reports, report_ticks=np.where(later, NEVER, log.report_ticks))
+
+
 def with_reports(log: EventLog, labels: np.ndarray) -> EventLog:
-    """The log with other `labels` [N] as its reports. An UNLABELLED row reports nothing."""
+    """The log with other `labels` [N] as its reports. An UNLABELLED row reports nothing.
+
+    Where only frauds are reported, an injected false alarm takes as long as the median report.
+    """
     assert log.report_ticks is not None
     reported = labels == ANOMALY if log.silent else labels != UNLABELLED
-    reports = np.where(reported, labels, np.nan).astype(np.float32)
-    return replace(log, reports=reports, report_ticks=np.where(reported, log.report_ticks, NEVER))
+    report_ticks = np.where(reported, log.report_ticks, NEVER)
+    delays = (log.report_ticks - log.ticks)[log.report_ticks != NEVER]
+    if log.silent and len(delays):
+        injected = reported & (log.reports != ANOMALY) & (log.ticks != NEVER)
+        report_ticks[injected] = log.ticks[injected] + int(np.median(delays))
+    return replace(log, reports=np.where(reported, labels, np.nan).astype(np.float32), report_ticks=report_ticks)

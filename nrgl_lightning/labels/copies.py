@@ -3,7 +3,7 @@
 import numpy as np
 
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.io.tables.content import feature_hash, mix
+from nrgl_lightning.io.tables.content import feature_hash, float_bits, mix
 
 BY_CHANCE = 0.01  # equal rows are copies if independent columns would give fewer such rows than this
 LARGEST_SHARE = 0.01  # a row that fills more of a table than this is a default, such as all zeros
@@ -18,6 +18,8 @@ def copy_groups(graph: Graph) -> np.ndarray | None:
     if any(name not in graph.entities for name in graph.relations):
         return None
     hashes = feature_hash(graph.x, graph.columns)
+    if graph.time is not None:
+        hashes = mix(hashes + float_bits(graph.time))
     for codes in graph.entities.values():
         hashes = mix(hashes + codes.astype(np.uint64))
     _, first, group, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)

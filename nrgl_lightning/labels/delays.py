@@ -1,7 +1,6 @@
 """How long frauds take to be reported."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -59,12 +58,3 @@ class ReportDelays:
     def reported_by(self, age_ticks: np.ndarray) -> np.ndarray:
         """F in (0, 1], for each age."""
         return np.interp(age_ticks, self.ages, self.shares)
-
-    def state(self) -> dict[str, Any]:
-        """The grid, as plain values."""
-        return {"ages": list(self.ages), "shares": list(self.shares)}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "ReportDelays":
-        """The inverse of `state`."""
-        return cls(tuple(state["ages"]), tuple(state["shares"]))

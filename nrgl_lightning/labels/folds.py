@@ -44,7 +44,7 @@ class Folds:
         """The rows of `known` that choose between models. Of periods, only the last is judged from its past alone."""
         return self.val_rows if self.by_time else self.unseen_rows
 
-    def with_labels(self, known: Split) -> "Folds":
+    def with_posteriors(self, known: Split) -> "Folds":
         """The same folds, with the posteriors that `known` has for the same nodes."""
         assert known.posterior is not None
         train = replace(self.train, posterior=known.posterior[: len(self.train)])

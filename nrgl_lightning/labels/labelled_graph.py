@@ -13,7 +13,7 @@ from torch import Tensor
 
 from nrgl_lightning.data.assignment import SplitKind, SplitRules, assign, exact_times, stratified_split
 from nrgl_lightning.data.fingerprint import digest, graph_digest
-from nrgl_lightning.data.graph import SPLIT_NAMES, TEST, UNLABELLED, Graph
+from nrgl_lightning.data.graph import ANOMALY, NORMAL, SPLIT_NAMES, TEST, UNLABELLED, Graph
 from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
@@ -100,6 +100,7 @@ class LabelledGraph(SourceOptions):
         """The whole graph, without labels. Those are handed out by `parts` alone.
 
         In a log, past labels count with any injected noise, and test labels only if all training comes before them.
+        They are in `log.reports`, and a row may read only those whose `log.report_ticks` are before its own time.
         """
         graph = self.unlabelled_graph
         log = graph.log
@@ -140,6 +141,7 @@ class LabelledGraph(SourceOptions):
                 kept = np.flatnonzero(time <= time[nodes].max())
                 graph = self.graph if len(kept) == len(time) else self.graph.subgraph(kept)
                 if graph.log is not None and len(kept) < len(time):
+                    graph = replace(graph, log=backtest.until(graph.log, self.training_date))
                     graph = graph.until(int(time[nodes].max()))
                 parts |= {name: parts[name].within(graph, kept) for name in names}
         return parts
@@ -165,10 +167,20 @@ class LabelledGraph(SourceOptions):
         return replace(reviews, chances=np.full(len(reviews), np.nan))
 
     @property
-    def reviews_fingerprint(self) -> str | None:
-        """A hash of the answers that are learned from, if there are any."""
-        reviews = self.known_reviews
-        return digest(reviews.nodes, reviews.answers) if len(reviews) else None
+    def details_fingerprint(self) -> str:
+        """A hash of what else training depends on: the reviews, the times of rows and labels, and the transfers."""
+        graph = self.parts["val"].graph
+        arrays: list[np.ndarray | None] = [self.known_reviews.nodes, self.known_reviews.answers]
+        if graph.log is not None:
+            arrays += [graph.log.ticks, graph.log.report_ticks]
+        if graph.transfers is not None:
+            arrays += [graph.transfers.ticks, graph.transfers.amount]
+        return digest(*(values for values in arrays if values is not None))
+
+    @property
+    def reported_later(self) -> Tensor:
+        """Bool for `known`: the frauds of the table whose reports came too late to be learned from."""
+        return (self.noisy_labels[self.known.nodes] == ANOMALY) & (self.known.labels == NORMAL)
 
     def folds(self, count: int, learn_from_validation: bool, whole_validation: bool = False) -> Folds:
         """Divide the labels among `count` models.
@@ -274,6 +286,8 @@ class LabelledGraph(SourceOptions):
             for name, part in parts.items():
                 date = dates.get(name, end)
                 parts[name] = backtest.as_of(part, log, date, backtest.report_delays(log, date))
+            if self.clean_validation:  # silence is never sure
+                parts["val"] = replace(parts["val"], verified=parts["val"].labels == ANOMALY)
         return parts
 
     @property

@@ -70,7 +70,8 @@ class FlipRates:
 class NoiseModel:
     """Gives each row's two flip rates, from one rate per class.
 
-    For another model of noise, override `rates` or `fit`, and set `noise_model` in a subclass of `NRGL`.
+    For another model of noise, override `rates`, and set `noise_model` in a subclass of `NRGL`. The class is made
+    anew from the two rates wherever they change, so it can hold no other fitted state.
     """
 
     normal_as_anomaly: float = 0.0

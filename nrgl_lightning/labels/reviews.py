@@ -110,7 +110,7 @@ def fit_truth(
     posterior = _posterior(log_odds, given)
     posterior[reviews.nodes] = reviews.answers
     noise = _restated(inputs, design[: len(sample), num_leading:], log_odds[sample])
-    return Truth(posterior, _class_rates(posterior, given), noise)
+    return Truth(posterior, class_rates(posterior, given), noise)
 
 
 def sample_by_label(given: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -183,7 +183,8 @@ def _posterior(log_odds: np.ndarray, given: np.ndarray) -> np.ndarray:
     return expit(joint[:, ANOMALY] - joint[:, NORMAL])
 
 
-def _class_rates(posterior: np.ndarray, given: np.ndarray) -> NoiseModel:
+def class_rates(posterior: np.ndarray, given: np.ndarray) -> NoiseModel:
+    """The two flip rates of the labels `given` [n], from each row's `posterior`."""
     false_alarm = (1 - posterior)[given == ANOMALY].sum() / max((1 - posterior).sum(), 1)
     missed = posterior[given == NORMAL].sum() / max(posterior.sum(), 1)
     return NoiseModel(float(false_alarm), float(missed))

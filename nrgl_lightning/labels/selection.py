@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import permutations
 
 import torch
 from torch import Tensor
@@ -64,9 +64,19 @@ def blend_weights(
         rescaled = even.mean() + (blended - blended.mean()) * even.std() / blended.std().clamp(min=LEAST_SPREAD)
         return prior + Predictions(rescaled, labels).log_likelihood(noise)
 
-    candidates = []
-    for steps in product(range(1, BLEND_STEPS + 1), repeat=len(by_member)):
-        if sum(steps) == BLEND_STEPS:
-            candidates.append({name: step / BLEND_STEPS for name, step in zip(by_member, steps, strict=True)})
-    allowed = [one for one in candidates if all(one[name] <= limit for name, limit in (limits or {}).items())]
-    return max(allowed, key=log_posterior)
+    def is_allowed(steps: dict[str, int]) -> bool:
+        return all(1 <= count <= (limits or {}).get(name, 1) * BLEND_STEPS for name, count in steps.items())
+
+    def as_weights(steps: dict[str, int]) -> dict[str, float]:
+        return {name: count / BLEND_STEPS for name, count in steps.items()}
+
+    # Start as even as the limits allow, then move one step at a time between members while that helps.
+    steps = dict.fromkeys(by_member, 1)
+    while sum(steps.values()) < BLEND_STEPS:
+        steps[min((name for name in steps if is_allowed(steps | {name: steps[name] + 1})), key=steps.__getitem__)] += 1
+    while True:
+        moves = [steps | {up: steps[up] + 1, down: steps[down] - 1} for up, down in permutations(steps, 2)]
+        best = max([steps, *filter(is_allowed, moves)], key=lambda one: log_posterior(as_weights(one)))
+        if best == steps:
+            return as_weights(steps)
+        steps = best

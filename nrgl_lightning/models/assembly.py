@@ -5,6 +5,7 @@ from torch import Tensor
 
 from nrgl_lightning.data.drift import Reference, new_entity_shares
 from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
@@ -26,10 +27,9 @@ def fit_preprocessing(
     schema = Schema.of(labels.graph).validated(val.graph, val.nodes)
     encoder = template.encoder
     groups = encoder.feature_groups(labels.graph)
-    has_history = (
-        labels.graph.is_log and labels.graph.looks_back and bool(groups)
-    )  # which summarises a row's neighbours already
-    pipeline = FeaturePipeline.fit(schema, labels, groups, 0 if has_history else encoder.max_neighbour_columns)
+    # History features summarise an event's neighbours already.
+    is_summarised = labels.graph.looks_back and any(isinstance(group, HistoryFeatures) for group in groups)
+    pipeline = FeaturePipeline.fit(schema, labels, groups, 0 if is_summarised else encoder.max_neighbour_columns)
     network = NetworkMember.untrained(template, pipeline.transform(labels.graph), folds)
     record = TrainingRecord.of(data, learn_from_validation)
     return Ensemble(pipeline, {NETWORK: network}, record, noise_model, _reference(pipeline, folds))

@@ -127,7 +127,7 @@ class Ensemble:
         scored = torch.from_numpy(graph.scored)
         transformed = self.pipeline.transform(graph)
         scores = self.decision.probability(self.fold_logits(transformed, scored, ranks).mean(1))
-        if self.reference and not self.record.has_rows(graph):
+        if self.reference and not self.record.is_training_graph(graph):
             shares = new_entity_shares(graph, graph.scored)
             changes = self.reference.compare(transformed.x[graph.scored], scores.numpy(), shares)
             warnings += [f"{graph.origin}: {change}" for change in changes]
@@ -209,13 +209,6 @@ class Ensemble:
         self.network.best_network.load_state_dict(weights)
         self.fitted = decision
         self._passes.clear()
-
-    def start_anew(self, record: TrainingRecord) -> None:
-        """Forget all but the features and the network's weights, before training on other data."""
-        self.record = record
-        self.members = {NETWORK: self.network}
-        self.reviews = None
-        self.fitted = None
 
     def to(self, device: torch.device) -> Self:
         """Score on `device` from now on."""

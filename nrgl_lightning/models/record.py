@@ -32,7 +32,7 @@ class TrainingRecord:
         learned_rows: Likewise of their features and times, where no other row had the same.
         recurrence: The chance that a new row equals one such row, by the estimate of Good and Turing.
         links: How well the graph was linked.
-        reviews: A hash of the reviews, if there were any.
+        details: A hash of the reviews, times and transfers, or None if it is unknown.
     """
 
     settings: dict[str, Any]
@@ -44,7 +44,7 @@ class TrainingRecord:
     learned_rows: list[int] = field(default_factory=list)
     recurrence: float = 0.0
     links: LinkProfile = field(default_factory=LinkProfile)
-    reviews: str | None = None
+    details: str | None = None
 
     @classmethod
     def of(cls, data: LabelledGraph, learn_from_validation: bool) -> Self:
@@ -65,7 +65,7 @@ class TrainingRecord:
             learned_rows=np.intersect1d(singles, hashes[nodes])[:SKETCH_SIZE].tolist(),
             recurrence=float((2 * (counts == 2).sum() + 1) / (len(singles) + 1) / graph.num_nodes),
             links=LinkProfile.of(graph),
-            reviews=data.reviews_fingerprint,
+            details=data.details_fingerprint,
         )
 
     def state(self) -> dict[str, Any]:
@@ -90,7 +90,7 @@ class TrainingRecord:
             return self.has_source(data) and data.fingerprint["split"] == self.fingerprint["split"]
         return data.graph_fingerprint == self.fingerprint["graph"]
 
-    def has_rows(self, graph: Graph) -> bool:
+    def is_training_graph(self, graph: Graph) -> bool:
         """Whether `graph` is the very graph of training."""
         return graph_digest(graph) == self.fingerprint["graph"]
 
@@ -99,8 +99,9 @@ class TrainingRecord:
         return all(value in (None, data.fingerprint[name]) for name, value in self.fingerprint.items())
 
     def can_resume(self, data: LabelledGraph) -> bool:
-        """Whether `data` has all that training had, the reviews too."""
-        return self.has_data(data) and data.reviews_fingerprint == self.reviews
+        """Whether `data` has all that training had, down to the reviews and the times."""
+        same_details = data.reviews is None if self.details is None else self.details == data.details_fingerprint
+        return self.has_data(data) and same_details
 
     def require_unseen(self, data: LabelledGraph, stage: str) -> None:
         """Refuse to measure the `val` or `test` nodes if the model may have learned from them unawares."""

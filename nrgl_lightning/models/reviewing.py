@@ -9,8 +9,8 @@ from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.dependence import noise_dependence
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
-from nrgl_lightning.labels.noise import NoiseModel
-from nrgl_lightning.labels.reviews import fit_truth
+from nrgl_lightning.labels.noise import NoiseModel, is_mature
+from nrgl_lightning.labels.reviews import class_rates, fit_truth
 from nrgl_lightning.labels.selection import Predictions
 from nrgl_lightning.models.boosting import fit_boosted_trees
 from nrgl_lightning.models.review_findings import ReviewFindings, noise_inputs, with_answers
@@ -42,5 +42,7 @@ def learn_from_reviews(pipeline: FeaturePipeline, data: LabelledGraph, folds: Fo
     corrects_all = dependence is None or dependence.p_value < CORRECTION_LEVEL
     posterior = torch.from_numpy(truth.posterior if corrects_all else np.full(len(known), np.nan))
     corrected = with_answers(replace(known, posterior=posterior), reviews)
-    findings = ReviewFindings(len(reviews), dependence, truth.rates, truth.noise if corrects_all else None)
-    return folds.with_labels(corrected), findings
+    mature = is_mature(known).numpy()  # the noise model adds the lateness of the others
+    rates = class_rates(truth.posterior[mature], given[mature])
+    findings = ReviewFindings(len(reviews), dependence, rates, truth.noise if corrects_all else None)
+    return folds.with_posteriors(corrected), findings

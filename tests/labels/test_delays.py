@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from scipy.stats import lognorm
@@ -64,9 +62,3 @@ def test_a_fixed_delay_stays_a_jump():
     early, due = ReportDelays.fit(events, events + 7 * DAY, NOW).reported_by(np.array([7 * DAY - 1, 7 * DAY]))
     assert 0 < early < 0.02
     assert due == 1
-
-
-def test_state_is_small_and_plain():
-    delays = ReportDelays.fit(*simulate(np.random.default_rng(4), 5000), NOW)
-    assert len(delays.ages) <= 130
-    assert ReportDelays.from_state(json.loads(json.dumps(delays.state()))) == delays

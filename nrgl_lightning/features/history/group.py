@@ -41,15 +41,15 @@ class HistoryFeatures(FeatureGroup):
         )
 
     @classmethod
-    def fit(cls, graph: Graph, use_labels: bool = True, amount_column: str = "amount") -> Self:
+    def fit(cls, graph: Graph, use_labels: bool = True) -> Self:
         """Choose time scales and features for a log. It matters when labels were reported, but not what they say.
 
         Args:
             graph: The events that training may know of.
             use_labels: Read the log's reports, if it has any, as evidence about later events.
-            amount_column: What the user's table calls the log's amounts.
         """
-        return cls(Settings.fit(graph, use_labels, amount_column))
+        amount = log_of(graph).amount_column
+        return cls(Settings.fit(graph, use_labels, amount.name if amount else "amount"))
 
     @property
     def features(self) -> Sequence[Feature]:

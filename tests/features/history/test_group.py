@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY, Clock
 from nrgl_lightning.data.graph import NO_ENTITY
 from nrgl_lightning.errors import InputError
@@ -104,7 +105,7 @@ def test_state_survives_json(kind):
 def test_features_have_distinct_names_and_phrases_that_format():
     graph = random_log(parties=True)
     graph = replace(graph, entities={"{to}": graph.entities["a"], "from": graph.entities["b"]})
-    features = HistoryFeatures.fit(with_log(graph, parties=("from", "{to}")), amount_column="price").features
+    features = HistoryFeatures.fit(with_log(graph, parties=("from", "{to}"), amount_column=Column("price"))).features
     assert len({feature.name for feature in features}) == len(features) <= 100
     assert {source for feature in features for source in feature.sources} == {"{to}", "from", "price", "time"}
     for feature in features:
