@@ -163,9 +163,8 @@ def test_removing_the_top_reason_lowers_a_score_more_than_removing_another(demo)
 
 def test_a_budget_of_alerts_per_day_sets_the_threshold(demo):
     ensemble, data = demo
-    test = data.parts["test"]
-    flagged = ensemble.stage_scores(data, "test") >= budget_threshold(ensemble, 20)
-    assert int(flagged.sum()) / np.ptp(test.times) == pytest.approx(20, rel=0.4)
+    scores = ensemble.scores_of(data.graph)
+    assert int((scores >= budget_threshold(data.graph, scores, 20)).sum()) == pytest.approx(20 * 120, abs=2)
 
 
 def test_a_label_that_is_dated_by_day_counts_from_the_end_of_that_day():
@@ -198,3 +197,22 @@ def test_importance_names_the_users_own_columns():
     assert set(shares["by_column"]) == {"shop", "card", "eur"}
     assert next(iter(shares["by_entity"])) == "shop"
     assert sum(shares["by_column"].values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        (lambda rows: rows.assign(amount=100 * rows.amount), "Column 'amount'"),
+        (lambda rows: rows.assign(card=None), "Column 'card' is empty"),
+        (lambda rows: rows.drop(columns="label"), "neither it nor its history has a known label"),
+    ],
+)
+def test_a_broken_export_is_named(model, change, warning):
+    with pytest.warns(UserWarning, match=warning):
+        model.score(change(events(seed=1)), history="none")
+
+
+def test_a_delay_far_too_short_for_the_log_is_named():
+    in_seconds = events().assign(time=lambda rows: 1_700_000_000 + 86_400 * rows.time)
+    assert "Check the unit" in quiet_data(in_seconds, **LINKS).warnings[0]
+    assert not quiet_data(events(), **LINKS).warnings

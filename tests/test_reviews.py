@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import torch
 
-from nrgl_lightning import NRGL, audit
+from nrgl_lightning import NRGL, InputError, audit
 from nrgl_lightning.metrics import average_precision, calibration_error
 from tests.helpers import fit, nrgl, quiet_data, refused
 
@@ -88,3 +88,13 @@ def test_reviews_of_test_rows_never_train_and_hand_picked_ones_give_no_range():
     by_hand = reviewed("train")
     assert by_hand.ensemble.reviews.count == 100
     assert "estimated/precision" not in by_hand.estimates
+
+
+def test_swapped_answers_are_refused_and_confirmed_frauds_stay_unsuspected(loop):
+    folder, true = loop
+    model = NRGL.load_from_checkpoint(folder / "second/best.ckpt")
+    found = audit(model, model.data())
+    assert not found["suspicion"][found["given_label"] == 1].any()
+    queue = pd.read_csv(folder / "queue.csv", sep=";")
+    with pytest.raises(InputError, match="answers contradict the given label"):
+        audit(model, model.data(reviews=queue.assign(verified_label=1 - true[queue.id])))

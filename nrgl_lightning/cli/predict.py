@@ -17,20 +17,19 @@ def run(argv: Sequence[str]) -> None:
     parser = model_parser("predict", "A .csv or .parquet file. Default: scores.csv.", needs_training_options(argv))
     parser.add_argument("--top", type=int | None, help="Write only this many rows, those with the highest scores.")
     parser.add_argument("--reasons", type=int, default=0, help="Give so many reasons for each top or flagged row.")
-    parser.add_argument("--alerts_per_day", type=float | None, help="Set the threshold to flag about so many a day.")
+    parser.add_argument("--alerts_per_day", type=float | None, help="Set the threshold to flag so many a day.")
     trained = Trained.load(parser, argv)
     config = trained.config
     ensemble = trained.ensemble
     check_alert_options(config.top, config.reasons)
-    threshold = ensemble.threshold
-    if config.alerts_per_day is not None:
-        threshold = budget_threshold(ensemble, config.alerts_per_day)
     out = trained.table_path("scores.csv", (*COLUMNS, *REASON_COLUMNS))
 
     graph, scores = _with_trainer(parser, trained) if trained.module else _alone(trained)
     if scores is None:
         return
-    ensemble.threshold = threshold
+    if config.alerts_per_day is not None:
+        ensemble.threshold = budget_threshold(graph, scores, config.alerts_per_day)
+    threshold = ensemble.threshold
     table = score_table(ensemble, graph, scores, config.top, config.reasons)
     write_table(out, table)
     written = f"the top {len(table['id']):,} of " if config.top else ""

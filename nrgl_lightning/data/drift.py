@@ -143,6 +143,14 @@ class Reference:
         shares = {name: float(share) for name, share in new_entity_shares.items()}
         return cls(len(x), profiles, Distribution.of(scores), shares)
 
+    def changes(self, graph: Graph, scores: np.ndarray) -> list[str]:
+        """`compare` for the scored rows of a graph that conforms to the model's schema."""
+        columns, x = watched_columns(graph, graph.scored)
+        found = dict(zip((column.name for column in columns), x.T, strict=True))
+        empty = np.full(len(x), np.nan)
+        x = np.column_stack([x[:, :0], *(found.get(profile.name, empty) for profile in self.columns)])
+        return self.compare(x, scores, new_entity_shares(graph, graph.scored))
+
     def compare(self, x: np.ndarray, scores: np.ndarray, new_entity_shares: Mapping[str, float]) -> list[str]:
         """One line for each column, entity or score that has clearly changed. The arguments are as in `of`."""
         if len(x) < MIN_ROWS:
@@ -293,6 +301,22 @@ def _comparable(values: np.ndarray) -> np.ndarray:
 
 def _shares(now: float, was: float) -> str:
     return f"{now:.1%} of rows, against {was:.1%} in training."
+
+
+def watched_columns(graph: Graph, nodes: np.ndarray) -> tuple[list[Column], np.ndarray]:
+    """What is compared of `nodes`: the features, whether each entity is filled in, and the amounts that they sent."""
+    columns = list(graph.columns)
+    values = [graph.x[nodes]]
+    for name in sorted(graph.entities):
+        columns.append(Column(name, "boolean"))
+        values.append(np.where(graph.entities[name][nodes] == NO_ENTITY, np.nan, 1))
+    transfers = graph.transfers
+    if transfers is not None and transfers.amount is not None:
+        largest = np.full(graph.num_nodes, np.nan)
+        np.fmax.at(largest, transfers.source, transfers.amount)
+        columns.append(Column("largest amount of a node's edges"))
+        values.append(largest[nodes])
+    return columns, np.column_stack(values)
 
 
 def new_entity_shares(graph: Graph, nodes: np.ndarray) -> dict[str, float]:

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nrgl_lightning.errors import InputError, option
+
+LEAST_JUDGED = 30
+SWAPPED = 0.7  # a queue favours doubtful labels, but far from this much
+
 
 @dataclass(frozen=True, eq=False)
 class Reviews:
@@ -66,3 +71,15 @@ def combine_rounds(rounds: Sequence[Round]) -> tuple[np.ndarray, np.ndarray]:
         weights = np.concatenate([weights + num_answered, offered.sum() / queue.chances[added]])
         num_drawn += num_answered
     return nodes, num_drawn / weights
+
+
+def require_plausible(reviews: Reviews, given: np.ndarray) -> None:
+    """Refuse drawn answers that mostly contradict both kinds of `given` label, as swapped ones would."""
+    drawn = reviews.take(reviews.drawn)
+    labels = given[drawn.nodes]
+    differ = drawn.answers != labels
+    if len(drawn) >= LEAST_JUDGED and all(differ[labels == label].mean() > SWAPPED for label in np.unique(labels)):
+        raise InputError(
+            f"{option('data.reviews')}: {differ.sum():,} of {len(drawn):,} answers contradict the given label. "
+            "Check that verified_label has 1 for an anomaly and 0 for a normal row, and not whether the label is right."
+        )

@@ -58,13 +58,18 @@ class Split:
 
     def require_both_classes(self, name: str) -> None:
         """Refuse a split, called `name`, on which nothing can be learned or measured."""
-        log = self.graph.log
-        known = " that are known by its end" if log and log.reports is not None and name != "test" else ""
+        if name == "test" and not len(self):
+            raise InputError(
+                f"{self.graph.origin}: has no test part. To test the model, give new labelled rows as "
+                f"{option('data.source')}, with any earlier ones as {option('data.history')}."
+            )
+        has_times = self.graph.log is not None and self.graph.log.reports is not None and name != "test"
+        late = " Labels that came only after the test period began do not count." if has_times else ""
         for label, word in ((ANOMALY, "anomalies"), (NORMAL, "normal nodes")):
             if not (self.labels == label).any():
                 raise InputError(
-                    f"{self.graph.origin}: the {name} split has no {word}{known} among its {len(self)} labelled "
-                    f"nodes. Label more nodes, or change the split ({option('data.split')}, "
+                    f"{self.graph.origin}: the {name} split has no {word} among its {len(self)} labelled "
+                    f"nodes.{late} Label more nodes, or change the split ({option('data.split')}, "
                     f"{option('data.fractions')})."
                 )
 

@@ -86,8 +86,9 @@ class NeighbourFeatures:
             name = f"{relation}: {base.name}" if kind == "own" else f"{relation}: {kind} of {base.name}"
             phrase = f"{escaped(relation)}: {PHRASES[kind].format(what=escaped(base.name))}"
             scale = 1.0 if column == DEGREE else self.units[column]
+            unit = "number" if kind == "gap" else base.unit
             topic = f"{relation}: neighbours' {base.topic or base.name}"
-            features.append(Feature(name, base.sources, relation, phrase, scale=scale, topic=topic))
+            features.append(Feature(name, base.sources, relation, phrase, unit, scale, topic=topic))
         return features
 
     def compute(self, graph: Graph) -> np.ndarray:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from nrgl_lightning.data.clock import show_span
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.features.feature import Feature
 from nrgl_lightning.features.pipeline import typical_values
@@ -90,11 +91,13 @@ def _derived_reason(ensemble: Ensemble, transformed: Graph, node: int, index: in
 
 
 def _in_unit(value: float, feature: Feature, graph: Graph) -> str:
+    value *= feature.scale
+    clock = (graph.transfers and graph.transfers.rules.clock) or (graph.log and graph.log.clock)
     if feature.unit == "share":
         return f"{value:.1%}"
-    if feature.unit == "duration" and graph.log is not None:
-        return show_span(round(value * graph.log.clock.ticks_per_unit), graph.log.clock)
-    return _number(value * feature.scale)
+    if feature.unit == "duration" and isinstance(clock, Clock) and value >= 0:
+        return show_span(round(value * clock.ticks_per_unit), clock)
+    return _number(value)
 
 
 def _number(value: float) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError, option, require
 from nrgl_lightning.inspection.reasons import reasons
@@ -51,14 +52,18 @@ def check_alert_options(top: int | None, num_reasons: int) -> None:
     require(0 <= num_reasons <= MAX_REASONS, "reasons", num_reasons, f"0 to {MAX_REASONS}")
 
 
-def budget_threshold(ensemble: Ensemble, alerts_per_day: float) -> float:
-    """The threshold that would have given this many alerts a day in the validation period."""
+def budget_threshold(graph: Graph, scores: Tensor, alerts_per_day: float) -> float:
+    """The threshold that flags this many of `graph.scored` a day, on average. A shorter table counts as one day."""
     require(alerts_per_day > 0, "alerts_per_day", alerts_per_day, "more than 0")
-    budgets = ensemble.decision.daily_alerts
-    if not budgets:
+    log = graph.log
+    ticks = np.zeros(0) if log is None or not log.clock.dates else log.ticks[graph.scored]
+    ticks = ticks[ticks != NEVER]
+    if not len(ticks):
         raise InputError(
-            f"{option('alerts_per_day')} needs a model that was trained on rows with dates. "
+            f"{graph.origin}: has no dates, which {option('alerts_per_day')} needs. "
             f"Use {option('top')} or {option('model.threshold')} instead."
         )
-    counts, thresholds = zip(*budgets, strict=True)
-    return float(np.interp(alerts_per_day, counts, thresholds))
+    has_hours = (ticks % TICKS_PER_DAY).any()
+    days = max(np.ptp(ticks) / TICKS_PER_DAY + (not has_hours), 1)
+    count = min(max(round(alerts_per_day * days), 1), len(scores))
+    return float(scores.topk(count).values[-1])

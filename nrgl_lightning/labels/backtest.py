@@ -9,9 +9,12 @@ from torch import Tensor
 
 from nrgl_lightning.data.assignment import temporal_split, train_and_val
 from nrgl_lightning.data.events import NEVER, EventLog
-from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TEST, TRAIN, UNLABELLED, VAL
+from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TEST, TRAIN, UNLABELLED, VAL, Graph
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.labels.delays import ReportDelays
+
+LEAST_ROWS = 2000  # at 1% fraud, a shorter table may well have no report yet
+LEAST_ROWS_WITH_HISTORY = 500
 
 
 def table_date(log: EventLog, labels: np.ndarray) -> int:
@@ -91,3 +94,10 @@ def with_reports(log: EventLog, labels: np.ndarray) -> EventLog:
         injected = reported & (log.reports != ANOMALY) & (log.ticks != NEVER)
         report_ticks[injected] = log.ticks[injected] + int(np.median(delays))
     return replace(log, reports=np.where(reported, labels, np.nan).astype(np.float32), report_ticks=report_ticks)
+
+
+def lacks_reports(graph: Graph) -> bool:
+    """Whether a log has no known label, though it has history or is long enough to have some."""
+    log = graph.log
+    is_long = graph.num_nodes >= (LEAST_ROWS if graph.context is None else LEAST_ROWS_WITH_HISTORY)
+    return is_long and (log is None or log.report_ticks is None or bool((log.report_ticks == NEVER).all()))

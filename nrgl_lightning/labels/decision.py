@@ -44,7 +44,6 @@ class Decision:
         threshold: The score from which a node is flagged.
         noise: How many labels are wrong.
         alerts: The true `precision` and `recall` at the threshold, where reviews tell.
-        daily_alerts: Pairs of alerts a day and the threshold that gave them in validation, where rows have dates.
     """
 
     epoch: int
@@ -54,7 +53,6 @@ class Decision:
     threshold: float = 0.5
     noise: NoiseEstimate = field(default_factory=NoiseEstimate)
     alerts: dict[str, Estimate] = field(default_factory=dict)
-    daily_alerts: list[list[float]] = field(default_factory=list)
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> "Decision":

@@ -13,8 +13,8 @@ from torch import Tensor
 
 from nrgl_lightning.data.assignment import SplitKind, SplitRules, assign, exact_times, stratified_split
 from nrgl_lightning.data.fingerprint import digest, graph_digest
-from nrgl_lightning.data.graph import ANOMALY, NORMAL, SPLIT_NAMES, TEST, UNLABELLED, Graph
-from nrgl_lightning.data.reviews import Reviews
+from nrgl_lightning.data.graph import ANOMALY, NORMAL, SPLIT_NAMES, TEST, TRAIN, UNLABELLED, Graph
+from nrgl_lightning.data.reviews import Reviews, require_plausible
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import require
@@ -162,6 +162,7 @@ class LabelledGraph(SourceOptions):
     def known_reviews(self) -> Reviews:
         """The answers for `known`, numbered in it. If they were drawn from far fewer rows, they have no chances."""
         reviews = self.all_reviews.among(self.known.nodes.numpy())
+        require_plausible(reviews, self.known.labels.numpy())
         if SAME_ROWS * np.nansum(1 / reviews.chances) >= len(self.known):
             return reviews
         return replace(reviews, chances=np.full(len(reviews), np.nan))
@@ -226,7 +227,7 @@ class LabelledGraph(SourceOptions):
     @cached_property
     def copy_groups(self) -> Tensor | None:
         """For each row, the first row that it is a copy of, if a random split could part copies."""
-        if not self.rules.group_copies or self.split_kind != "random":
+        if not self.rules.group_copies or self.split_kind != "random" or not self.fractions[TRAIN]:
             return None
         groups = copy_groups(self.source_graph)
         return None if groups is None else torch.from_numpy(groups)

@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from nrgl_lightning.data.clock import show_span
+from nrgl_lightning.data.events import NEVER, EventLog
 from nrgl_lightning.data.graph import NO_ENTITY
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import option
 
+SHORT_DELAY = 5e-5  # of the training period: four minutes in two months
 LEAK_AUROC = 0.98
 MAX_SAMPLED = 20_000  # rows of each class
 NUM_BINS = 64
@@ -25,13 +28,31 @@ LEAST_ANOMALIES = 10  # fewer can share a value by chance
 def leak_warnings(train: Split) -> list[str]:
     """A line for each column, `link_by` column or relation that alone predicts the labels almost perfectly."""
     remedy = f"If it is not known at scoring time, leave it out (for a table, with {option('data.drop_columns')})."
-    lines = [f"{name!r} alone predicts the label almost perfectly. {remedy}" for name in leaky_columns(train)]
+    dates = [column.name for column in train.graph.columns if column.kind == "date" and train.graph.log]
+    lines = _short_delay(train.graph.log)
+    for name in leaky_columns(train):
+        line = f"{name!r} alone predicts the label almost perfectly. {remedy}"
+        as_time = f" If it says when the label was known, use {option('data.label_time_column', name)}."
+        lines.append(line + as_time * (name in dates))
     for name in leaky_links(train):
         lines.append(
             f"{name!r} links almost only anomalies. If it is filled in once a fraud is known, leave it out of "
             f"{option('data.link_by' if name in train.graph.entities else 'data.relations')}."
         )
     return lines
+
+
+def _short_delay(log: EventLog | None) -> list[str]:
+    """A delay in the wrong unit lets every row read the labels of the rows just before it."""
+    if log is None or not log.delay:
+        return []
+    span = int(np.ptp(log.ticks[log.ticks != NEVER]))
+    if log.delay >= SHORT_DELAY * span:
+        return []
+    return [
+        f"{option('data.label_delay')} is {show_span(log.delay, log.clock)}, in a log of {show_span(span, log.clock)}. "
+        "If labels take longer, the backtest will be far too good. Check the unit."
+    ]
 
 
 def leaky_columns(train: Split) -> list[str]:

@@ -17,7 +17,11 @@ def describe_graph(graph: Graph) -> list[str]:
 def describe_split(data: LabelledGraph) -> list[str]:
     """Each part's size and balance, any injected noise, and what else shaped the parts."""
     lines = [f"Split ({data.split_kind}), with the share labelled anomalous:"]
+    if not len(data.known):
+        lines = ["With the share labelled anomalous:"]
     for name, part in data.parts.items():
+        if not len(part) and not len(data.known):
+            continue
         line = f"  {name:<5} {len(part):>9,} nodes  {float(part.labels.sum()) / max(len(part), 1):6.1%}"
         if part.maturity is not None and len(part):
             line += f"  about {float(part.maturity.mean()):.0%} of its reports have come"

@@ -3,7 +3,7 @@
 import numpy as np
 from torch import Tensor
 
-from nrgl_lightning.data.drift import Reference, new_entity_shares
+from nrgl_lightning.data.drift import Reference, new_entity_shares, watched_columns
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.pipeline import FeaturePipeline
@@ -42,7 +42,7 @@ def _reference(pipeline: FeaturePipeline, folds: Folds) -> Reference:
     rows = np.random.default_rng(0).choice(graph.num_nodes, count, replace=False)
     shares = new_entity_shares(folds.val.graph, folds.val.nodes.numpy())
     time = None if graph.time is None else graph.time[rows]
-    return Reference.of(graph.columns, graph.x[rows], np.zeros(1), shares, time)
+    return Reference.of(*watched_columns(graph, rows), np.zeros(1), shares, time)
 
 
 def other_logits(ensemble: Ensemble, folds: Folds) -> dict[str, Tensor]:

@@ -9,13 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.drift import Distribution, Reference, new_entity_shares
+from nrgl_lightning.data.drift import Distribution, Reference
 from nrgl_lightning.data.graph import UNLABELLED, Graph
 from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, require, warn
 from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
 from nrgl_lightning.io.options import SOURCE_COMPANIONS, SourceOptions
+from nrgl_lightning.labels.backtest import lacks_reports
 from nrgl_lightning.labels.decision import Decision, blend
 from nrgl_lightning.labels.estimates import NoiseEstimate
 from nrgl_lightning.labels.folds import Folds
@@ -128,9 +129,7 @@ class Ensemble:
         transformed = self.pipeline.transform(graph)
         scores = self.decision.probability(self.fold_logits(transformed, scored, ranks).mean(1))
         if self.reference and not self.record.is_training_graph(graph):
-            shares = new_entity_shares(graph, graph.scored)
-            changes = self.reference.compare(transformed.x[graph.scored], scores.numpy(), shares)
-            warnings += [f"{graph.origin}: {change}" for change in changes]
+            warnings += [f"{graph.origin}: {line}" for line in self.reference.changes(transformed, scores.numpy())]
         if ranks.rank == 0:
             warn(warnings)
         return scores
@@ -142,6 +141,11 @@ class Ensemble:
             InputError: The scores would be wrong: most of a column is unknown, or earlier rows are missing.
         """
         lines = [*graph.warnings, *self.schema.check(graph, graph.scored)]
+        if self.schema.is_log and self.schema.has_reports and lacks_reports(graph):
+            lines.append(
+                f"{graph.origin}: neither it nor its history has a known label, and the model reads past labels. "
+                "Frauds that only those would show get low scores. Include the label columns in the earlier rows."
+            )
         return lines if has_history else lines + self.record.links.check(graph)
 
     def scores_of(self, graph: Graph, nodes: Tensor | None = None, ranks: ProcessGroup = ALONE) -> Tensor:

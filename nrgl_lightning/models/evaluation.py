@@ -3,12 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.events import NEVER
-from nrgl_lightning.data.splits import Split
 from nrgl_lightning.labels.decision import Decision, blend
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
@@ -25,7 +22,6 @@ TOLERANCE = 3.0  # of log-likelihood. Folds are judged one by one, and their mea
 # History features move out of their training range as a log grows. Trees then stay level and a network does not,
 # which the one period of validation cannot show. The limit was chosen on later validation periods.
 MAX_NETWORK_WEIGHT_ON_LOGS = 0.15
-BUDGET_STEPS = 100
 VIEW_NAMES = ("low_pass", "high_pass")
 
 
@@ -133,23 +129,4 @@ class Evaluator:
         scores = decision.probability(blended)
         ranges = alert_ranges((scores >= threshold).numpy(), given, reviews) if folds.count > 1 else None
         alerts = dict(zip(("precision", "recall"), ranges or (), strict=False))
-        budgets = daily_alerts(scores[folds.val_rows], folds.val)
-        return replace(decision, threshold=threshold, alerts=alerts, daily_alerts=budgets), blended
-
-
-def daily_alerts(scores: Tensor, part: Split) -> list[list[float]]:
-    """Rising numbers of alerts a day among all rows of the period of `part`, each with its threshold."""
-    log = part.graph.log
-    if log is None or not log.clock.dates:
-        return []
-    ticks = log.ticks[part.nodes.numpy()]
-    ticks = ticks[ticks != NEVER]
-    if not len(ticks):
-        return []
-    days = ticks.max() // log.clock.ticks_per_unit - ticks.min() // log.clock.ticks_per_unit + 1
-    span = (ticks.max() - ticks.min()) / log.clock.ticks_per_unit
-    rows_per_label = ((log.ticks >= ticks.min()) & (log.ticks <= ticks.max())).sum() / len(scores)
-    ranks = np.geomspace(1, len(scores), BUDGET_STEPS).round().astype(int)
-    thresholds = scores.sort(descending=True).values.numpy()[ranks - 1]
-    has_hours = (ticks % log.clock.ticks_per_unit).any()
-    return np.stack([ranks * rows_per_label / (span if has_hours and span else days), thresholds], 1).tolist()
+        return replace(decision, threshold=threshold, alerts=alerts), blended

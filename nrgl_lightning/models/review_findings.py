@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from nrgl_lightning.data.graph import ANOMALY
 from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.features.numeric import feature_of_columns, numeric_matrix
@@ -58,5 +59,8 @@ def with_answers(labels: Split, reviews: Reviews) -> Split:
     """`labels` with each reviewed row's answer as its target. A verified label stays its own target."""
     unknown = torch.full((len(labels),), torch.nan, dtype=torch.float64)
     posterior = torch.where(labels.verified, labels.labels, unknown if labels.posterior is None else labels.posterior)
+    is_reported = labels.labels == ANOMALY
+    if labels.graph.confirmed_only and reviews.answers[is_reported[reviews.nodes].numpy()].all():
+        posterior[is_reported & ~posterior.isnan()] = 1  # confirmed frauds stand until an answer contradicts one
     posterior[reviews.nodes] = torch.from_numpy(reviews.answers).double()
     return replace(labels, posterior=posterior)

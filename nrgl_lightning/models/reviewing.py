@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import torch
 
 from nrgl_lightning.features.pipeline import FeaturePipeline
@@ -40,9 +39,9 @@ def learn_from_reviews(pipeline: FeaturePipeline, data: LabelledGraph, folds: Fo
     truth = fit_truth(given, logits.numpy(), x, reviews, fallback)
     dependence = noise_dependence(given, logits.numpy(), x, names, reviews)
     corrects_all = dependence is None or dependence.p_value < CORRECTION_LEVEL
-    posterior = torch.from_numpy(truth.posterior if corrects_all else np.full(len(known), np.nan))
-    corrected = with_answers(replace(known, posterior=posterior), reviews)
+    modelled = with_answers(replace(known, posterior=torch.from_numpy(truth.posterior)), reviews)
+    corrected = modelled if corrects_all else with_answers(known, reviews)
     mature = is_mature(known).numpy()  # the noise model adds the lateness of the others
-    rates = class_rates(truth.posterior[mature], given[mature])
+    rates = class_rates(modelled.targets.numpy()[mature], given[mature])
     findings = ReviewFindings(len(reviews), dependence, rates, truth.noise if corrects_all else None)
     return folds.with_posteriors(corrected), findings

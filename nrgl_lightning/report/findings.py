@@ -137,7 +137,8 @@ class Findings:
         reviews = self.ensemble.reviews
         if reviews is None or reviews.dependence is None:
             needed = Candidates.of(self.ensemble, self.data).reviews_needed()
-            untested = "Too few reviews were drawn by a queue to show" if reviews else "Without reviews, nothing shows"
+            untested = "The answers are too few, or not a random part of a queue, to show"
+            untested = untested if reviews else "Without reviews, nothing shows"
             return [
                 f"{untested} whether labels are wrong at random within each class. The scores and the ranges rest "
                 f"on that assumption. About {needed:,} reviews would test it: nrgl queue {option('size', needed)}"

@@ -145,7 +145,7 @@ def _activity(entity: _Subject, scales: Sequence[int]) -> Iterator[Definition]:
     longest = entity.event_scales[-1]
     first = Cell(Holds.FIRST_EVENT)
     yield _gap(entity)
-    yield entity.define("age", "first seen at least {} ago", Reads.SINCE, first, scale=longest)
+    yield entity.define("age", "first seen {} ago, or earlier", Reads.SINCE, first, scale=longest)
     for scale in scales:
         yield _count(entity, scale)
     phrase = f"usually {{}} events in {spell(longest, entity.settings.clock)}"
