@@ -42,7 +42,7 @@ class Checked(Method):
 
     def budget(self, data: GraphDataModule) -> int:
         """The number of checks on `data`."""
-        return self.large_size if len(data.known) > self.large else self.size
+        return min(self.large_size if len(data.known) > self.large else self.size, len(data.known))
 
 
 class Reviewed(Checked):

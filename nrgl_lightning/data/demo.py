@@ -69,8 +69,7 @@ def _random_edges(
     source = _draw(rng, active, count)
     target = _draw(rng, active, count)
     turned = is_fraud[target]
-    source[turned] = target[turned]
-    target[turned] = source[turned]
+    source[turned], target[turned] = target[turned], source[turned]
     fraudulent = np.flatnonzero(is_fraud[source])
     return source, target, fraudulent[rng.random(len(fraudulent)) < rate]
 

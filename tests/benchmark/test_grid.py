@@ -14,6 +14,7 @@ from nrgl_lightning.baselines.trees import TunedTrees
 from nrgl_lightning.benchmark.cell import Cell, data_hash, run_cell
 from nrgl_lightning.benchmark.grid import Grid
 from nrgl_lightning.benchmark.results import markdown
+from nrgl_lightning.data.demo_log import demo_log
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.metrics import auroc
 from tests.formats import write_dataset, write_npz
@@ -80,7 +81,9 @@ def test_every_shipped_grid_is_valid(config, tmp_path):
 
 @pytest.mark.parametrize(("name", "settings"), METHODS.values(), ids=[name for name, _ in METHODS.values()])
 def test_every_shipped_method_runs(name, settings, source, tmp_path):
-    data = {"source": "demo_log" if "velocity" in name else source}
+    data = {"source": source}
+    if "velocity" in name:
+        data = {"source": pd.DataFrame(demo_log(3000).columns), "link_by": ["card"]}
     cell = Cell(name, "small", "uniform", 0.1, 0, settings, data)
     if hasattr(cell.make_method(), "max_epochs"):
         settings = {"class_path": settings} if isinstance(settings, str) else settings
