@@ -31,12 +31,14 @@ class Spy(PercentileThreshold):
 PLAIN = """
 import torch
 from lightning import Trainer
-from nrgl_lightning import GraphDataModule, data, scoring
+from nrgl_lightning import GraphDataModule
+from nrgl_lightning.data import adjacency
 from nrgl_lightning.data.demo import demo_graph
 from nrgl_lightning.recipes import paper_model
+from nrgl_lightning.sampling import full_graph
 from spy import Spy
 
-data.adjacency.CHUNK_EDGES, scoring.CHUNK_NODES = 500, 100
+adjacency.CHUNK_EDGES, full_graph.CHUNK_NODES = 500, 100
 model, module = paper_model(), GraphDataModule(demo_graph(600, degree=6))
 trainer = Trainer(devices=2, accelerator="cpu", max_epochs=2, callbacks=[Spy()])
 trainer.fit(model, module)
@@ -48,11 +50,10 @@ import sys
 import torch
 from lightning import Trainer
 from nrgl_lightning import NRGL, GraphDataModule
-from nrgl_lightning.data.demo import demo_graph
 
 if __name__ == "__main__":
     model = NRGL()
-    graph = demo_graph(600, degree=6)
+    graph = sys.argv[2]
     Trainer(devices=2, accelerator="cpu", max_epochs=1, strategy=sys.argv[1]).fit(model, GraphDataModule(graph))
     torch.save(model.score(graph), "scores.pt")
 """
@@ -139,8 +140,8 @@ def test_the_ranks_of_torchrun_are_followed_into_one_folder(source):
 
 
 @pytest.mark.parametrize("strategy", ["ddp_spawn", "ddp_notebook"])
-def test_a_plain_trainer_that_spawns_or_forks_hands_back_the_trained_model(strategy):
+def test_a_plain_trainer_that_spawns_or_forks_hands_back_the_trained_model(strategy, source):
     Path("spawned.py").write_text(SPAWNED)
-    python("spawned.py", strategy)
+    python("spawned.py", strategy, source)
     (checkpoint,) = Path().rglob("*.ckpt")
-    torch.testing.assert_close(torch.load("scores.pt"), NRGL.load_from_checkpoint(checkpoint).score(small_demo()))
+    torch.testing.assert_close(torch.load("scores.pt"), NRGL.load_from_checkpoint(checkpoint).score(source))
