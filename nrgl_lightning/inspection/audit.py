@@ -94,6 +94,8 @@ def suspicion(logits: Tensor, labels: Split, decision: Decision, noise: NoiseMod
     """
     calibration = decision.calibration
     log_odds = calibration.log_odds(logits)
+    if_flipped = decision.noise.doubt * calibration.floor  # random flips miss as many as they falsely accuse
+    noise = replace(noise, anomaly_as_normal=max(noise.anomaly_as_normal, if_flipped))
     wrong = _rates(labels, noise).wrong(log_odds, labels.labels)
     if calibration.floor > 0:
         owed_to_floor = 1 - calibration.visible(logits).sigmoid() / log_odds.sigmoid()

@@ -13,7 +13,7 @@ from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
 from nrgl_lightning.data.reviews import Reviews, Round, combine_rounds
 from nrgl_lightning.errors import InputError, Problems
 from nrgl_lightning.io.output import SEPARATORS
-from nrgl_lightning.io.tables.labels import LabelRules
+from nrgl_lightning.io.tables.labels import USUAL_WORDS, LabelRules
 from nrgl_lightning.io.tables.options import TableOptions
 from nrgl_lightning.io.tables.sources import Workspace, workspace
 from nrgl_lightning.io.tables.spelling import BOOLEANS, EMPTY, fold, quote
@@ -25,7 +25,7 @@ CHANCE = "chance"
 MAX_NAMED = 5  # cells with one kind of problem in one file. A wrong file would otherwise name every line
 SAME_CHANCE = 1e-3  # relative; a spreadsheet may save fewer digits
 
-_WORDS = BOOLEANS | {"fraud": ANOMALY, "anomaly": ANOMALY, "normal": NORMAL}
+_WORDS = BOOLEANS | {word: label for label, words in USUAL_WORDS.items() for word in words}
 _UNKNOWN = -1  # in place of a node
 _AMBIGUOUS = -2
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)

@@ -45,6 +45,7 @@ DISTINCT_GROUP = 10.0  # the log-likelihood over a flat curve from which some ro
 PINNED = 0.2  # and by how much the missed rate can then still exceed the floor
 VERIFIED_LEVEL = 0.01  # the significance at which verified rows show false alarms
 LEAST_DOUBT = 0.01  # the chance of false alarms that remains without any evidence for them
+OPEN_DOUBT = 0.25  # and where random flips would explain the labels, though not better than anything else
 UNKNOWN_WIDTH = 0.3  # a range this wide says too little to quote a figure
 
 
@@ -117,6 +118,8 @@ def estimate_noise(
     against_any_rate = as_flips.max() - support.max() + allowed
     doubt = max(float(expit(min(against_no_misses, against_any_rate))), LEAST_DOUBT)
 
+    if floor.low >= HIGH_FLOOR and as_flips.max() > support.max() - RANGE_MARGIN:
+        doubt = max(doubt, OPEN_DOUBT)
     is_flipped = doubt > 0.5 and false_alarms is not False
     false_alarm = Estimate(0, 0, floor.high)
     if false_alarms is False:

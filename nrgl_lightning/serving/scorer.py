@@ -33,9 +33,9 @@ class Scorer:
 
     Example:
         >>> from nrgl_lightning import NRGLClassifier
-        >>> model = NRGLClassifier(max_epochs=1).fit([[size] for size in range(400)], [0] * 360 + [1] * 40)
+        >>> model = NRGLClassifier(max_epochs=1).fit([[size / 7] for size in range(400)], [0] * 360 + [1] * 40)
         >>> scorer = Scorer(model.ensemble_)
-        >>> scorer.score({"x0": 390}) > scorer.score({"x0": 5})
+        >>> scorer.score({"x0": 56}) > scorer.score({"x0": 1})
         True
 
     Args:

@@ -110,7 +110,7 @@ def test_two_ranks_end_together(like_run, to_all):
     first.terminate()
     errors = first.communicate(timeout=120)[1]
     assert first.returncode == 143
-    assert not second.is_running()
+    assert not second.is_running() or second.status() == psutil.STATUS_ZOMBIE
     assert errors.count("To resume") == 1
     assert "Traceback" not in errors
 

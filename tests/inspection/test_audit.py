@@ -5,7 +5,7 @@ import pytest
 import torch
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from nrgl_lightning import NRGL, audit
+from nrgl_lightning import audit
 from nrgl_lightning.inspection.audit import debiased_logits, training_logits
 from nrgl_lightning.inspection.homophily import edge_study
 from nrgl_lightning.labels.noise import NoiseModel
@@ -32,13 +32,17 @@ def test_like_edges_come_to_weigh_more():
 
 
 def test_out_of_fold_scores_have_not_memorised_random_labels():
-    data = quiet_data(random_graph(900, 1500, features=4))
-    model = fit(data, lambda: NRGL(patience=None), epochs=40)
-    logits = model.evaluation().logits
-    labels = model.folds.fit_split.labels
-    assert roc_auc_score(labels, logits.mean((1, 2))) > 0.65
-    assert roc_auc_score(labels, model.folds.out_of_fold(logits).mean(1)) < 0.56
-    assert roc_auc_score(labels, training_logits(model.ensemble, data)) < 0.56
+    """Many columns and few rows, where chance makes some columns look relevant."""
+    found = []
+    for seed in range(3):
+        data = quiet_data(random_graph(900, 1500, relations=2, features=40, seed=seed))
+        model = fit(data, epochs=10)
+        logits = model.evaluation().logits
+        scores = (logits.mean((1, 2)), model.folds.out_of_fold(logits).mean(1), training_logits(model.ensemble, data))
+        found.append([roc_auc_score(data.known.labels, values) for values in scores])
+    learned, out_of_fold, audited = np.mean(found, 0)
+    assert learned > 0.8
+    assert max(out_of_fold, audited) < 0.545
 
 
 def test_a_verified_label_is_not_suspected_and_keeps_its_target():

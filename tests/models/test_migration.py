@@ -59,9 +59,9 @@ def test_every_command_takes_it_and_it_resumes_into_the_current_format(name, tmp
 
 
 def test_a_plain_trainer_resumes_it_with_a_new_module_and_datamodule():
-    template = NRGL.load_from_checkpoint(FOLDER / "default.ckpt").template
-    model = NRGL(template.network, template.encoder)
-    data = GraphDataModule("accounts.csv", "payments.csv", verbose=False, seed=0)
+    stored = NRGL.load_from_checkpoint(FOLDER / "default.ckpt")
+    model = NRGL(stored.template.network, stored.template.encoder)
+    data = GraphDataModule(**stored.ensemble.record.settings, verbose=False)
     trainer = Trainer(max_epochs=4, logger=False, enable_checkpointing=False, enable_progress_bar=False)
     trainer.fit(model, data, ckpt_path=FOLDER / "default.ckpt")
     assert (data.split_kind, list(model.ensemble.members), trainer.global_step) == ("random", ["network"], 32)

@@ -15,12 +15,12 @@ from nrgl_lightning.io.tables.suggestions import words_of
 
 OPTION_OF = {ANOMALY: "data.anomaly_label", NORMAL: "data.normal_label", UNLABELLED: "data.unknown_label"}
 _SHOWN_AS = {ANOMALY: "anomalous", NORMAL: "normal", UNLABELLED: "unlabelled"}
-_USUAL = {
+USUAL_WORDS = {
     ANOMALY: {"fraud", "fraudulent", "anomaly", "anomalous", "bad", "illicit", "spam", "true", "yes", "1"},
     NORMAL: {"normal", "good", "ok", "legit", "legitimate", "licit", "genuine", "benign", "false", "no", "0"},
 }
 # Beside blanks alone, these say that a row is a confirmed fraud.
-_CONFIRMED = {*_USUAL[ANOMALY], "y", "t", "confirmed", "confirmed fraud", "confirmed_fraud", "chargeback"}
+_CONFIRMED = {*USUAL_WORDS[ANOMALY], "y", "t", "confirmed", "confirmed fraud", "confirmed_fraud", "chargeback"}
 # A value with one of these words says that the case is still open.
 _UNSURE = {
     *("unknown", "unk", "unlabelled", "unlabeled", "unreviewed", "unchecked", "unclassified", "unverified"),
@@ -127,7 +127,7 @@ def _with_other_class(counts: Mapping[str, int], named: Mapping[int, str]) -> di
     if len(missing) != 1:
         return dict(named)
     other = missing[0]
-    candidates = sorted(_open_words(counts, named), key=lambda word: word not in _USUAL[other])
+    candidates = sorted(_open_words(counts, named), key=lambda word: word not in USUAL_WORDS[other])
     if other == NORMAL and "none" in counts and "none" not in named.values():
         candidates.append("none")  # as in a column of "fraud" and "none"
     return {**named, other: candidates[0]} if candidates else dict(named)
@@ -148,7 +148,7 @@ def _guess(counts: Mapping[str, int], named: Mapping[int, str]) -> dict[str, obj
     guessed: dict[int, str] = {}
     for meaning in (NORMAL, ANOMALY):
         # Beside 2 alone, 1 may be either class.
-        usual = [word for word in words if word in _USUAL[meaning] and (word != "1" or "0" in counts)]
+        usual = [word for word in words if word in USUAL_WORDS[meaning] and (word != "1" or "0" in counts)]
         if meaning not in named and usual:
             guessed[meaning] = usual[0]
             words.remove(usual[0])
