@@ -24,7 +24,7 @@ def reasons(ensemble: Ensemble, transformed: Graph, nodes: Tensor, shown: Graph,
     """For each of `nodes`, up to `count` features that raised its score most, over all members.
 
     Features of one `topic`, such as a card's counts over several spans, add up to one reason. The strongest of
-    them words it, and one with a direction is preferred, since it needs no explaining.
+    them words it, and one that has moved in its known direction of risk is preferred.
 
     Args:
         ensemble: The model.
@@ -37,9 +37,11 @@ def reasons(ensemble: Ensemble, transformed: Graph, nodes: Tensor, shown: Graph,
     typical = ensemble.pipeline.typical or typical_values(transformed)
     effects = ensemble.contributions(transformed, nodes).numpy()
     topics = np.unique([feature.topic or feature.name for feature in features], return_inverse=True)[1]
-    is_directed = np.array([feature.direction != 0 for feature in features], bool)
+    directions = np.array([feature.direction for feature in features])
     found = []
     for row, node in enumerate(nodes.tolist()):
+        derived = [] if transformed.derived is None else transformed.derived[node]
+        is_directed = directions * (np.concatenate([transformed.x[node], derived]) - np.nan_to_num(typical)) > 0
         by_topic = np.bincount(topics, effects[row])
         ranked = [topic for topic in np.argsort(-by_topic)[:count] if by_topic[topic] >= LEAST_EFFECT]
         lines = []

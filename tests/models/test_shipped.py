@@ -1,4 +1,4 @@
-"""The shipped checkpoints must keep giving these logits. If they cannot, the format needs a migration."""
+"""The shipped checkpoints, and those of 0.2.0, must keep giving these logits, or the format needs a migration."""
 
 from dataclasses import replace
 
@@ -14,15 +14,19 @@ def tolokers_like():
     return replace(graph, x=1 / (1 + 3 ** -graph.x[:, :10]), columns=unnamed_columns(10))
 
 
+# The first four logits, their mean over all nodes, and the mean score.
 RECORDED = {
-    "demo": [-4.57565, -7.06365, -5.14844, -5.88421, -4.93140, 0.0634918],
-    "tolokers": [-8.67756, -1.10283, -8.05284, -7.46085, -7.51361, 0.0083911],
-}  # the first four logits, their mean over all nodes, and the mean score
+    "checkpoints/demo.ckpt": [-1.930033, -3.340092, -2.267886, -2.140234, -2.184058, 0.091553],
+    "checkpoints/tolokers.ckpt": [-4.134178, -0.856638, -4.156096, -3.806615, -3.986273, 0.034337],
+    "tests/models/format1/demo.ckpt": [-4.57565, -7.06365, -5.14844, -5.88421, -4.93140, 0.0634918],
+    "tests/models/format1/tolokers.ckpt": [-8.67756, -1.10283, -8.05284, -7.46085, -7.51361, 0.0083911],
+}
 
 
-@pytest.mark.parametrize(("name", "graph"), [("demo", small_demo), ("tolokers", tolokers_like)])
-def test_a_shipped_checkpoint_gives_its_recorded_logits(name, graph):
-    path = ROOT / "checkpoints" / f"{name}.ckpt"
+@pytest.mark.parametrize("name", RECORDED)
+def test_a_shipped_checkpoint_gives_its_recorded_logits(name):
+    path = ROOT / name
+    graph = small_demo if "demo" in name else tolokers_like
     ensemble = Ensemble.load(path)
     logits = ensemble.logits(graph())
     found = [*logits[:4].tolist(), float(logits.mean()), float(ensemble.scores_of(graph()).mean())]

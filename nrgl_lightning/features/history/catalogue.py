@@ -148,7 +148,7 @@ def _activity(entity: _Subject, scales: Sequence[int]) -> Iterator[Definition]:
     yield entity.define("age", "first seen {} ago, or earlier", Reads.SINCE, first, scale=longest)
     for scale in scales:
         yield _count(entity, scale)
-    phrase = f"usually {{}} events in {spell(longest, entity.settings.clock)}"
+    phrase = f"an average of {{}} events in {spell(longest, entity.settings.clock)}"
     yield entity.define("usual count", phrase, Reads.RATE, Cell(Holds.EVENTS), first, scale=longest)
 
 
