@@ -15,7 +15,10 @@ from nrgl_lightning.baselines.folded_trees import FoldedTrees
 from nrgl_lightning.benchmark.whole_graph import WholeGraphNRGL
 from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.data.demo import demo_graph
+from nrgl_lightning.data.events import TICKS_PER_DAY, Clock, EventLog
+from nrgl_lightning.data.graph import Graph, row_ids
 from nrgl_lightning.datamodule import GraphDataModule
+from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.inspection.scores import score_table
 from nrgl_lightning.io.output import write_table
 from nrgl_lightning.module import NRGL
@@ -28,6 +31,12 @@ RECIPES: dict[str, Any] = {"default": NRGL, "paper": paper_model, "whole": lambd
 FEATURES = 32
 DEGREE = 20
 NOISE_RATE = 0.3
+SIZES = {"card": 50, "merchant": 200}  # events per entity of the generated log
+LOG_DAYS = 180
+DELAY = 7 * TICKS_PER_DAY
+FRAUD_RATE = 0.01
+HUB_SHARE = 0.6
+WARM_UP_EVENTS = 100
 
 
 class Stopwatch(EpochLog):
@@ -89,12 +98,28 @@ def trees(source: str) -> dict[str, Any]:
     return {"seconds": time.perf_counter() - start}
 
 
+def history(events: int, hub: bool) -> dict[str, Any]:
+    """The history features of a random card log with late labels. With `hub`, one merchant has most events."""
+    rng = np.random.default_rng(0)
+    entities = {name: rng.integers(max(events // size, 1), size=events, dtype=np.int32) for name, size in SIZES.items()}
+    entities["merchant"][rng.random(events) < HUB_SHARE * hub] = 0
+    ticks = np.sort(rng.integers(LOG_DAYS * TICKS_PER_DAY, size=events))
+    reports = (rng.random(events) < FRAUD_RATE).astype(np.float32)
+    log = EventLog(Clock(), ticks, rng.lognormal(size=events), reports, ticks + DELAY, DELAY)
+    labels = np.zeros(events, np.int8)
+    graph = Graph("generated", row_ids(events), np.empty((events, 0)), (), {}, labels, entities=entities, log=log)
+    HistoryFeatures.fit(graph).compute(graph.subgraph(np.arange(WARM_UP_EVENTS)))  # compiles the kernel
+    start = time.process_time()
+    HistoryFeatures.fit(graph).compute(graph)
+    return {"cpu_s": time.process_time() - start, "peak_mb": peak_megabytes()}
+
+
 def _data(source: str) -> GraphDataModule:
     seed_everything(0, verbose=False)
     return GraphDataModule(source, noise_rate=NOISE_RATE, verbose=False)
 
 
 if __name__ == "__main__":
-    jobs: dict[str, Any] = {"generate": generate, "train": train, "trees": trees}
+    jobs: dict[str, Any] = {"generate": generate, "train": train, "trees": trees, "history": history}
     if found := jobs[sys.argv[1]](**json.loads(sys.argv[2])):
         print(json.dumps(found))

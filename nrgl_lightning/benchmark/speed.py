@@ -15,7 +15,7 @@ import torch
 from nrgl_lightning.benchmark.markdown import markdown_table
 from nrgl_lightning.errors import InputError
 
-Study = Literal["step", "process", "growth", "large", "ranks", "precision", "latency"]
+Study = Literal["step", "process", "growth", "large", "ranks", "precision", "latency", "history"]
 Rows = dict[str, dict[str, float]]
 
 
@@ -77,6 +77,12 @@ class Speed:
         kinds = ("32-true", "bf16-mixed", "16-mixed")
         rows = {f"{device}, {kind}": _probe("train", precision=kind, **job) for kind in kinds}
         return _compared(rows, "step_ms", "seeds_per_s", "test_auroc")
+
+    def history(self) -> Rows:
+        """The history features of a generated log, on ten times the events, and with most of those at one merchant."""
+        sizes = ((self.nodes, False), (10 * self.nodes, False), (10 * self.nodes, True))
+        rows = {f"{count:,} events{', hub' * hub}": _probe("history", events=count, hub=hub) for count, hub in sizes}
+        return _compared(rows, "cpu_s", "peak_mb")
 
     def latency(self) -> Rows:
         """A `Scorer` scores and adds one row of a generated log, against XGBoost on one row, on one thread."""

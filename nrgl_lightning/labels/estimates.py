@@ -43,6 +43,7 @@ HIGH_FLOOR = 0.05  # real data seldom hides anomalies among this share of its no
 MOSTLY_UNSEEN = 0.7  # nor this share of its anomalies, when the others stand out
 DISTINCT_GROUP = 10.0  # the log-likelihood over a flat curve from which some rows stand out
 PINNED = 0.2  # and by how much the missed rate can then still exceed the floor
+NEARLY_ALL_UNSEEN = 0.97  # from this share on, the group is too small to pin the rate, and need not
 VERIFIED_LEVEL = 0.01  # the significance at which verified rows show false alarms
 LEAST_DOUBT = 0.01  # the chance of false alarms that remains without any evidence for them
 OPEN_DOUBT = 0.25  # and where random flips would explain the labels, though not better than anything else
@@ -195,7 +196,8 @@ def _bar_for_flips(
 
     The bar is lower where a group of rows clearly stands out, and anomaly labels are common among all others too.
     """
-    stands_out = curves.log_likelihood.max() > DISTINCT_GROUP and missed.high - floor.value < PINNED
+    is_pinned = missed.high - floor.value < PINNED or floor.value > NEARLY_ALL_UNSEEN * label_rate
+    stands_out = curves.log_likelihood.max() > DISTINCT_GROUP and is_pinned
     if floor.low < HIGH_FLOOR or not stands_out:
         return support[:, 0].max() + EVIDENCE
     pure_top = curves.log_likelihood[curves.top == 1].max(initial=-np.inf)

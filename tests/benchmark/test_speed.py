@@ -13,12 +13,12 @@ def test_the_whole_graph_baseline_trains_the_same_model():
     torch.testing.assert_close(sampled.score(data.graph), whole.score(data.graph), atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize(("study", "rows"), [("step", 4), ("growth", 3), ("large", 1)])
+@pytest.mark.parametrize(("study", "rows"), [("step", 4), ("growth", 3), ("large", 1), ("history", 3)])
 def test_studies_print_a_row_for_each_job(study, rows, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(speed, "_probe", lambda job, **arguments: getattr(probe, job)(**arguments))
     nrgl("speed", study, "--source=demo", "--nodes=1000", "--batches=2", "--out", tmp_path)
     lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith("|")]
-    assert "step_ms" in lines[0]
+    assert "peak_mb" in lines[0]
     assert len(lines) == 2 + rows
 
 
