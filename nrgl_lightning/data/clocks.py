@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from nrgl_lightning.data.columns import Column
 
@@ -36,7 +36,7 @@ def follows_time(columns: Sequence[Column], x: np.ndarray, time: np.ndarray | No
 
 def _is_ordered(in_time_order: np.ndarray) -> bool:
     """Whether ranks go with their position, or with the rank before."""
-    ranks = rankdata(in_time_order)
+    ranks = scipy.stats.rankdata(in_time_order)
     ranks -= ranks.mean()
     trend = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]
     persistence = ranks[1:] @ ranks[:-1] / (ranks @ ranks)

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+import scipy
 import torch
-from scipy.optimize import brentq
 from scipy.special import logit
 from torch import Tensor
 
@@ -78,7 +78,9 @@ def _unreported(ranks: Tensor, rate: float) -> Tensor:
         return torch.sigmoid(shift - SELECTION_SLOPE * ranks)
 
     return chances(
-        brentq(lambda shift: float(chances(shift).mean()) - rate, logit(rate), logit(rate) + SELECTION_SLOPE)
+        scipy.optimize.brentq(
+            lambda shift: float(chances(shift).mean()) - rate, logit(rate), logit(rate) + SELECTION_SLOPE
+        )
     )
 
 

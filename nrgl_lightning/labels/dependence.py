@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy.special import ndtr
-from scipy.stats import rankdata
 
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
 from nrgl_lightning.data.reviews import Reviews
@@ -63,7 +63,7 @@ def noise_dependence(
         if wrong.any() and not wrong.all():
             scaled = inputs.transform(features[members.nodes])
             values = np.column_stack([pilot_logits[members.nodes], scaled @ direction, scaled])
-            by_class.append(_z_scores(wrong, rankdata(values, axis=0), 1 / members.chances))
+            by_class.append(_z_scores(wrong, scipy.stats.rankdata(values, axis=0), 1 / members.chances))
     if not by_class:
         return Dependence(1.0)
 

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit, log_expit, logit
 
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
@@ -165,7 +165,9 @@ def _posterior_mode(
         gradient = spread * (design.T @ (row_weights[:, None] * errors))
         return standardised @ standardised / 2 - row_weights @ likelihood, standardised + gradient.ravel()
 
-    best = minimize(loss, np.zeros(spread.size), jac=True, method="L-BFGS-B", options={"maxiter": MAX_STEPS})
+    best = scipy.optimize.minimize(
+        loss, np.zeros(spread.size), jac=True, method="L-BFGS-B", options={"maxiter": MAX_STEPS}
+    )
     return centre + spread * best.x.reshape(spread.shape)
 
 
