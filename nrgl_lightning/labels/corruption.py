@@ -77,11 +77,10 @@ def _unreported(ranks: Tensor, rate: float) -> Tensor:
     def chances(shift: float) -> Tensor:
         return torch.sigmoid(shift - SELECTION_SLOPE * ranks)
 
-    return chances(
-        scipy.optimize.brentq(
-            lambda shift: float(chances(shift).mean()) - rate, logit(rate), logit(rate) + SELECTION_SLOPE
-        )
-    )
+    def excess(shift: float) -> float:
+        return float(chances(shift).mean()) - rate
+
+    return chances(scipy.optimize.brentq(excess, logit(rate), logit(rate) + SELECTION_SLOPE))
 
 
 def _ranks(values: Tensor) -> Tensor:
