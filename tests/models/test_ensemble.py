@@ -33,7 +33,8 @@ from nrgl_lightning import Ensemble
 from nrgl_lightning.cli import main
 print(float(Ensemble.load("model.ckpt").score("rows.csv").sum()))
 main(["predict", "--ckpt_path", "model.ckpt", "--top", "3", "--reasons", "2"])
-print([name for name in ("lightning", "torch_geometric", "torchmetrics", "lightgbm", "scipy.stats") if name in sys.modules])
+slow = {"lightning", "torch_geometric", "torchmetrics", "lightgbm", "scipy.stats"}
+print(sorted(slow & sys.modules.keys()))
 """
     lines = python("-c", script, cwd=tmp_path).splitlines()
     assert float(lines[0]) == pytest.approx(float(model.score(tmp_path / "rows.csv").sum()))
