@@ -99,6 +99,10 @@ class Graph:
         """How many neighbours each node reads, over all relations."""
         return sum((edges.degree for edges in self.relations.values()), np.zeros(self.num_nodes, np.int64))
 
+    def without_labels(self) -> "Graph":
+        """The graph with every node unlabelled. A log keeps its reports."""
+        return replace(self, labels=np.full(self.num_nodes, UNLABELLED, np.int8))
+
     def per_node(self) -> dict[str, np.ndarray]:
         """The fields in PER_NODE that this graph has."""
         return {name: getattr(self, name) for name in PER_NODE if getattr(self, name) is not None}

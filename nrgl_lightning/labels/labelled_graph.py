@@ -92,8 +92,7 @@ class LabelledGraph(SourceOptions):
     @cached_property
     def unlabelled_graph(self) -> Graph:
         """The graph to score, which needs no split. In a log, all past labels count as the source gives them."""
-        source = self.source_graph
-        return replace(source, labels=np.full(source.num_nodes, UNLABELLED, np.int8))
+        return self.source_graph.without_labels()
 
     @cached_property
     def graph(self) -> Graph:

@@ -5,12 +5,11 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from nrgl_lightning.data.drift import Distribution, Reference
-from nrgl_lightning.data.graph import UNLABELLED, Graph
+from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, require, warn
@@ -107,8 +106,8 @@ class Ensemble:
 
     def read(self, source: Any, edges: Any = None, history: Any = None, **options: Any) -> Graph:
         """Read a graph by the rules of training, or by other `options` of `SourceOptions`. It has no labels."""
-        graph = SourceOptions.among(self.settings_for(source, edges, history=history, **options)).read(self.schema)
-        return replace(graph, labels=np.full(graph.num_nodes, UNLABELLED, np.int8))
+        settings = self.settings_for(source, edges, history=history, **options)
+        return SourceOptions.among(settings).read(self.schema).without_labels()
 
     def settings_for(self, source: Any = None, edges: Any = None, **changes: Any) -> dict[str, Any]:
         """The options of the training data, or the same for another `source`."""
