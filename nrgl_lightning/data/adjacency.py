@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numba import njit
 from scipy.sparse import coo_array, csr_array
 
 from nrgl_lightning.errors import InputError
@@ -104,23 +105,37 @@ class Adjacency:
             yield slice(first, last), (indptr - indptr[0]).astype(np.int32), indices
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        """Each node's mean of its neighbours' float64 `values` [N, k]. NaN is skipped, and a mean of none is NaN."""
-        known = ~np.isnan(values)
-        gaps = ~known.all(0)
-        count = np.repeat(self.degree[:, None].astype(np.float64), values.shape[1], axis=1)
-        if gaps.any():
-            count[:, gaps] = self._sum(known[:, gaps].astype(np.float64))
-            values = np.where(known, values, 0)
-        with np.errstate(invalid="ignore"):
-            return np.divide(self._sum(values), count, out=count)
+        """Each node's mean of its neighbours' `values` [N, k]. NaN is skipped, and a mean of none is NaN.
 
-    def _sum(self, values: np.ndarray) -> np.ndarray:
+        The sums are in float64, and the result has the type of `values`.
+        """
         values = np.ascontiguousarray(values)
-        total = np.empty_like(values)
-        for rows, indptr, indices in self.chunks():
-            matrix = csr_array((np.ones(len(indices)), indices, indptr), shape=(len(indptr) - 1, len(values)))
-            total[rows] = matrix @ values
-        return total
+        means = np.empty_like(values)
+        _fill_means(self.indptr, self.indices, values, means)
+        return means
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _fill_means(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, means: np.ndarray) -> None:
+    width = values.shape[1]
+    total = np.empty(width)
+    for node in range(len(means)):
+        first = indptr[node]
+        end = indptr[node + 1]
+        total[:] = 0
+        for edge in range(first, end):
+            neighbour = np.uint32(indices[edge])
+            for column in range(width):
+                total[column] += values[neighbour, column]
+        for column in range(width):
+            count = end - first
+            if np.isnan(total[column]):  # looking for gaps in the loop above would halve its speed
+                total[column] = 0
+                for edge in range(first, end):
+                    value = values[indices[edge], column]
+                    count -= np.isnan(value)
+                    total[column] += 0 if np.isnan(value) else value
+            means[node, column] = total[column] / count
 
 
 def _check_ends(ends: np.ndarray, num_nodes: int, origin: str) -> None:

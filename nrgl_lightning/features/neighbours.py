@@ -160,8 +160,8 @@ def _summarise(
 def _means(edges: Adjacency, values: dict[int, np.ndarray], columns: list[int]) -> dict[int, np.ndarray]:
     if not columns:
         return {}
-    means = edges.mean(np.stack([values[column] for column in columns], 1, dtype=np.float64))
-    return {column: mean.astype(np.float32) for column, mean in zip(columns, means.T, strict=True)}
+    means = edges.mean(np.stack([values[column] for column in columns]).T)
+    return dict(zip(columns, np.ascontiguousarray(means.T), strict=True))
 
 
 def _scaled(values: np.ndarray, unit: float) -> np.ndarray:

@@ -1,14 +1,20 @@
 """Columns as ranks, and how much each says about the labels."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import torch
+from numba import njit
 from torch import Tensor
 
 from nrgl_lightning.utils.seeding import stream
 
 KNOTS = 255  # they cut a column into 256 ranges, the finest level of bins
+SEARCH_STEPS = KNOTS.bit_length()
 SPAN = 1024  # a rank code is an even number in [-SPAN / 2, SPAN / 2), so that the median is near 0
 MISSING = 1  # the one odd code. As a number, it is as good as the median
+ALL_CODES = torch.arange(-SPAN // 2, SPAN // 2)
 
 RARE = 0.05  # the share of anomalies below which they get knots of their own
 MOST_SUPERVISED = 0.6  # of the knots
@@ -66,10 +72,26 @@ def rank_codes(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
     The shapes are [n] and [KNOTS] for one column, or [C, n] and [C, KNOTS] for several.
     """
-    column = torch.from_numpy(np.ascontiguousarray(values, np.float64))
-    edges = torch.from_numpy(knots.astype(np.float64))
-    twice_rank = torch.searchsorted(edges, column) + torch.searchsorted(edges, column, right=True)
-    return torch.where(column.isnan(), MISSING, 2 * twice_rank - SPAN // 2).short().numpy()
+    columns = np.ascontiguousarray(np.atleast_2d(values), np.float64)
+    codes = np.empty(columns.shape, np.int16)
+    _fill_codes(columns, np.ascontiguousarray(knots, np.float64).reshape(len(columns), KNOTS), codes)
+    return codes.reshape(values.shape)
+
+
+@njit(cache=True, nogil=True)
+def _fill_codes(values: np.ndarray, knots: np.ndarray, codes: np.ndarray) -> None:
+    """A binary search without branches, which KNOTS + 1 being a power of two allows."""
+    for column in range(len(values)):
+        for row in range(values.shape[1]):
+            value = values[column, row]
+            below = 0
+            for level in range(SEARCH_STEPS):
+                step = (KNOTS + 1) >> (level + 1)
+                below += step * (knots[column, np.uint32(below + step - 1)] < value)
+            up_to = below
+            if below < KNOTS and knots[column, below] == value:
+                up_to = np.searchsorted(knots[column], value, side="right")
+            codes[column, row] = MISSING if np.isnan(value) else 2 * (below + up_to) - SPAN // 2
 
 
 def bins_of(codes: Tensor, count: Tensor | int) -> Tensor:
@@ -82,32 +104,41 @@ def measured_labels(num_labels: int) -> Tensor:
     return torch.randperm(num_labels, generator=stream("relevance"))[:MAX_MEASURED]
 
 
-def chi_squared(codes: Tensor, labels: Tensor, count: int, fold_index: Tensor | None = None) -> tuple[Tensor, Tensor]:
-    """For each column of `codes` [n, C] in `count` bins: χ² against `labels` [n], and its degrees of freedom.
+@dataclass(frozen=True)
+class CodeCounts:
+    """How the labels fall on each column's rank codes. For several folds, each count leaves out that fold's labels."""
 
-    Both are [C, 1]. With the `fold_index` [n] of each label, they are [C, folds], each without that fold's labels.
-    """
-    folds = torch.zeros(len(labels), dtype=torch.long) if fold_index is None else fold_index
-    num_folds = int(folds.max()) + 1
+    size: Tensor  # [C, SPAN, folds] the number of labels with each of ALL_CODES
+    total: Tensor  # [C, SPAN, folds] and their sum
+    variance: Tensor  # [folds] of a label
 
-    def totals(bins: Tensor, weights: Tensor | None) -> Tensor:
-        """[count + 1, folds]"""
-        inside = torch.bincount(bins * num_folds + folds, weights, (count + 1) * num_folds).view(-1, num_folds)
-        return (inside if num_folds == 1 else inside.sum(1, keepdim=True) - inside).double()
+    @classmethod
+    def of(cls, codes: Tensor, labels: Tensor, fold_index: Tensor | None = None) -> Self:
+        """Count `labels` [n] by `codes` [n, C], and by any `fold_index` [n]."""
+        folds = np.zeros(len(labels), np.int64) if fold_index is None else fold_index.numpy()
+        num_folds = int(folds.max()) + 1
+        weights = labels.double().numpy()
 
-    labels = labels.double()
-    one_bin = torch.zeros_like(folds)
-    num_labels = totals(one_bin, None)[0]
-    mean = totals(one_bin, labels)[0] / num_labels
-    variance = totals(one_bin, labels.square())[0] / num_labels - mean.square()
-    statistic = torch.zeros(codes.shape[1], num_folds, dtype=torch.float64)
-    freedom = torch.zeros_like(statistic)
-    for index, column in enumerate(codes.T):
-        bins = bins_of(column, count)
-        size = totals(bins, None)
-        statistic[index] = ((totals(bins, labels) - mean * size) ** 2 / size.clamp(min=1)).sum(0)
-        freedom[index] = (size > 0).sum(0) - 1
-    return (statistic / variance).nan_to_num(posinf=0), freedom
+        def outside(inside: np.ndarray) -> Tensor:
+            return torch.from_numpy(inside if num_folds == 1 else inside.sum(-1, keepdims=True) - inside).double()
+
+        size = np.zeros((codes.shape[1], SPAN, num_folds))
+        total = np.zeros_like(size)
+        for index, column in enumerate(codes.numpy().T):
+            places = (column.astype(np.int64) + SPAN // 2) * num_folds + folds
+            size[index].flat = np.bincount(places, None, SPAN * num_folds)
+            total[index].flat = np.bincount(places, weights, SPAN * num_folds)
+        count, first, second = (outside(np.bincount(folds, weights**power)) for power in range(3))
+        return cls(outside(size), outside(total), second / count - (first / count).square())
+
+    def chi_squared(self, count: int) -> tuple[Tensor, Tensor]:
+        """For each column in `count` bins: χ² against the labels, and its degrees of freedom. Both are [C, folds]."""
+        empty = self.size.new_zeros(len(self.size), count + 1, len(self.variance))
+        size = empty.index_add(1, bins_of(ALL_CODES, count), self.size)
+        total = empty.index_add(1, bins_of(ALL_CODES, count), self.total)
+        expected = size * total.sum(1, keepdim=True) / size.sum(1, keepdim=True)
+        statistic = ((total - expected).square() / size.clamp(min=1)).sum(1)
+        return (statistic / self.variance).nan_to_num(posinf=0), (size > 0).sum(1).double() - 1
 
 
 def evidence(statistic: Tensor, freedom: Tensor, margin: float) -> Tensor:
@@ -117,4 +148,5 @@ def evidence(statistic: Tensor, freedom: Tensor, margin: float) -> Tensor:
 
 def choice_evidence(codes: np.ndarray, labels: Tensor) -> float:
     """The evidence in one column of `codes` [n] that a choice for all folds may go by. Mostly it is 0 by chance."""
-    return float(evidence(*chi_squared(torch.from_numpy(codes)[:, None], labels, CHOICE_BINS), CHOICE_MARGIN))
+    counts = CodeCounts.of(torch.from_numpy(codes)[:, None], labels)
+    return float(evidence(*counts.chi_squared(CHOICE_BINS), CHOICE_MARGIN))

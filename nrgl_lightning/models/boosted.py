@@ -1,7 +1,7 @@
 """Boosted trees as a member. They are stored as tensors, and need no tree library to score."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -16,20 +16,20 @@ from nrgl_lightning.models.member import Member
 from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 
 CHUNK_ROWS = 65_536  # whose features are gathered at once
-BLOCK_ROWS = 64  # that walk a tree side by side, so that the processor need not wait for any one of them
+BLOCK_ROWS = 1024  # whose features stay in the processor's cache while all trees read them
+FEW_ROWS = 8  # fewer than this walk the trees one by one
 
 
 @dataclass
 class BoostedTrees(Member):
     """Each fold's logit is `base` plus the value of the leaf that a row reaches in each of the fold's trees.
 
-    The nodes of all trees lie in the same arrays. A node's children are neighbours, and come after it.
+    The nodes of all trees lie in the same arrays, one tree after another. A node's children are neighbours, and come after it.
     """
 
     base: np.ndarray  # float64 [folds]
     fold: np.ndarray  # int32 [trees]
     root: np.ndarray  # int32 [trees]
-    depth: np.ndarray  # int32 [trees]
     column: np.ndarray  # int32 [nodes]
     threshold: np.ndarray  # float32 [nodes]: a greater value goes right. A leaf's is infinite
     missing_right: np.ndarray  # bool [nodes]: where NaN goes
@@ -39,8 +39,19 @@ class BoostedTrees(Member):
     def fold_logits(self, graph: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
         logits = np.tile(self.base, (len(nodes), 1))
         for rows, x in self._chunks(graph, nodes):
-            _add_leaves(x, self.fold, self.root, self.depth, *self._nodes, logits[rows])
+            logits[rows] += self.outputs(x)
         return torch.from_numpy(logits)
+
+    def outputs(self, x: np.ndarray) -> np.ndarray:
+        """What the trees add to `base` for the rows of a `numeric_matrix`: [n, folds]."""
+        add_leaves = _leaves_by_row if len(x) < FEW_ROWS else _leaves_by_split
+        outputs = np.empty((len(x), len(self.base)))
+        for start in range(0, len(x), BLOCK_ROWS):
+            block = np.ascontiguousarray(x[start : start + BLOCK_ROWS].T)
+            total = np.zeros((len(self.base), block.shape[1]))
+            add_leaves(block, self.fold, self.root, *self._nodes, total)
+            outputs[start : start + BLOCK_ROWS] = total.T
+        return outputs
 
     def contributions(self, graph: Graph, nodes: Tensor, typical: Sequence[float]) -> Tensor:
         """Each split on a row's path credits its feature with the change in the mean output (Saabas's method)."""
@@ -55,7 +66,7 @@ class BoostedTrees(Member):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(**{name: values.numpy() for name, values in state.items()})
+        return cls(**{field.name: state[field.name].numpy() for field in fields(cls)})
 
     def __post_init__(self) -> None:
         """The walks check no bounds, so arrays that lead outside themselves are refused here."""
@@ -63,7 +74,7 @@ class BoostedTrees(Member):
         is_leaf = (self.left == place) & (self.threshold == np.inf) & ~self.missing_right
         valid = (
             len({len(values) for values in self._nodes}) == 1
-            and len(self.fold) == len(self.root) == len(self.depth)
+            and len(self.fold) == len(self.root)
             and (is_leaf | ((self.left > place) & (self.left < len(place) - 1))).all()
             and (self.column >= 0).all()
             and np.isin(self.root, place).all()
@@ -89,31 +100,61 @@ def _damaged() -> InputError:
     return InputError("The checkpoint's trees are damaged. Copy it again, or train again.")
 
 
+@njit(cache=True, inline="always")
+def _goes_right(cell: float, threshold: float, missing_right: bool) -> bool:
+    return (cell > threshold) | (np.isnan(cell) & missing_right)
+
+
 @njit(cache=True, nogil=True)
-def _add_leaves(
+def _leaves_by_row(
     x: np.ndarray,
     fold: np.ndarray,
     root: np.ndarray,
-    depth: np.ndarray,
     column: np.ndarray,
     threshold: np.ndarray,
     missing_right: np.ndarray,
     left: np.ndarray,
     value: np.ndarray,
-    logits: np.ndarray,
+    total: np.ndarray,
 ) -> None:
-    at = np.empty(BLOCK_ROWS, np.uint32)
-    for start in range(0, len(x), BLOCK_ROWS):
-        block = x[start : start + BLOCK_ROWS]
-        for tree in range(len(root)):
-            at[:] = root[tree]
-            for _ in range(depth[tree]):
-                for row in range(len(block)):
-                    node = at[row]
-                    cell = block[row, np.uint32(column[node])]
-                    at[row] = left[node] + ((cell > threshold[node]) | (np.isnan(cell) & missing_right[node]))
-            for row in range(len(block)):
-                logits[start + row, fold[tree]] += value[at[row]]
+    """Add the leaves that the rows of `x` [columns, n] reach to `total` [folds, n]."""
+    for row in range(x.shape[1]):
+        for tree, node in enumerate(root):
+            while left[node] != node:
+                node = left[node] + _goes_right(x[column[node], row], threshold[node], missing_right[node])
+            total[fold[tree], row] += value[node]
+
+
+@njit(cache=True, nogil=True)
+def _leaves_by_split(
+    x: np.ndarray,
+    fold: np.ndarray,
+    root: np.ndarray,
+    column: np.ndarray,
+    threshold: np.ndarray,
+    missing_right: np.ndarray,
+    left: np.ndarray,
+    value: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """The same sums. Each split is put to all rows, and moves those that stand at it, in vector instructions."""
+    at = np.empty(x.shape[1], np.int32)
+    ends = np.append(root[1:], len(left))
+    for tree in range(len(root)):
+        at[:] = root[tree]
+        for node in range(root[tree], ends[tree]):
+            if left[node] == node:
+                continue
+            here = np.int32(node)
+            step = left[node] - here
+            cells = x[column[node]]
+            limit = threshold[node]
+            nan_right = missing_right[node]
+            for row in range(len(at)):
+                at[row] += np.int32(at[row] == here) * np.int32(step + _goes_right(cells[row], limit, nan_right))
+        sums = total[fold[tree]]
+        for row in range(len(at)):
+            sums[row] += value[np.uint32(at[row])]
 
 
 @njit(cache=True, nogil=True)
@@ -131,7 +172,6 @@ def _add_paths(
     for row in range(len(x)):
         for node in root:
             while left[node] != node:
-                cell = x[row, column[node]]
-                child = left[node] + ((cell > threshold[node]) | (np.isnan(cell) & missing_right[node]))
+                child = left[node] + _goes_right(x[row, column[node]], threshold[node], missing_right[node])
                 total[row, feature[column[node]]] += value[child] - value[node]
                 node = child

@@ -13,7 +13,6 @@ LEAF = {"column": 0, "threshold": np.inf, "missing_right": False}
 TYPES = {
     "fold": np.int32,
     "root": np.int32,
-    "depth": np.int32,
     "column": np.int32,
     "threshold": np.float32,
     "missing_right": bool,
@@ -61,13 +60,11 @@ def _tree(fields: dict[str, str]) -> dict[str, np.ndarray]:
 
     count = (numbers("leaf_weight")[leaf] + np.finfo(float).tiny).tolist()
     total = (numbers("leaf_value")[leaf] * count).tolist()
-    depth = [0] * len(nodes)
     for node, left in reversed(list(enumerate(tree["left"].tolist()))):
         if left != node:
             count[node] = count[left] + count[left + 1]
             total[node] = total[left] + total[left + 1]
-            depth[node] = 1 + max(depth[left], depth[left + 1])
-    return tree | {"value": np.divide(total, count), "depth": np.array(depth[:1])}
+    return tree | {"value": np.divide(total, count)}
 
 
 def _float32_below(values: np.ndarray) -> np.ndarray:

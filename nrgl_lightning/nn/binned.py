@@ -1,7 +1,7 @@
 """The default feature encoder."""
 
 from collections.abc import Sequence
-from itertools import compress, islice
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +16,13 @@ from nrgl_lightning.features.flows import FlowFeatures
 from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.numeric import num_own_columns, numeric_columns
 from nrgl_lightning.features.ranks import (
+    ALL_CODES,
     KNOTS,
     MISSING,
     RARE,
     SPAN,
+    CodeCounts,
     bins_of,
-    chi_squared,
     choice_evidence,
     evidence,
     knots_of,
@@ -51,8 +52,7 @@ GATE_SPEED = 15.0  # lets a column's gate move much faster than the weights, at 
 WEIGHT_SPREAD = 0.25
 BIAS_SPREAD = 0.1
 LIGHT_RANGE = 1.5  # of the light features, at a relevance of 1
-CHUNK_ROWS = 4096
-CHUNK_CELLS = 1 << 20  # ranked at once
+CHUNK_ROWS = 4096  # ranked at once
 
 
 class _Tables(NamedTuple):
@@ -139,18 +139,18 @@ class BinnedEncoder(Encoder):
         order = torch.tensor(choice).argsort(descending=True, stable=True)
         is_own = order < num_own_columns(graph)
         kept = torch.cat([order[is_own][: self.max_columns], order[~is_own]]).sort().values
-        codes = codes[:, kept]
-        ramp_totals = torch.stack([self._ramps(chunk).sum(0) for chunk in codes.split(CHUNK_ROWS)])
+        counts = CodeCounts.of(codes.T[kept].T, labels, None if self.fold_index is None else self.fold_index[sample])
+        frequency = counts.size.sum(2) / counts.size.sum((1, 2))[:, None]
         return {
             "kept": kept,
             "knots": torch.from_numpy(np.array(knots, np.float64).reshape(-1, KNOTS))[kept],
-            "centre": ramp_totals.sum(0) / len(codes),
-            **self._weigh(codes, labels, None if self.fold_index is None else self.fold_index[sample]),
+            "centre": (frequency.float() @ self._ramps(ALL_CODES[:, None])[..., 0]).T.contiguous(),
+            **self._weigh(counts),
         }
 
-    def _weigh(self, codes: Tensor, labels: Tensor, fold_index: Tensor | None) -> Statistics:
+    def _weigh(self, code_counts: CodeCounts) -> Statistics:
         """Each column's relevance, and the tables of bins that it has earned, by each fold's own labels."""
-        statistic, freedom = chi_squared(codes, labels, self.pieces, fold_index)
+        statistic, freedom = code_counts.chi_squared(self.pieces)
         coarse = evidence(statistic, freedom, COLUMN_MARGIN)
         best = functional.pad(coarse, (0, 0, 0, 1), value=1).amax(0)
         relevance = ((coarse / best) ** RELEVANCE_POWER).clamp(min=LEAST_RELEVANCE if self.weigh_columns else 1)
@@ -158,7 +158,7 @@ class BinnedEncoder(Encoder):
 
         earned = torch.zeros(len(self.levels), *coarse.shape)
         for index, count in enumerate(self.levels):
-            finer_statistic, finer_freedom = chi_squared(codes, labels, count, fold_index)
+            finer_statistic, finer_freedom = code_counts.chi_squared(count)
             earned[index] = evidence(finer_statistic - statistic, finer_freedom - freedom, LEVEL_MARGIN) / best
             statistic = finer_statistic
             freedom = finer_freedom
@@ -186,11 +186,11 @@ class BinnedEncoder(Encoder):
     def prepare(self, graph: Graph) -> Tensor:
         """Int16 rank codes [N, C]."""
         codes = np.empty((graph.num_nodes, len(self.kept)), np.int16)
-        columns = compress(numeric_columns(graph), np.bincount(self.kept.numpy()))
-        step = max(CHUNK_CELLS // graph.num_nodes, 1)
-        for start in range(0, len(self.kept), step):
-            places = slice(start, start + step)
-            codes[:, places] = rank_codes(np.array(list(islice(columns, step))), self.knots[places].numpy()).T
+        is_kept = np.bincount(self.kept.numpy())
+        for start in range(0, graph.num_nodes if len(self.kept) else 0, CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            columns = np.array(list(compress(numeric_columns(graph, rows), is_kept)))
+            codes[rows] = rank_codes(columns, self.knots.numpy()).T
         return torch.from_numpy(codes)
 
     def light(self, x: Tensor) -> Tensor:

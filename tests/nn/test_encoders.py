@@ -8,7 +8,7 @@ from scipy.stats import chi2_contingency
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.features.numeric import numeric_columns
-from nrgl_lightning.features.ranks import MISSING, bins_of, chi_squared, knots_of, rank_codes
+from nrgl_lightning.features.ranks import MISSING, CodeCounts, bins_of, knots_of, rank_codes
 from nrgl_lightning.nn.binned import GATE_SPEED, BinnedEncoder
 from nrgl_lightning.nn.encoder import StandardEncoder
 from tests.helpers import random_graph
@@ -33,7 +33,7 @@ def test_chi_squared_equals_scipys():
     codes = torch.from_numpy(rank_codes(values, knots_of(values)))[:, None]
     counts = np.histogram2d(bins_of(codes[:, 0], 8), labels, bins=(8, 2))[0]
     reference = chi2_contingency(counts)
-    assert [float(found) for found in chi_squared(codes, labels, 8)] == pytest.approx(
+    assert [float(found) for found in CodeCounts.of(codes, labels).chi_squared(8)] == pytest.approx(
         [reference.statistic, reference.dof]
     )
 
