@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
 from nrgl_lightning import __version__
@@ -11,6 +12,7 @@ from nrgl_lightning.cli.flags import as_flag
 from nrgl_lightning.cli.launch import is_first_on_machine
 from nrgl_lightning.cli.stopping import stop_on_signals
 from nrgl_lightning.errors import InputError, option_spelling
+from nrgl_lightning.utils.memory import lasting_objects
 
 COMMANDS = {
     "fit": "Train a model, test it, and write a run folder. With no arguments: the demo.",
@@ -27,6 +29,7 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run a subcommand. Bad input ends in a message on stderr and exit status 1."""
+    owns_process = argv is None
     if argv is None:
         console.leave_ascii_locale()
         argv = sys.argv[1:]
@@ -37,7 +40,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     spelling = option_spelling.set(as_flag)
     try:
         with stop_on_signals(command), console.plain_warnings():
-            import_module(f"{__name__}.{command}").run(arguments[1:])
+            with lasting_objects() if owns_process else nullcontext():
+                module = import_module(f"{__name__}.{command}")
+            module.run(arguments[1:])
     except InputError as error:
         sys.exit(console.error_text(error) if is_first_on_machine() else 1)  # the other ranks would repeat it
     finally:

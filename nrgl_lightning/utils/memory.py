@@ -1,8 +1,11 @@
 """The process's memory."""
 
 import ctypes
+import gc
 import platform
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # The numbers of two parameters of glibc's mallopt, from malloc.h.
 M_TRIM_THRESHOLD = -1
@@ -18,6 +21,17 @@ def reuse_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)
         libc.mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK)
+
+
+@contextmanager
+def lasting_objects() -> Iterator[None]:
+    """Hide what is made inside from the garbage collector. Searching torch's modules takes a quarter of a start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def peak_megabytes() -> float:
