@@ -232,11 +232,19 @@ def test_an_interrupt_reaches_the_caller(monkeypatch):
 def test_it_prints_nothing_and_needs_no_pandas():
     code = """
 import os, sys
+from importlib.machinery import PathFinder
 os.dup2(1, 2)
-sys.modules["pandas"] = None
+
+class WithoutPandas(PathFinder):  # scikit-learn would take a None in sys.modules for pandas itself
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        return None if name == "pandas" else super().find_spec(name, path, target)
+
+sys.meta_path[sys.meta_path.index(PathFinder)] = WithoutPandas
 import numpy as np
 from nrgl_lightning import NRGLClassifier
 X = np.random.default_rng(0).normal(size=(400, 4))
 NRGLClassifier(max_epochs=1, random_state=0).fit(X, X.sum(1) > 2).predict(X)
+assert "pandas" not in sys.modules
 """
     assert python("-c", code) == ""
