@@ -101,7 +101,7 @@ class NRGL(EnsembleModule):
         false_alarms: bool | None = None,
         learn_from_validation: bool = True,
         boosted_trees: bool = True,
-        patience: int | None = 70,
+        patience: int | None = 40,
         threshold: float | None = None,
     ) -> None:
         super().__init__(Template(network or GatedNetwork(), encoder or BinnedEncoder(), bool(structure_augmentation)))

@@ -19,7 +19,7 @@ class BestEpoch(Callback):
         patience: Stop after this many batches, and at least three epochs, without a better epoch. None never stops.
     """
 
-    def __init__(self, patience: int | None = 70) -> None:
+    def __init__(self, patience: int | None = 40) -> None:
         self.patience = patience
         self.peak_epoch = -1
         self.val_score = -math.inf

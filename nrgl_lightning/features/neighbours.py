@@ -1,9 +1,10 @@
 """Features that summarise each node's neighbours."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ DEGREE = -1  # in place of a column: the logarithm of 1 + the node's degree
 NEAR_KINDS = ("mean", "two-hop mean", "gap")
 FAR_KIND = "four-hop mean"  # it tells which part of the graph a node is in
 MAX_FAR_PRODUCTS = 100_000_000  # edges × columns. On larger graphs the far means cost more time than they are worth
+AMPLE_LABELS = 15_000  # of each class. A summary for which so many show no evidence is not worth its memory
 PHRASES = {
     "own": "{what} {{}}",
     "mean": "neighbours' {what} averages {{}}",
@@ -55,23 +57,28 @@ class NeighbourFeatures:
 
     @classmethod
     def fit(cls, graph: Graph, labels: Split, limit: int) -> tuple[Self, np.ndarray]:
-        """Keep the `limit` summaries that say most about `labels`. Their values [N, k] in `graph` come with them."""
+        """Keep up to `limit` summaries that say most about `labels`. Their values [N, k] in `graph` come with them."""
         units = tuple(map(unit_of, numeric_columns(graph)))
         products = len(units) * sum(len(edges.indices) for edges in graph.relations.values())
         kinds = (*NEAR_KINDS, FAR_KIND) if products <= MAX_FAR_PRODUCTS else NEAR_KINDS
         every = cls(units, tuple(all_summaries(list(graph.relations), len(units), kinds)))
-        if len(every.summaries) <= limit:
-            return every, every.compute(graph)
         sample = measured_labels(len(labels))
         nodes = labels.nodes[sample].numpy()
         targets = labels.targets[sample]
+        is_strict = min(targets.sum(), (1 - targets).sum()) >= AMPLE_LABELS
+        if len(every.summaries) <= limit and not is_strict:
+            return every, every.compute(graph)
 
-        def relevance(column: tuple[int, np.ndarray]) -> float:
-            _, values = column
-            return choice_evidence(rank_codes(values[nodes], knots_of(values)), targets)
+        def candidates() -> Iterator[tuple[float, int, np.ndarray]]:
+            for index, values in every._columns(graph):
+                measured = values[nodes]
+                relevance = choice_evidence(rank_codes(measured, knots_of(measured)), targets)
+                if relevance > 0 or not is_strict:
+                    yield relevance, index, values.copy()  # a view would keep its whole group alive
 
-        kept = dict(sorted(heapq.nlargest(limit, every._columns(graph), relevance)))
-        return cls(units, tuple(every.summaries[index] for index in kept)), np.array(list(kept.values())).T
+        kept = {index: values for _, index, values in heapq.nlargest(limit, candidates(), itemgetter(0))}
+        chosen = cls(units, tuple(every.summaries[index] for index in sorted(kept)))
+        return chosen, _matrix(graph, len(kept), enumerate(map(kept.pop, sorted(kept))))
 
     @property
     def hops(self) -> int:
@@ -93,10 +100,7 @@ class NeighbourFeatures:
 
     def compute(self, graph: Graph) -> np.ndarray:
         """Float32 [N, summaries]."""
-        matrix = np.empty((graph.num_nodes, len(self.summaries)), np.float32, order="F")
-        for index, values in self._columns(graph):
-            matrix[:, index] = values
-        return matrix
+        return _matrix(graph, len(self.summaries), self._columns(graph))
 
     def state(self) -> dict[str, Any]:
         """What was fitted, as plain values."""
@@ -132,6 +136,13 @@ def all_summaries(relations: Sequence[str], num_columns: int, kinds: Sequence[st
 def escaped(text: str) -> str:
     """A user's `text`, safe inside a feature's phrase."""
     return text.replace("{", "{{").replace("}", "}}")
+
+
+def _matrix(graph: Graph, width: int, columns: Iterable[tuple[int, np.ndarray]]) -> np.ndarray:
+    matrix = np.empty((graph.num_nodes, width), np.float32, order="F")
+    for index, values in columns:
+        matrix[:, index] = values
+    return matrix
 
 
 def _summarise(

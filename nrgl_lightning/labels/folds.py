@@ -52,6 +52,18 @@ class Folds:
         fit_split = replace(self.fit_split, posterior=known.posterior[: len(self.fit_split)])
         return replace(self, train=train, val=val, known=known, fit_split=fit_split)
 
+    def take(self, is_kept: Tensor) -> "Folds":
+        """The same folds with only some rows of `known`, given as bool [len(known)]."""
+        is_fitted = is_kept[: len(self.fit_split)]
+        return replace(
+            self,
+            train=self.train.take(is_kept[: len(self.train)]),
+            val=self.val.take(is_kept[self.val_rows]),
+            known=self.known.take(is_kept),
+            fit_split=self.fit_split.take(is_fitted),
+            fold_index=self.fold_index[is_fitted],
+        )
+
     def splits(self) -> list[Split]:
         """The nodes of `known`, each in the graph that it is scored in."""
         return [self.train + self.val] if self.val.graph is self.train.graph else [self.train, self.val]

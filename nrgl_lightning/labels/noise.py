@@ -1,6 +1,7 @@
 """The model of label noise, and the one likelihood that the loss, calibration, division and audit share."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -49,7 +50,7 @@ class FlipRates:
 
     def log_likelihood(self, logits: Tensor, targets: Tensor) -> Tensor:
         """The log-probability of each given label. A target between 0 and 1 is a mix of both labels."""
-        kept = (1 - self.normal_as_anomaly - self.anomaly_as_normal).clamp(min=LEAST_KEPT).log()
+        kept = self._kept.log()
         anomaly = torch.logaddexp(self.normal_as_anomaly.log(), kept + logsigmoid(logits))
         normal = torch.logaddexp(self.anomaly_as_normal.log(), kept + logsigmoid(-logits))
         return targets * anomaly + (1 - targets) * normal
@@ -62,8 +63,21 @@ class FlipRates:
 
     def posterior(self, logits: Tensor, targets: Tensor) -> Tensor:
         """The probability of being an anomaly, given each target. A target between 0 and 1 must have no noise."""
-        given = (targets > 0.5).to(logits.dtype)
-        return (targets - self.wrong(logits, given)).abs()
+        return self.updater(targets)(logits)
+
+    def updater(self, targets: Tensor) -> Callable[[Tensor], Tensor]:
+        """`posterior` as a function of the logits, for many calls. A label adds its log-likelihood ratio to them."""
+        given = targets > 0.5
+        kept = self._kept
+        if_anomaly = torch.where(given, self.normal_as_anomaly + kept, self.anomaly_as_normal)
+        if_normal = torch.where(given, self.normal_as_anomaly, self.anomaly_as_normal + kept)
+        log_ratio = if_anomaly.log() - if_normal.log()
+        softness = targets - given.to(targets.dtype)
+        return lambda logits: (logits + log_ratio).sigmoid() + softness
+
+    @property
+    def _kept(self) -> Tensor:
+        return (1 - self.normal_as_anomaly - self.anomaly_as_normal).clamp(min=LEAST_KEPT)
 
 
 @dataclass(frozen=True)

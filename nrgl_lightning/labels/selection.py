@@ -33,6 +33,10 @@ class Predictions:
         each = noise.rates(self.labels).log_likelihood(self.logits.double(), self.labels.targets)
         return float(each.clamp(min=LEAST_LOG_LIKELIHOOD).sum())
 
+    def calibrated_log_likelihood(self, noise: NoiseModel) -> float:
+        """The same once the logits are calibrated, so that a model is not marked down for being too bold."""
+        return Predictions(self.calibrate(noise).log_odds(self.logits), self.labels).log_likelihood(noise)
+
     def estimate_noise(self, false_alarms: bool | None, copy_groups: Tensor | None = None) -> NoiseEstimate:
         """How many labels are wrong, of those whose reports have had time to come. Copies of a row count once."""
         mature = is_mature(self.labels)

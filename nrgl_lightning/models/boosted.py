@@ -36,6 +36,16 @@ class BoostedTrees(Member):
     left: np.ndarray  # int32 [nodes]. A leaf leads to itself
     value: np.ndarray  # float32 [nodes]: a leaf's output, or the mean over the training rows that reach the node
 
+    @classmethod
+    def join(cls, base: np.ndarray, parts: Sequence[Self]) -> Self:
+        """The trees of all `parts`, on another `base`."""
+        arrays = []
+        start = 0
+        for part in parts:
+            arrays.append(vars(part) | {"root": part.root + start, "left": part.left + start})
+            start += len(part.left)
+        return cls(**{name: np.concatenate([one[name] for one in arrays]) for name in arrays[0]} | {"base": base})
+
     def fold_logits(self, graph: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
         logits = np.tile(self.base, (len(nodes), 1))
         for rows, x in self._chunks(graph, nodes):

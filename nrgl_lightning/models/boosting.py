@@ -29,6 +29,7 @@ SETTINGS = {
     "lambda_l2": 8,
     "max_delta_step": 2,  # where anomalies are rare, the first Newton steps would be in the hundreds
     "feature_pre_filter": False,
+    "bin_construct_sample_cnt": 50_000,
     "force_col_wise": True,
     "deterministic": True,
     "verbose": -1,
@@ -36,6 +37,8 @@ SETTINGS = {
 # Below either of these, random split points overfit less than the best ones.
 FEW_LABELS = 20_000
 FEW_ANOMALIES = 1000
+MANY_ANOMALIES = 20_000  # from here on, the quicker settings lose nothing
+QUICK_SETTINGS = {"learning_rate": 0.3, "bagging_fraction": 1.0, "max_bin": 127}
 UNDIRECTED_GAIN = 0.6  # what a split counts for, beside one on a feature with a direction
 ROUNDS_PER_CHECK = 20
 MAX_CHECKS = 30
@@ -43,39 +46,53 @@ PATIENCE = 2  # checks
 # Beyond these, more normal rows add time and little else. The rest is sampled, and weighted to match.
 NORMALS_PER_ANOMALY = 15
 LEAST_NORMALS = 40_000
-MAX_ROWS_PER_CLASS = 150_000
+MAX_NORMALS = 150_000
 PILOT_ROUNDS = 40
+# Where anomalies are plentiful too, rows are sampled evenly, so that the time stops growing with the data.
+MAX_ANOMALIES = 50_000
 
 
 @dataclass
-class FoldBooster:
-    """One fold's trees, while they grow."""
+class FoldGrower:
+    """Adds trees to one fold's model.
 
-    booster: Any
-    base: float
+    Args:
+        dataset: LightGBM's bins of the rows that the fold learns from.
+        settings: For LightGBM.
+        rows: Those rows' places among the labels.
+        targets: What they teach.
+        weights: By which they stand for all of the fold's rows.
+    """
+
+    dataset: Any
+    settings: dict[str, Any]
+    rows: Tensor
     targets: Tensor
     weights: Tensor
-    rows: Tensor  # the places in `fit_split` that it learns from
-    judged: Tensor  # the places in `known` that it gives logits for
-    judged_x: np.ndarray
 
-    def grow(self, rates: FlipRates) -> Tensor:
-        """Add ROUNDS_PER_CHECK trees, and return what they add to the logits of the `judged` rows."""
-        rates = rates[self.rows].to(torch.float32)
+    @property
+    def base(self) -> float:
+        """The log-odds of an anomaly label."""
+        anomalies = self.weights @ self.targets
+        return float(((anomalies + 1) / (self.weights.sum() - anomalies + 1)).log())
 
-        def objective(raw: np.ndarray, _: object) -> tuple[np.ndarray, np.ndarray]:
-            logits = torch.from_numpy(raw).float() + self.base
-            anomaly = logits.sigmoid()
-            gradient = anomaly - rates.posterior(logits, self.targets)
+    def grow(self, logits: Tensor, rates: FlipRates, seed: int) -> str:
+        """ROUNDS_PER_CHECK more trees in LightGBM's format, given the `logits` so far and the `rates` of all labels."""
+        import lightgbm
+
+        start = logits[self.rows].float()
+        posterior = rates[self.rows].to(torch.float32).updater(self.targets)
+
+        def objective(added: np.ndarray, _: object) -> tuple[np.ndarray, np.ndarray]:
+            current = start + torch.from_numpy(added).float()
+            anomaly = current.sigmoid()
+            gradient = anomaly - posterior(current)
             return (self.weights * gradient).numpy(), (self.weights * anomaly * (1 - anomaly)).numpy()
 
-        start = self.booster.current_iteration()
+        booster = lightgbm.Booster({**self.settings, "seed": seed % 2**31}, self.dataset)
         for _ in range(ROUNDS_PER_CHECK):
-            self.booster.update(fobj=objective)
-        if not len(self.judged) or self.booster.current_iteration() == start:
-            return torch.zeros(len(self.judged), dtype=torch.float64)
-        threads = torch.get_num_threads()
-        return torch.from_numpy(self.booster.predict(self.judged_x, start_iteration=start, num_threads=threads))
+            booster.update(fobj=objective)
+        return booster.model_to_string()
 
 
 def fit_boosted_trees(
@@ -86,31 +103,40 @@ def fit_boosted_trees(
     After every few rounds, `noise_model` is fitted to the out-of-fold logits, and corrects the loss from then on.
     Each round is a Newton step towards the labels' posteriors, as in expectation-maximisation.
     """
+    share = MAX_ANOMALIES / max(int(folds.fit_split.labels.sum()), 1)
+    folds = folds.take(torch.rand(len(folds.known), generator=stream(seed, "trees")) < share)
     x = np.concatenate([numeric_matrix(pipeline.transform(part.graph), part.nodes.numpy()) for part in folds.splits()])
-    boosters = _boosters(
-        x if x.shape[1] else np.zeros((len(x), 1), np.float32), folds, seed, _constraints(pipeline, folds)
-    )
-    del x
-    logits = torch.tensor([booster.base for booster in boosters], dtype=torch.float64).repeat(len(folds.known), 1)
+    if not x.shape[1]:
+        x = np.zeros((len(x), 1), np.float32)
+    growers = _growers(x, folds, seed, _settings(folds.fit_split) | _constraints(pipeline, folds))
+    base = torch.tensor([grower.base for grower in growers], dtype=torch.float64)
+    logits = base.repeat(len(x), 1)
     noise = NoiseModel()
-    checks: list[Predictions] = []
-    sizes: list[list[int]] = []
-    best = 0
-    for _ in tqdm(range(MAX_CHECKS), "Growing trees", leave=False, disable=None, delay=2):
+    stages: list[BoostedTrees] = []
+    num_kept = 0
+    best = None
+    for check in tqdm(range(MAX_CHECKS), "Growing trees", leave=False, disable=None, delay=2):
         rates = noise.rates(folds.known)
-        for fold, booster in enumerate(boosters):
-            logits[booster.judged, fold] += booster.grow(rates)
+        texts = [one.grow(logits[:, fold], rates, derive_seed(seed, fold, check)) for fold, one in enumerate(growers)]
+        stages.append(from_lightgbm(texts))
+        logits += torch.from_numpy(stages[-1].outputs(x))
         out_of_fold = Predictions(folds.out_of_fold(logits), folds.known)
         if noise_model:
             noise = noise_model.fit(out_of_fold.logits, folds.known)
-        checks.append(out_of_fold[folds.selection_rows])
-        sizes.append([booster.booster.current_iteration() for booster in boosters])
-        if checks[-1].log_likelihood(noise) > checks[best].log_likelihood(noise):
-            best = len(checks) - 1
-        if len(checks) - 1 - best >= PATIENCE:
+        latest = out_of_fold[folds.selection_rows]
+        if best is None or latest.log_likelihood(noise) > best.log_likelihood(noise):
+            best = latest
+            num_kept = len(stages)
+        if len(stages) - num_kept >= PATIENCE:
             break
-    texts = [one.booster.model_to_string(max(size, 1)) for one, size in zip(boosters, sizes[best], strict=True)]
-    return from_lightgbm(texts, [booster.base for booster in boosters])
+    return BoostedTrees.join(base.numpy(), stages[:num_kept])
+
+
+def _settings(labels: Split) -> dict[str, Any]:
+    num_anomalies = int(labels.labels.sum())
+    settings = {**SETTINGS, "num_threads": torch.get_num_threads()}
+    settings["extra_trees"] = len(labels) < FEW_LABELS or num_anomalies < FEW_ANOMALIES
+    return settings | QUICK_SETTINGS if num_anomalies >= MANY_ANOMALIES else settings
 
 
 def _constraints(pipeline: FeaturePipeline, folds: Folds) -> dict[str, Any]:
@@ -123,33 +149,24 @@ def _constraints(pipeline: FeaturePipeline, folds: Folds) -> dict[str, Any]:
     return {"monotone_constraints": directions, "feature_contri": gains}
 
 
-def _boosters(x: np.ndarray, folds: Folds, seed: int, constraints: dict[str, Any]) -> list[FoldBooster]:
+def _growers(x: np.ndarray, folds: Folds, seed: int, settings: dict[str, Any]) -> list[FoldGrower]:
     import lightgbm  # slow to import, and not needed to score
 
     labels = folds.fit_split
     sampled, weights = thinned(labels, seed)
-    has_few = len(labels) < FEW_LABELS or int(labels.labels.sum()) < FEW_ANOMALIES
-    threads = torch.get_num_threads()
-    settings = {**SETTINGS, **constraints, "extra_trees": has_few, "num_threads": threads}
     if len(sampled) < len(labels):  # the few normal rows that look like anomalies must not be lost
         rows = lightgbm.Dataset(x[sampled.numpy()], labels.labels[sampled].numpy())
         pilot = lightgbm.train({**settings, "objective": "binary"}, rows, PILOT_ROUNDS)
-        hardness = torch.from_numpy(pilot.predict(x[: len(labels)], num_threads=threads)).float()
+        logits = from_lightgbm([pilot.model_to_string()]).outputs(x[: len(labels)])
+        hardness = torch.from_numpy(logits[:, 0]).float().sigmoid()
         sampled, weights = thinned(labels, seed, hardness + hardness[labels.labels == 0].mean())
     whole = lightgbm.Dataset(x[sampled.numpy()], labels.labels[sampled].numpy(), params=settings).construct()
-    unfitted = torch.arange(len(labels), len(folds.known))
-    boosters = []
-    for fold in range(folds.count):
-        learns = folds.train_mask[sampled, fold]
-        rows = sampled[learns]
-        targets = labels.targets[rows].float()
-        anomalies = weights[learns] @ targets
-        base = float(((anomalies + 1) / (weights[learns].sum() - anomalies + 1)).log())
-        own_settings = {**settings, "seed": derive_seed(seed, "trees", fold) % 2**31}
-        booster = lightgbm.Booster(own_settings, whole.subset(learns.nonzero()[:, 0].numpy()))
-        judged = torch.cat([(folds.fold_index == fold).nonzero()[:, 0], unfitted])
-        boosters.append(FoldBooster(booster, base, targets, weights[learns], rows, judged, x[judged.numpy()]))
-    return boosters
+    growers = []
+    for learns in folds.train_mask[sampled].T:
+        dataset = whole.subset(learns.nonzero()[:, 0].numpy())
+        places = sampled[learns]
+        growers.append(FoldGrower(dataset, settings, places, labels.targets[places].float(), weights[learns]))
+    return growers
 
 
 def thinned(labels: Split, seed: int, hardness: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -158,11 +175,11 @@ def thinned(labels: Split, seed: int, hardness: Tensor | None = None) -> tuple[T
     A normal row is drawn in proportion to its `hardness` [n].
     """
     is_anomaly = labels.labels == 1
-    limit = min(max(NORMALS_PER_ANOMALY * int(is_anomaly.sum()), LEAST_NORMALS), MAX_ROWS_PER_CLASS)
+    limit = min(max(NORMALS_PER_ANOMALY * int(is_anomaly.sum()), LEAST_NORMALS), MAX_NORMALS)
     normal_chance = torch.ones(len(labels))
     if (~is_anomaly).sum() > limit:
         hardness = normal_chance if hardness is None else hardness
         normal_chance = limit * hardness / hardness[~is_anomaly].sum()
-    chance = torch.where(is_anomaly, MAX_ROWS_PER_CLASS / is_anomaly.sum(), normal_chance).clamp(max=1)
+    chance = torch.where(is_anomaly, 1, normal_chance).clamp(max=1)
     sampled = (torch.rand(len(labels), generator=stream(seed, "thinning")) < chance).nonzero()[:, 0]
     return sampled, 1 / chance[sampled]

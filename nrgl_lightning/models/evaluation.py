@@ -77,7 +77,7 @@ class Evaluator:
         noise = None
         if self.noise_correction:
             noise = self._fit_noise(own[: len(folds.fit_split)] if folds.count > 1 else own[folds.val_rows])
-            val_score = own[folds.selection_rows].log_likelihood(self._fit_noise(own[folds.unseen_rows]))
+            val_score = own[folds.selection_rows].calibrated_log_likelihood(self._fit_noise(own[folds.unseen_rows]))
         else:
             val_score = auroc(own.logits[folds.val_rows].double().sigmoid(), folds.val.labels)
         decision, blended = self._decide(own.logits, epoch)

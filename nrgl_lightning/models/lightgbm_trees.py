@@ -21,8 +21,8 @@ TYPES = {
 }
 
 
-def from_lightgbm(texts: Sequence[str], bases: Sequence[float]) -> BoostedTrees:
-    """The member whose folds are the boosters that were saved as `texts`, each starting from its base logit."""
+def from_lightgbm(texts: Sequence[str]) -> BoostedTrees:
+    """The member whose folds are the boosters that were saved as `texts`."""
     arrays: dict[str, list[np.ndarray]] = {name: [np.zeros(0)] for name in TYPES}
     start = 0
     for fold, text in enumerate(texts):
@@ -34,7 +34,8 @@ def from_lightgbm(texts: Sequence[str], bases: Sequence[float]) -> BoostedTrees:
                 for name, values in tree.items():
                     arrays[name].append(values)
                 start += len(tree["left"])
-    return BoostedTrees(np.array(bases), **{name: np.concatenate(arrays[name]).astype(TYPES[name]) for name in TYPES})
+    joined = {name: np.concatenate(arrays[name]).astype(kind) for name, kind in TYPES.items()}
+    return BoostedTrees(np.zeros(len(texts)), **joined)
 
 
 def _tree(fields: dict[str, str]) -> dict[str, np.ndarray]:

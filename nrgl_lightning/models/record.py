@@ -53,8 +53,7 @@ class TrainingRecord:
         nodes = data.known.nodes.numpy()
         timed = FIT_PARTS if data.split_kind == "temporal" else ()
         hashes = row_hash(graph)
-        distinct, counts = np.unique(hashes, return_counts=True)
-        singles = distinct[counts == 1]
+        _, place, counts = np.unique(hashes, return_inverse=True, return_counts=True)
         return cls(
             settings=data.settings(),
             rules=data.rules,
@@ -62,8 +61,8 @@ class TrainingRecord:
             fingerprint=data.fingerprint,
             last_times={name: float(data.parts[name].times.max()) for name in timed},
             learned_ids=np.sort(id_hash(graph.ids[nodes]))[:SKETCH_SIZE].tolist(),
-            learned_rows=np.intersect1d(singles, hashes[nodes])[:SKETCH_SIZE].tolist(),
-            recurrence=float((2 * (counts == 2).sum() + 1) / (len(singles) + 1) / graph.num_nodes),
+            learned_rows=np.sort(hashes[nodes][counts[place[nodes]] == 1])[:SKETCH_SIZE].tolist(),
+            recurrence=float((2 * (counts == 2).sum() + 1) / ((counts == 1).sum() + 1) / graph.num_nodes),
             links=LinkProfile.of(graph),
             details=data.details_fingerprint,
         )

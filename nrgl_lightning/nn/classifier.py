@@ -46,9 +46,11 @@ class ViewClassifier(nn.Module):
             read = gated[..., : self.shared_width].flatten(1).expand(len(hidden), -1, -1)
             if gated.shape[2] > self.shared_width:
                 read = torch.cat([read, gated[..., self.shared_width :].permute(2, 0, 1)], 2)
-            hidden = hidden + read @ self.mix
-        hidden = dropout(hidden.relu(), self.dropout, self.training)
-        hidden = hidden + torch.baddbmm(self.hidden_bias, hidden, self.hidden_weight).relu()
+            hidden = torch.baddbmm(hidden, read, self.mix)
+        hidden = hidden.relu()
+        if self.training:  # drawing a mask for each member would take a tenth of the step
+            hidden = hidden * dropout(torch.ones_like(hidden[:1]), self.dropout, training=True)
+        hidden = hidden + torch.baddbmm(self.hidden_bias, hidden, self.hidden_weight).relu_()
         return torch.baddbmm(self.bias, hidden, self.weight)[..., 0].T
 
 

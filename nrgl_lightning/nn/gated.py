@@ -86,7 +86,7 @@ class GatedNetwork(Network):
 
     def embed(self, block: Block) -> tuple[Tensor, Tensor]:
         keys = self._keys(block)
-        messages = self._messages(*self._gather(block, keys, self._edge_logits(block, keys), keys))
+        messages = self._messages(*self._gather(block, keys, self._edge_logits(block, keys).sigmoid(), keys))
         low, high = (self.projection(functional.pad(view.flatten(1), (0, 1), value=1)) for view in messages)
         return low, high
 
@@ -94,10 +94,14 @@ class GatedNetwork(Network):
         return chain(self.key.parameters(), [self.likeness], self.projection.parameters())
 
     def forward(self, block: Block) -> Tensor:
-        return self._run(block)[0]
+        keys = self._keys(block)
+        return self._logits(block, keys, block.recall(self._self_logit), self._edge_logits(block, keys).sigmoid_())
 
     def learn(self, block: Block) -> tuple[Tensor, Tensor]:
-        logits, edge_logits, self_logits = self._run(block)
+        keys = self._keys(block)
+        self_logits = block.recall(self._self_logit)
+        edge_logits = self._edge_logits(block, keys)
+        logits = self._logits(block, keys, self_logits, edge_logits.sigmoid())
         anomaly = (LOGIT_SCALE * self_logits.mean(1, keepdim=True) + self.prior).sigmoid()
         classes = torch.cat([anomaly, 1 - anomaly], 1)
         alike = block.dot(classes, classes, classes.new_ones(len(self.likeness), 2), 0)
@@ -108,13 +112,10 @@ class GatedNetwork(Network):
     def decide(self, views: Tensor) -> Tensor:
         return views.mean(1)
 
-    def _run(self, block: Block) -> tuple[Tensor, Tensor, Tensor]:
-        keys = self._keys(block)
-        self_logits = block.recall(self._self_logit)
-        edge_logits = self._edge_logits(block, keys)
+    def _logits(self, block: Block, keys: Tensor, self_logits: Tensor, homophily: Tensor) -> Tensor:
         keys = keys.detach()  # members share keys and weights, so labels would leak through them into other folds
-        gathered = self._gather(block, keys, edge_logits.detach(), torch.cat([keys, self_logits], 1))
-        return block.map_seeds(self._classify, *gathered), edge_logits, self_logits
+        gathered = self._gather(block, keys, homophily.detach(), torch.cat([keys, self_logits], 1))
+        return block.map_seeds(self._classify, *gathered)
 
     def _keys(self, block: Block) -> Tensor:
         return block.map_nodes(lambda x: self.key(self.encoder.light(x)).float().tanh(), 1)
@@ -123,9 +124,9 @@ class GatedNetwork(Network):
         with_bias = functional.pad(keys, (0, 1), value=1)
         return block.dot(with_bias, with_bias, self.likeness, 0)
 
-    def _gather(self, block: Block, keys: Tensor, edge_logits: Tensor, values: Tensor) -> list[Tensor]:
+    def _gather(self, block: Block, keys: Tensor, homophily: Tensor, values: Tensor) -> list[Tensor]:
         """For each seed: its key, its degrees, and its neighbours' `values` summed in each view."""
-        sums = [block.seeds(block.sum(weight, values, 0)) for weight in self.view_weights(edge_logits.sigmoid())]
+        sums = [block.seeds(block.sum(weight, values, 0)) for weight in self.view_weights(homophily)]
         return [block.seeds(keys), block.seed_degree[..., None], *sums]
 
     def _messages(self, key: Tensor, degree: Tensor, like: Tensor, unlike: Tensor) -> tuple[Tensor, Tensor]:

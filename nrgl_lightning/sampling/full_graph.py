@@ -14,6 +14,7 @@ from nrgl_lightning.nn.block import RowWise
 from nrgl_lightning.nn.events import Events, PerLink
 
 CHUNK_NODES = 2048
+SUMMED_COLUMNS = 8  # in float64, a row of them fills one cache line
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,12 @@ class FullGraphBlock:
 
     def sum(self, weight: Tensor, h: Tensor, hops: int) -> Tensor:
         result = h.new_zeros(len(h), len(self.graph.relations), h.shape[1])
-        precise = h.double()
-        for relation, rows, _, matrix in self._matrices(weight, torch.float64):
-            result[rows, relation] = (matrix @ precise).to(h.dtype)
+        for start in range(0, h.shape[1], SUMMED_COLUMNS):
+            columns = slice(start, start + SUMMED_COLUMNS)
+            precise = h[:, columns].to(torch.float64, memory_format=torch.contiguous_format)
+            for relation, rows, _, matrix in self._matrices(weight, torch.float64):
+                result[rows, relation, columns] = matrix @ precise
+            del precise
         return self.ranks.total(result)
 
     def degree(self, weight: Tensor, hops: int) -> Tensor:

@@ -23,7 +23,8 @@ def grown():
     settings = {"objective": "binary", "verbose": -1, "boost_from_average": False}
     boosters = [lightgbm.train({**settings, "num_leaves": n}, lightgbm.Dataset(graph.x, labels), 20) for n in (5, 30)]
     graph.x[::7, 1] = np.nan
-    return graph, boosters, from_lightgbm([booster.model_to_string() for booster in boosters], [0.0, 1.0])
+    trees = from_lightgbm([booster.model_to_string() for booster in boosters])
+    return graph, boosters, replace(trees, base=np.array([0.0, 1.0]))
 
 
 def test_the_tensors_score_as_lightgbm_does(grown):
