@@ -24,7 +24,7 @@ FEW_ROWS = 8  # fewer than this walk the trees one by one
 class BoostedTrees(Member):
     """Each fold's logit is `base` plus the value of the leaf that a row reaches in each of the fold's trees.
 
-    The nodes of all trees lie in the same arrays, one tree after another. A node's children are neighbours, and come after it.
+    The nodes of all trees lie in the same arrays, tree after tree. A node's children are neighbours, and come after it.
     """
 
     base: np.ndarray  # float64 [folds]
