@@ -21,13 +21,14 @@ from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.inspection.scores import score_table
 from nrgl_lightning.io.output import write_table
+from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.models.member import Member
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.recipes import paper_model
 from nrgl_lightning.trainer import make_trainer
 from nrgl_lightning.utils.files import atomic
 from nrgl_lightning.utils.memory import peak_megabytes
 
-RECIPES: dict[str, Any] = {"default": NRGL, "paper": paper_model, "whole": lambda: paper_model(WholeGraphNRGL)}
 FEATURES = 32
 DEGREE = 20
 NOISE_RATE = 0.3
@@ -37,6 +38,21 @@ DELAY = 7 * TICKS_PER_DAY
 FRAUD_RATE = 0.01
 HUB_SHARE = 0.6
 WARM_UP_EVENTS = 100
+
+
+class TimedNRGL(NRGL):
+    """Notes how long the trees take to grow."""
+
+    trees_seconds = 0.0
+
+    def fit_members(self, folds: Folds) -> dict[str, Member]:
+        start = time.perf_counter()
+        members = super().fit_members(folds)
+        self.trees_seconds = time.perf_counter() - start
+        return members
+
+
+RECIPES: dict[str, Any] = {"default": TimedNRGL, "paper": paper_model, "whole": lambda: paper_model(WholeGraphNRGL)}
 
 
 class Stopwatch(EpochLog):
@@ -79,6 +95,7 @@ def train(source: str, recipe: str, scores: str | None = None, test: bool = Fals
     figures = {
         "edges": sum(edges.num_edges for edges in data.graph.relations.values()),
         "load_s": watch.marks[0] - start,
+        "trees_s": getattr(model, "trees_seconds", 0.0),  # a part of load_s
         "step_ms": 1000 * step,
         "seeds_per_s": data.batch_size / step,
         "epoch_s": (trained - watch.marks[0]) / trainer.current_epoch,

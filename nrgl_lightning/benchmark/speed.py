@@ -15,6 +15,8 @@ import torch
 from nrgl_lightning.benchmark.markdown import markdown_table
 from nrgl_lightning.errors import InputError
 
+PACKAGE = "nrgl_lightning"
+
 Study = Literal["step", "process", "growth", "large", "ranks", "precision", "latency", "history"]
 Rows = dict[str, dict[str, float]]
 
@@ -47,18 +49,20 @@ class Speed:
         return rows
 
     def process(self) -> Rows:
-        """A whole default `nrgl fit` at 30% flips, start-up and report included, against the like-for-like trees."""
-        trees = _probe("trees", source=self.source)
+        """Whole commands at 30% flips: `fit` against the like-for-like trees, and `predict` against `import torch`."""
+        trees = _probe("trees", source=self.source)["seconds"] + _seconds("-c", "import lightgbm")
         with TemporaryDirectory() as run:
-            start = time.perf_counter()
-            _python("nrgl_lightning", "fit", "--data.source", self.source, "--data.noise_rate=0.3", "--out", run)
-            return _compared({"trees": trees, "nrgl fit": {"seconds": time.perf_counter() - start}}, "seconds")
+            fit = _seconds("-m", PACKAGE, "fit", "--data.source", self.source, "--data.noise_rate=0.3", "--out", run)
+            predict = _seconds("-m", PACKAGE, "predict", f"--ckpt_path={run}/best.ckpt", f"--out={run}/scores.csv")
+        fits = {"trees": {"seconds": trees}, "nrgl fit": {"seconds": fit}}
+        starts = {"import torch": {"seconds": _seconds("-c", "import torch")}, "nrgl predict": {"seconds": predict}}
+        return _compared(fits, "seconds") | _compared(starts, "seconds")
 
     def growth(self) -> Rows:
         """The default recipe on ten times the nodes at equal degree, and with a hub linked to all of them."""
         sizes = ((self.nodes // 10, False), (self.nodes, False), (self.nodes, True))
         rows = {f"{nodes:,} nodes{', hub' * hub}": self._train_and_score(nodes, hub) for nodes, hub in sizes}
-        return _compared(rows, "load_s", "step_ms", "epoch_s", "predict_s", "peak_mb")
+        return _compared(rows, "load_s", "trees_s", "step_ms", "epoch_s", "predict_s", "peak_mb")
 
     def large(self) -> Rows:
         """The default recipe on a large graph: a limited epoch, then every node scored and written."""
@@ -86,7 +90,7 @@ class Speed:
 
     def latency(self) -> Rows:
         """A `Scorer` scores and adds one row of a generated log, against XGBoost on one row, on one thread."""
-        rows = json.loads(_python(f"{__package__}.latency", str(self.nodes), threads=1))
+        rows = json.loads(_python("-m", f"{__package__}.latency", str(self.nodes), threads=1))
         return _compared(rows, "median_ms", "p99_ms")
 
     def _train_and_score(self, nodes: int, hub: bool = False, **options: Any) -> dict[str, float]:
@@ -122,12 +126,18 @@ def _compared(rows: Rows, *names: str) -> Rows:
 
 
 def _probe(job: str, threads: int | None = None, **arguments: Any) -> dict[str, float]:
-    return json.loads(_python(f"{__package__}.probe", job, json.dumps(arguments), threads=threads) or "{}")
+    return json.loads(_python("-m", f"{__package__}.probe", job, json.dumps(arguments), threads=threads) or "{}")
 
 
-def _python(module: str, *arguments: str, threads: int | None = None) -> str:
+def _seconds(*arguments: str) -> float:
+    start = time.perf_counter()
+    _python(*arguments)
+    return time.perf_counter() - start
+
+
+def _python(*arguments: str, threads: int | None = None) -> str:
     environment = {**os.environ, **({"OMP_NUM_THREADS": str(threads)} if threads else {})}
-    done = subprocess.run([sys.executable, "-m", module, *arguments], env=environment, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2] or "no message; it may have run out of memory"
         raise InputError(f"A measured job ended with status {done.returncode}: {cause}")

@@ -87,7 +87,7 @@ def _write_text(path: Path, columns: Mapping[str, np.ndarray], separator: str) -
         file.write(separator.join(map(_text_cell, columns)) + "\n")
         for chunk in _chunks(columns):
             rows = zip(*map(_cells, chunk), strict=True)
-            file.writelines(separator.join(row) + "\n" for row in rows)
+            file.write("\n".join([*map(separator.join, rows), ""]))
 
 
 def _cells(values: np.ndarray) -> Iterable[str]:

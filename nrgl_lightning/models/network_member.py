@@ -19,7 +19,9 @@ from nrgl_lightning.nn.encoder import Encoder, Statistics
 from nrgl_lightning.nn.events import Events
 from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.full_graph import ALONE, FullGraphBlock, ProcessGroup
+from nrgl_lightning.utils.memory import release_freed_memory
 
+LARGE_GRAPH = 500_000  # nodes, from which an exact pass sets the peak of memory
 MAX_COPIED_EDGES = 4_000_000  # bounds the memory of one pass over copies
 
 
@@ -143,6 +145,8 @@ class NetworkMember(Member):
 
 def exact_pass(network: Network, block: FullGraphBlock) -> Tensor:
     """The logits [n, 2, folds] of both views from all neighbours, in full precision, on the CPU."""
+    if block.graph.num_nodes >= LARGE_GRAPH:
+        release_freed_memory()
     with torch.no_grad(), torch.autocast(block.device.type, enabled=False):
         logits = network.eval()(block).cpu()
     if not logits.isfinite().all():

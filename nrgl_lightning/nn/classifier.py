@@ -50,8 +50,8 @@ class ViewClassifier(nn.Module):
         hidden = hidden.relu()
         if self.training:  # drawing a mask for each member would take a tenth of the step
             hidden = hidden * dropout(torch.ones_like(hidden[:1]), self.dropout, training=True)
-        hidden = hidden + torch.baddbmm(self.hidden_bias, hidden, self.hidden_weight).relu_()
-        return torch.baddbmm(self.bias, hidden, self.weight)[..., 0].T
+        hidden = torch.bmm(hidden, self.hidden_weight).add_(self.hidden_bias).relu_() + hidden
+        return torch.baddbmm(self.bias, self.weight.mT, hidden.mT)[:, 0].T  # transposed, the product is far quicker
 
 
 def projection_head(width: int) -> nn.Module:

@@ -23,6 +23,12 @@ def reuse_freed_memory() -> None:
         libc.mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK)
 
 
+def release_freed_memory() -> None:
+    """Hand back what glibc has kept. It cannot serve large tensors, and would add to the peak that they make."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @contextmanager
 def lasting_objects() -> Iterator[None]:
     """Hide what is made inside from the garbage collector. Searching torch's modules takes a quarter of a start."""

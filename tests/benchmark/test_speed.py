@@ -22,6 +22,13 @@ def test_studies_print_a_row_for_each_job(study, rows, tmp_path, monkeypatch, ca
     assert len(lines) == 2 + rows
 
 
+def test_whole_commands_are_compared_in_pairs(monkeypatch):
+    seconds = {"import lightgbm": 1, "fit": 12, "import torch": 2, "predict": 3}
+    monkeypatch.setattr(speed, "_probe", lambda job, source: {"seconds": 5})
+    monkeypatch.setattr(speed, "_seconds", lambda *arguments: seconds[arguments[:3][-1]])
+    assert [row["seconds ×"] for row in speed.Speed().process().values()] == [1, 2, 1, 1.5]
+
+
 def test_a_job_runs_in_its_own_process_and_its_failure_is_one_line():
     assert speed._probe("train", source="demo", recipe="default")["edges"] == 23_725
     with pytest.raises(ValueError, match=r"status 1: .*absent\.npz"):

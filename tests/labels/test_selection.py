@@ -81,3 +81,32 @@ def test_the_blend_favours_the_better_member():
     useless = -1.7 + torch.randn(len(good), generator=torch.Generator().manual_seed(1))
     weights = blend_weights({"good": good, "useless": useless}, labelled(given), NoiseModel(0.1, 0.1))
     assert weights == {"good": pytest.approx(0.9, abs=0.06), "useless": pytest.approx(0.1, abs=0.06)}
+
+
+def test_a_bold_model_is_judged_by_its_ranking_once_calibrated():
+    generator = torch.Generator().manual_seed(0)
+    logits = 2 * torch.randn(5000, generator=generator) - 2
+    labels = labelled((torch.rand(5000, generator=generator) < 0.2 + 0.6 * logits.sigmoid()).long())
+    noise = NoiseModel(0.2, 0.2)
+    bold = Predictions(5 * logits, labels)
+    blurred = Predictions(logits + torch.randn(5000, generator=generator), labels)
+    assert bold.log_likelihood(noise) < blurred.log_likelihood(noise)
+    assert bold.calibrated_log_likelihood(noise) > blurred.calibrated_log_likelihood(noise)
+    assert bold.calibrated_log_likelihood(noise) == pytest.approx(
+        Predictions(logits, labels).log_likelihood(noise), abs=3
+    )
+
+
+@pytest.mark.parametrize(("false_alarm", "missed"), [(0, 0), (0, 0.8), (0.1, 0), (0.3, 0.2)])
+def test_the_posterior_follows_bayes_rule(false_alarm, missed):
+    logits = torch.linspace(-9, 9, 20, dtype=torch.float64)
+    labels = torch.arange(20) % 2
+    anomaly = logits.sigmoid() * torch.where(labels == 1, 1 - missed, missed)
+    normal = (-logits).sigmoid() * torch.where(labels == 1, false_alarm, 1 - false_alarm)
+    rates = NoiseModel(false_alarm, missed).rates(labelled(labels))
+    torch.testing.assert_close(rates.posterior(logits, labels.double()), anomaly / (anomaly + normal))
+
+
+def test_a_target_without_noise_is_its_own_posterior():
+    targets = torch.tensor([0, 0.2, 0.5, 0.9, 1])
+    torch.testing.assert_close(FlipRates(torch.zeros(5), torch.zeros(5)).posterior(torch.ones(5), targets), targets)

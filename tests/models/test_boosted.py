@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from nrgl_lightning import NRGL, InputError
-from nrgl_lightning.metrics import calibration_error
+from nrgl_lightning.metrics import auroc, calibration_error
+from nrgl_lightning.models import boosting
 from nrgl_lightning.models.boosted import BoostedTrees
 from nrgl_lightning.models.boosting import thinned
 from nrgl_lightning.models.lightgbm_trees import from_lightgbm
@@ -27,11 +28,20 @@ def grown():
     return graph, boosters, replace(trees, base=np.array([0.0, 1.0]))
 
 
-def test_the_tensors_score_as_lightgbm_does(grown):
+@pytest.mark.parametrize("count", [1, 7, 8, 1025, 2000])
+def test_the_tensors_score_as_lightgbm_does(grown, count):
     graph, boosters, trees = grown
     expected = np.stack([booster.predict(graph.x, raw_score=True) for booster in boosters], 1) + np.array([0, 1])
-    found = BoostedTrees.from_state(trees.state()).fold_logits(graph, torch.arange(2000))
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+    found = BoostedTrees.from_state(trees.state()).fold_logits(graph, torch.arange(count))
+    np.testing.assert_allclose(found, expected[:count], atol=1e-5)
+
+
+def test_joined_trees_add_up(grown):
+    graph, boosters, trees = grown
+    swapped = from_lightgbm([booster.model_to_string() for booster in reversed(boosters)])
+    joined = BoostedTrees.join(np.array([3.0, 3.0]), [trees, swapped])
+    expected = 3 + sum(booster.predict(graph.x, raw_score=True) for booster in boosters)
+    np.testing.assert_allclose(joined.fold_logits(graph, torch.arange(2000)).T, [expected, expected], atol=1e-5)
 
 
 def test_contributions_add_up_to_the_logit_and_go_to_the_columns_that_matter(grown):
@@ -67,3 +77,19 @@ def test_the_corrected_loss_gives_the_probability_of_the_true_class():
         logits = ensemble.members["trees"].fold_logits(ensemble.pipeline.transform(data.graph), test.nodes)
         errors[corrected] = calibration_error(logits.mean(1).sigmoid(), test.labels)
     assert errors[True] < 0.6 * errors[False]
+
+
+@pytest.mark.parametrize("learn_from_validation", [True, False])
+def test_trees_on_a_sample_of_many_anomalies_keep_their_folds(learn_from_validation, monkeypatch):
+    """Half of the labels follow a column, and half are random. Only a model that has seen those can rank them."""
+    monkeypatch.setattr(boosting, "MAX_ANOMALIES", 600)
+    monkeypatch.setattr(boosting, "MANY_ANOMALIES", 300)
+    graph = random_graph(6000, 0)
+    follows = graph.x[:, 1] > 0
+    data = quiet_data(replace(graph, labels=np.where(follows, graph.x[:, 0] > 0, graph.labels).astype(np.int8)))
+    ensemble = fit(data, lambda: NRGL(learn_from_validation=learn_from_validation), epochs=1).ensemble
+    folds = ensemble.folds(data)
+    scores = ensemble.members["trees"].out_of_fold([ensemble.pipeline.transform(data.graph)], folds).sigmoid()
+    easy = torch.from_numpy(follows)[folds.known.nodes]
+    assert auroc(scores[easy], folds.known.labels[easy]) > 0.98
+    assert auroc(scores[~easy], folds.known.labels[~easy]) < 0.54
