@@ -48,7 +48,7 @@ def scores():
 
 
 @pytest.mark.filterwarnings("ignore:Warning")  # of leaks and drift, which the checks' data is full of
-@parametrize_with_checks([tiny()])  # none is expected to fail
+@parametrize_with_checks([tiny(threshold=0.5)])  # one check wants `predict` to give the likelier class
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

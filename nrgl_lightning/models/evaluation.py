@@ -43,8 +43,8 @@ class EpochEvaluation:
 class Evaluator:
     """Evaluates a network on the folds of one run.
 
-    With `noise_correction`, an epoch's score is the out-of-fold log-likelihood that allows for noise, and the
-    threshold has the best macro-F1 that the calibrated scores expect, so it needs no clean labels. Without, as in
+    With `noise_correction`, an epoch's score is the calibrated out-of-fold log-likelihood that allows for noise, and
+    the threshold has the best macro-F1 that the calibrated scores expect, so it needs no clean labels. Without, as in
     the paper, they are the validation AUROC and the threshold with the best validation macro-F1.
 
     Args:

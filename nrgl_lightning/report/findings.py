@@ -15,6 +15,7 @@ from nrgl_lightning.inspection.chance import ALARM, no_better_than_chance
 from nrgl_lightning.inspection.importance import importance
 from nrgl_lightning.inspection.queue import Candidates
 from nrgl_lightning.inspection.scores import reasons_for
+from nrgl_lightning.labels.estimates import OPEN_DOUBT
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.metrics import fraud_money, total_in_top
 from nrgl_lightning.models.ensemble import Ensemble
@@ -134,6 +135,18 @@ class Findings:
     @cached_property
     def label_notes(self) -> list[str]:
         """What the estimates and the scores rest on."""
+        return self._doubt_notes() + self._review_notes()
+
+    def _doubt_notes(self) -> list[str]:
+        if not OPEN_DOUBT <= self.ensemble.decision.noise.doubt < 1:
+            return []
+        return [
+            "Many rows that look normal have anomaly labels. Whether those are false alarms, or anomalies that the "
+            "columns do not show, is unknown. The scores take the labels as right, and are too high if they are not. "
+            f"If you know which it is, say so with {option('model.false_alarms', True)} or false."
+        ]
+
+    def _review_notes(self) -> list[str]:
         reviews = self.ensemble.reviews
         if reviews is None or reviews.dependence is None:
             needed = Candidates.of(self.ensemble, self.data).reviews_needed()

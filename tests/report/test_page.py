@@ -8,11 +8,12 @@ from html import unescape
 import numpy as np
 import pytest
 
+from nrgl_lightning import Ensemble
 from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.report.findings import Findings
 from nrgl_lightning.report.page import write_report
-from tests.helpers import fit, quiet_data, random_graph, small_demo
+from tests.helpers import ROOT, fit, quiet_data, random_graph, small_demo
 
 HOSTILE = "<script>document.title='run'</script>"
 
@@ -61,3 +62,11 @@ def test_a_browser_shows_users_text_as_text(page, tmp_path):
     assert not re.search("<script|<b>|<i>", dom)
     for text in (HOSTILE, "$x^$", "$y^$", "<i>pays</i>", "<b>é"):
         assert text in unescape(dom)
+
+
+@pytest.mark.parametrize(("doubt", "is_open"), [(0.01, False), (0.25, True), (1.0, False)])
+def test_the_run_says_when_false_alarms_are_neither_shown_nor_ruled_out(doubt, is_open):
+    ensemble = Ensemble.load(ROOT / "checkpoints/demo.ckpt")
+    ensemble.fitted = replace(ensemble.decision, noise=replace(ensemble.decision.noise, doubt=doubt))
+    lines = Findings(ensemble, quiet_data("demo", noise_rate=0.2)).closing_lines()
+    assert any("is unknown" in line and "false_alarms" in line for line in lines) == is_open

@@ -40,7 +40,7 @@ def test_the_endpoint_scores_and_adds_rows_and_refuses_bad_ones(tmp_path):
 def test_the_latency_study_prints_the_peer_and_two_sizes_of_history(monkeypatch, capsys):
     pytest.importorskip("xgboost")
     monkeypatch.setattr(latency, "PEER_TREES", 3)
-    monkeypatch.setattr(speed, "_python", lambda _, events, threads: json.dumps(latency.latency(int(events))))
+    monkeypatch.setattr(speed, "_python", lambda *words, threads: json.dumps(latency.latency(int(words[-1]))))
     nrgl("speed", "latency", "--nodes=20000")
     lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith("|")]
     assert "p99_ms ×" in lines[0]
