@@ -13,7 +13,7 @@ from nrgl_lightning.cli import COMMANDS
 from nrgl_lightning.cli.launch import is_launched
 from nrgl_lightning.cli.text_options import StoreText, add_data_options, check_text_options, load_yaml
 from nrgl_lightning.errors import InputError, nearest
-from nrgl_lightning.io.options import SOURCE_COMPANIONS
+from nrgl_lightning.io.options import NOT_INHERITED
 from nrgl_lightning.io.sources import absolute
 from nrgl_lightning.models.checkpoint import ensemble_state, read_checkpoint
 from nrgl_lightning.models.network_member import Template
@@ -109,7 +109,7 @@ def parse(parser: Parser, argv: Sequence[str], resuming: bool = False) -> Namesp
     if resuming:
         stored = {**checkpoint.get("options", {}), **stored}
     if config.data.source and absolute(config.data.source) != stored["data"]["source"]:
-        for name in SOURCE_COMPANIONS:
+        for name in NOT_INHERITED:
             stored["data"].pop(name, None)
     return parser.parse_args(argv, parser.parse_object(stored))
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 from scipy.sparse import coo_array, csr_array
 
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.utils.compiled import compiled
 
 CHUNK_EDGES = 1 << 20  # bounds the memory that one sparse product takes
 
@@ -74,6 +74,12 @@ class Adjacency:
     def num_edges(self) -> int:
         return len(self.indices) if self.directed else len(self.indices) // 2
 
+    def fits(self, num_nodes: int) -> bool:
+        """Whether the arrays stay within their bounds, which the sparse products do not check."""
+        spans = len(self.indptr) == num_nodes + 1 and self.indptr[0] == 0 and self.indptr[-1] == len(self.indices)
+        inside = self.indices.min(initial=0) >= 0 and self.indices.max(initial=0) < num_nodes
+        return bool(spans and inside and (self.degree >= 0).all())
+
     def of(self, node: int) -> np.ndarray:
         """The neighbours that one node reads."""
         return self.indices[self.indptr[node] : self.indptr[node + 1]]
@@ -115,7 +121,7 @@ class Adjacency:
         return means
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def _fill_means(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, means: np.ndarray) -> None:
     width = values.shape[1]
     total = np.empty(width)

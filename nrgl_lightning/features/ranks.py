@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
+from nrgl_lightning.utils.compiled import compiled
 from nrgl_lightning.utils.seeding import stream
 
 KNOTS = 255  # they cut a column into 256 ranges, the finest level of bins
@@ -78,7 +78,7 @@ def rank_codes(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return codes.reshape(values.shape)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _fill_codes(values: np.ndarray, knots: np.ndarray, codes: np.ndarray) -> None:
     """A binary search without branches, which KNOTS + 1 being a power of two allows."""
     for column in range(len(values)):

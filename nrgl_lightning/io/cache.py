@@ -121,6 +121,8 @@ def _map(folder: Path) -> Graph:
     relations = {}
     for index, (name, directed) in enumerate(header["directed"].items()):
         relations[name] = Adjacency(array(f"indptr{index}"), array(f"indices{index}"), directed)
+        if not relations[name].fits(len(array("ids"))):
+            raise ValueError("its edges are damaged")
     return Graph(
         columns=tuple(map(Column.from_dict, header["columns"])),
         time_column=Column.from_dict(header["time_column"]) if header["time_column"] else None,

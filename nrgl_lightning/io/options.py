@@ -14,6 +14,7 @@ from nrgl_lightning.io.tables.history import NO_HISTORY, history_sources
 from nrgl_lightning.utils.values import plain
 
 SOURCE_COMPANIONS = ("edges", "history", "reviews")  # options that belong to one source
+NOT_INHERITED = (*SOURCE_COMPANIONS, "cache")  # by another source. A cache would keep copies of it unasked
 
 
 @dataclass(eq=False, repr=False)

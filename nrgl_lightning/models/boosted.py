@@ -14,6 +14,7 @@ from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.numeric import feature_of_columns, numeric_matrix
 from nrgl_lightning.models.member import Member
 from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
+from nrgl_lightning.utils.compiled import compiled
 
 CHUNK_ROWS = 65_536  # whose features are gathered at once
 BLOCK_ROWS = 1024  # whose features stay in the processor's cache while all trees read them
@@ -79,15 +80,18 @@ class BoostedTrees(Member):
         return cls(**{field.name: state[field.name].numpy() for field in fields(cls)})
 
     def __post_init__(self) -> None:
-        """The walks check no bounds, so arrays that lead outside themselves are refused here."""
+        """The walks check no bounds, so trees that lead outside themselves are refused here."""
         place = np.arange(len(self.left))
         is_leaf = (self.left == place) & (self.threshold == np.inf) & ~self.missing_right
+        tree = np.searchsorted(self.root, place, side="right")
         valid = (
             len({len(values) for values in self._nodes}) == 1
             and len(self.fold) == len(self.root)
             and (is_leaf | ((self.left > place) & (self.left < len(place) - 1))).all()
             and (self.column >= 0).all()
             and np.isin(self.root, place).all()
+            and (np.diff(self.root) > 0).all()
+            and (tree == np.searchsorted(self.root, self.left + ~is_leaf, side="right")).all()
             and np.isin(self.fold, range(len(self.base))).all()
         )
         if not valid:
@@ -110,12 +114,12 @@ def _damaged() -> InputError:
     return InputError("The checkpoint's trees are damaged. Copy it again, or train again.")
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _goes_right(cell: float, threshold: float, missing_right: bool) -> bool:
     return (cell > threshold) | (np.isnan(cell) & missing_right)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _leaves_by_row(
     x: np.ndarray,
     fold: np.ndarray,
@@ -135,7 +139,7 @@ def _leaves_by_row(
             total[fold[tree], row] += value[node]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _leaves_by_split(
     x: np.ndarray,
     fold: np.ndarray,
@@ -167,7 +171,7 @@ def _leaves_by_split(
             sums[row] += value[np.uint32(at[row])]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_paths(
     x: np.ndarray,
     feature: np.ndarray,

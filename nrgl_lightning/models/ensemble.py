@@ -14,7 +14,7 @@ from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, require, warn
 from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
-from nrgl_lightning.io.options import SOURCE_COMPANIONS, SourceOptions
+from nrgl_lightning.io.options import NOT_INHERITED, SourceOptions
 from nrgl_lightning.labels.backtest import lacks_reports
 from nrgl_lightning.labels.decision import Decision, blend
 from nrgl_lightning.labels.estimates import NoiseEstimate
@@ -111,7 +111,7 @@ class Ensemble:
 
     def settings_for(self, source: Any = None, edges: Any = None, **changes: Any) -> dict[str, Any]:
         """The options of the training data, or the same for another `source`."""
-        named = {} if source is None else {**dict.fromkeys(SOURCE_COMPANIONS), "source": source, "edges": edges}
+        named = {} if source is None else {**dict.fromkeys(NOT_INHERITED), "source": source, "edges": edges}
         settings = {name: named.get(name, value) for name, value in self.record.settings.items()} | changes
         if settings["source"] is None:
             raise InputError("The model was trained on data in memory. Give that data, or other data, as the source.")

@@ -58,6 +58,13 @@ def test_trees_that_lead_outside_themselves_are_refused(grown, name):
         replace(trees, **{name: getattr(trees, name) + 10**6}).fold_logits(graph, torch.arange(3))
 
 
+def test_trees_out_of_order_or_within_one_another_are_refused(grown):
+    _, _, trees = grown
+    for root in (trees.root[::-1], np.append(trees.root[0], trees.root[1:] - 2)):
+        with pytest.raises(InputError, match="damaged"):
+            replace(trees, root=root)
+
+
 def test_thinning_keeps_every_rare_anomaly_and_the_weights_add_up():
     labels = (torch.arange(400_000) % 200 == 0).long()
     rows, weights = thinned(labelled(labels), seed=0)

@@ -19,6 +19,8 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
+from nrgl_lightning.utils.compiled import compiled
+
 ONE = 2.0**28  # fixed point: finer than float32 near 1, with room for sums of 3e10
 NO_TICK = np.iinfo(np.int64).min
 NO_RECORD = -1
@@ -108,7 +110,7 @@ class Program(NamedTuple):
     silent: bool
 
 
-@njit(cache=True, error_model="numpy", nogil=True)
+@compiled
 def sweep(program: Program, memory: np.ndarray, steps: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
     """Take steps in the order of their ticks. All steps of a tick read before any of them writes.
 
