@@ -293,6 +293,7 @@ class NRGL(EnsembleModule):
         true_labels = data.oracle_labels[data.known.nodes[: len(self.folds.fit_split)]] if data.noise_rate else None
         self.log_metrics(self.division.figures(true_labels))
         self._losses = []
+        del self._epoch  # on a large graph, it would add to the peak of memory
 
     def _mean_losses(self) -> Tensor:
         losses = torch.stack(self._losses or [torch.zeros(2, device=self.device)]).mean(0)
