@@ -24,6 +24,7 @@ from nrgl_lightning.models.boosting import fit_boosted_trees
 from nrgl_lightning.models.evaluation import EpochEvaluation, Evaluator
 from nrgl_lightning.models.member import Member
 from nrgl_lightning.models.network_member import Template
+from nrgl_lightning.models.review_findings import with_answers
 from nrgl_lightning.models.reviewing import learn_from_reviews
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.block import Block
@@ -72,8 +73,9 @@ class NRGL(EnsembleModule):
         sampler_strength: How far seeds favour the rare class and high degrees. The paper has 1.
         structure_augmentation: Learn edge weights. Without, each is 1, and there is no contrastive step.
         label_division: Divide the labels each epoch. Without, all count as clean.
-        noise_correction: Allow for the estimated noise in the loss, division, selection, scores and threshold.
-        false_alarms: Whether some anomaly labels are wrong. Default: only if the labels show it.
+        noise_correction: Allow for wrong labels in the loss and the division, and calibrate the scores.
+        false_alarms: Whether some anomaly labels are wrong. True corrects the scores for that. Default: unknown.
+        missed_anomalies: Whether some normal labels are wrong. True corrects the scores for that. Default: unknown.
         learn_from_validation: Let an ensemble learn from validation labels too. Each is held out by one fold.
         boosted_trees: Add boosted trees on the same features and folds, if the network has several folds.
         patience: Stop after this many batches, and at least three epochs, without a better epoch.
@@ -99,6 +101,7 @@ class NRGL(EnsembleModule):
         label_division: bool = True,
         noise_correction: bool = True,
         false_alarms: bool | None = None,
+        missed_anomalies: bool | None = None,
         learn_from_validation: bool = True,
         boosted_trees: bool = True,
         patience: int | None = 40,
@@ -138,8 +141,12 @@ class NRGL(EnsembleModule):
         data = self.datamodule
         ensemble = self.ensemble
         self.folds = ensemble.folds(data, whole_validation=False)
-        if len(data.known_reviews):
-            self.folds, ensemble.reviews = learn_from_reviews(ensemble.pipeline, data, self.folds)
+        errors = data.known_errors(self.options.false_alarms, self.options.missed_anomalies)
+        reviewed = None
+        if data.has_answered_queue:
+            self.folds, ensemble.reviews, reviewed = learn_from_reviews(ensemble.pipeline, data, self.folds, errors)
+        elif len(data.known_reviews):
+            self.folds = self.folds.with_posteriors(with_answers(data.known, data.known_reviews))
         if ensemble.fitted is None:
             members = self.fit_members(self.folds) if self.trainer.is_global_zero else {}
             ensemble.members |= self.trainer.strategy.broadcast(members)
@@ -150,7 +157,8 @@ class NRGL(EnsembleModule):
             folds=self.folds,
             other_logits=other_logits(ensemble, self.folds),
             noise_correction=self.options.noise_correction,
-            false_alarms=self.options.false_alarms,
+            known_errors=errors,
+            reviewed=reviewed,
             ranks=self.ranks,
         )
         self._inputs = ensemble.network.inputs(ensemble.pipeline.transform(self.folds.fit_split.graph))

@@ -8,22 +8,21 @@ from torch import Tensor
 
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.labels.decision import Decision
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
-from nrgl_lightning.labels.noise import FlipRates, NoiseModel
+from nrgl_lightning.labels.suspicion import is_corrected_for, suspicion
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 from nrgl_lightning.models.review_findings import noise_inputs, with_answers
 
-LEAST_MISSED = 0.01  # no source of labels is perfect, so a normal label on a high score is always worth a look
 ENSEMBLE_SHARE = 0.5  # of the way from one fold's logit to the mean of all
 
 
 def audit(model: Model, data: LabelledGraph, ordered: bool = True) -> dict[str, np.ndarray]:
     """Every training and validation label, as columns: id, given_label, suggested_label and suspicion.
 
-    `suspicion` is the probability that the label is wrong, given the estimated noise. A label is judged by the fold
-    that held it out, steadied by the others. A verified label has none. Rows come most suspect first or, if not
-    `ordered`, training then validation nodes in the source's order.
+    Where the model is corrected for a kind of error, `suspicion` is the probability that the label is wrong, and the
+    other label is suggested from a half up. Elsewhere it is an upper bound of that probability, and the given
+    label stands. A verified label has no suspicion. Rows come most suspect first or, if not `ordered`, training and
+    then validation nodes in the source's order.
 
     Example:
         >>> from nrgl_lightning import NRGL
@@ -31,14 +30,17 @@ def audit(model: Model, data: LabelledGraph, ordered: bool = True) -> dict[str, 
         >>> list(audit(model, model.data()))
         ['id', 'given_label', 'suggested_label', 'suspicion']
     """
-    _, wrong = judged_labels(ensemble_of(model), data)
+    ensemble = ensemble_of(model)
+    _, wrong = judged_labels(ensemble, data)
     given = data.known.labels | data.reported_later
     wrong = wrong * ~data.reported_later
+    is_corrected = is_corrected_for(given, ensemble.decision.noise)
+    is_corrected[data.known_reviews.nodes] = True
     order = wrong.argsort(descending=True, stable=True) if ordered else torch.arange(len(given))
     return {
         "id": data.graph.ids[data.known.nodes[order].numpy()].astype(np.dtypes.StringDType()),
         "given_label": given[order].numpy(),
-        "suggested_label": (given ^ (wrong > 0.5))[order].numpy(),
+        "suggested_label": (given ^ (is_corrected & (wrong > 0.5)))[order].numpy(),
         "suspicion": wrong[order].numpy(),
     }
 
@@ -49,11 +51,11 @@ def changed(labels: dict[str, np.ndarray]) -> np.ndarray:
 
 
 def judged_labels(ensemble: Ensemble, data: LabelledGraph) -> tuple[Tensor, Tensor]:
-    """For `data.known`: each node's out-of-fold score, and the probability that its label is wrong."""
+    """For `data.known`: each node's out-of-fold score, and the `suspicion` of its label."""
     decision = ensemble.decision
     logits = training_logits(ensemble, data)
     labels = _reviewed(ensemble, data, logits)
-    return decision.probability(logits), suspicion(logits, labels, decision, ensemble.estimated_noise(decision.noise))
+    return decision.probability(logits), suspicion(logits, labels, decision, ensemble.noise_model)
 
 
 def training_logits(ensemble: Ensemble, data: LabelledGraph) -> Tensor:
@@ -70,7 +72,7 @@ def training_logits(ensemble: Ensemble, data: LabelledGraph) -> Tensor:
     out_of_fold = folds.out_of_fold(by_fold)
     log_odds = decision.calibration.log_odds(out_of_fold)
     labels = _reviewed(ensemble, data, out_of_fold)
-    posterior = _rates(labels, ensemble.estimated_noise(decision.noise)).posterior(log_odds, labels.targets)
+    posterior = ensemble.noise_model(*decision.noise.guesses).rates(labels).posterior(log_odds, labels.targets)
     return debiased_logits(out_of_fold, by_fold.mean(1), posterior - log_odds.sigmoid())
 
 
@@ -84,27 +86,6 @@ def debiased_logits(out_of_fold: Tensor, mean: Tensor, gradient: Tensor) -> Tens
     gradient = gradient * (gap != 0)
     memorised = gradient * (gap @ gradient) / (gradient @ gradient).clamp(min=torch.finfo(torch.float64).tiny)
     return out_of_fold + ENSEMBLE_SHARE * (gap - memorised)
-
-
-def suspicion(logits: Tensor, labels: Split, decision: Decision, noise: NoiseModel) -> Tensor:
-    """The probability that each of `labels` is wrong, from plain out-of-fold `logits` [n].
-
-    The calibration's floor takes anomaly labels on normal-looking rows to be right. They are false alarms after all
-    with the estimate's `doubt`.
-    """
-    calibration = decision.calibration
-    log_odds = calibration.log_odds(logits)
-    if_flipped = decision.noise.doubt * calibration.floor  # random flips miss as many as they falsely accuse
-    noise = replace(noise, anomaly_as_normal=max(noise.anomaly_as_normal, if_flipped))
-    wrong = _rates(labels, noise).wrong(log_odds, labels.labels)
-    if calibration.floor > 0:
-        owed_to_floor = 1 - calibration.visible(logits).sigmoid() / log_odds.sigmoid()
-        wrong = wrong + decision.noise.doubt * owed_to_floor.clamp(min=0) * labels.labels
-    return torch.where(labels.corrected, (labels.targets - labels.labels).abs(), wrong * ~labels.verified)
-
-
-def _rates(labels: Split, noise: NoiseModel) -> FlipRates:
-    return replace(noise, anomaly_as_normal=max(noise.anomaly_as_normal, LEAST_MISSED)).rates(labels)
 
 
 def _reviewed(ensemble: Ensemble, data: LabelledGraph, logits: Tensor) -> Split:

@@ -7,42 +7,38 @@ import torch
 from scipy.optimize import minimize
 from torch import Tensor
 
-from nrgl_lightning.labels.decision import Calibration, with_floor
+from nrgl_lightning.labels.decision import Calibration, between_ends
 from nrgl_lightning.labels.noise import LEAST_LOG_LIKELIHOOD, FlipRates
 
 SLOPE_PRIOR = 1.0  # the weight of a prior for a slope of 1, which matters only where labels are few
 LOG_SLOPE_BOUNDS = (-5, 5)
 INTERCEPT_BOUNDS = (-60, 60)
-MAX_FLOOR = 0.9
-START_FLOOR = 0.25  # as a share of the rate of anomaly labels
+MAX_END = 0.9  # of the floor and of the shortfall
+START_END = 0.25  # the shortfall, and the floor as a share of the rate of anomaly labels
 STEPS_PER_LOGIT = 64  # far finer than any calibration can tell apart
 STEPS_PER_RATE = 32  # rows whose flip rates are this close share their mean
 
 
 def calibrate(logits: Tensor, targets: Tensor, rates: FlipRates) -> Calibration:
-    """Maximise the likelihood of `targets` [n], which were flipped at `rates`.
-
-    False alarms explain the anomaly labels on normal-looking rows, so with them there is no floor.
-    """
-    has_floor = not bool(rates.normal_as_anomaly.any())
+    """Maximise the likelihood of `targets` [n], which were flipped at `rates`."""
     with torch.inference_mode(False), torch.enable_grad():  # Lightning validates without gradients
         logits, targets, rates, counts = _grouped(logits, targets, rates)
         num_anomalies = max(float(counts @ targets), 1)
 
         def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
             parameters = torch.tensor(point, requires_grad=True)
-            log_slope, intercept, root_floor = parameters
-            log_odds = with_floor(log_slope.exp() * logits + intercept, root_floor**2 * has_floor)
+            log_slope, intercept, root_floor, root_shortfall = parameters
+            log_odds = between_ends(log_slope.exp() * logits + intercept, root_floor**2, root_shortfall**2)
             anomaly = rates.log_likelihood(log_odds, torch.ones_like(targets)).clamp(min=LEAST_LOG_LIKELIHOOD)
             normal = rates.log_likelihood(log_odds, torch.zeros_like(targets)).clamp(min=LEAST_LOG_LIKELIHOOD)
             log_likelihood = counts @ torch.lerp(normal, anomaly, targets)
             total = (SLOPE_PRIOR * log_slope**2 - log_likelihood) / num_anomalies
             return total.item(), torch.autograd.grad(total, parameters)[0].numpy()
 
-        start = [0, 0, math.sqrt(START_FLOOR * num_anomalies / float(counts.sum()))]
-        bounds = [LOG_SLOPE_BOUNDS, INTERCEPT_BOUNDS, (0, math.sqrt(MAX_FLOOR))]
-        log_slope, intercept, root_floor = minimize(loss, start, jac=True, bounds=bounds).x.tolist()
-    return Calibration(math.exp(log_slope), intercept, root_floor**2 * has_floor)
+        start = [0, 0, math.sqrt(START_END * num_anomalies / float(counts.sum())), math.sqrt(START_END)]
+        bounds = [LOG_SLOPE_BOUNDS, INTERCEPT_BOUNDS, *[(0, math.sqrt(MAX_END))] * 2]
+        log_slope, intercept, root_floor, root_shortfall = minimize(loss, start, jac=True, bounds=bounds).x.tolist()
+    return Calibration(math.exp(log_slope), intercept, root_floor**2, root_shortfall**2)
 
 
 def _grouped(logits: Tensor, targets: Tensor, rates: FlipRates) -> tuple[Tensor, Tensor, FlipRates, Tensor]:

@@ -1,112 +1,161 @@
-"""How the share of anomaly labels falls from the top of a ranking to its bottom.
+"""What a ranking tells of the two flip rates, from the share of anomaly labels at each rank.
 
-The curve is q(rank) = floor + (top − floor) × p(rank). The shape p is the chance of being a visible anomaly, if the
-scores of those and of all other rows are two normal distributions, up to any rising transform. So the fit depends on
-the ranking alone, and not on how a model scales its logits.
+    P(anomaly label | rank) = floor × (1 − p(rank)) + (1 − shortfall) × p(rank)
+
+The shape p rises from 0 to 1. False alarms raise the floor, and so do anomalies that the columns do not show. Missed
+anomalies raise the shortfall, and so do normal rows that look risky. So each end is an upper limit of one flip rate.
+
+`limits` hold for any shape. To fit the ends themselves, p is the chance of being a visible anomaly if the scores of
+those and of all other rows are two normal distributions, up to any rising transform.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import entr, expit, logit, ndtr
+from scipy.special import betaincinv, expit, logit, ndtr, softmax
 
-TOPS = np.linspace(1, 0.06, 48)  # the values of `top` that are tried, 0.02 apart
+# The grid of curves.
+SHORTFALLS = np.sin(np.linspace(0, 1.45, 45)) ** 2  # evenly spaced in standard errors
 SEPARATIONS = np.array([0.3, 0.6, 0.9, 1.2, 1.5, 1.9, 2.3, 2.8, 3.4, 4.2, 5.5, 8])  # in standard deviations
-NUM_SHARES = 40  # the visible shares that are tried, before the search narrows to the likely ones
-LARGEST_SHARE = 0.9
-BIN_GROWTH = 1.4  # bins are narrow at the top, where rare anomalies are
+NUM_SHARES = 40  # of visible anomalies among all rows
+BIN_GROWTH = 1.4  # bins are narrow at the end of the ranking, where rare anomalies are
 EVEN_BINS = 12
-UNLIKELY = 30.0  # a shape that falls this far behind the best in log-likelihood is not looked at closer
-FLOOR_STEPS = 3  # of Fisher scoring, from a start that is already close
+FISHER_STEPS = 4
+IGNORED = 30.0  # a shape this far behind the best in log-likelihood cannot matter
 LEAST_RATE = 1e-7  # keeps the logarithms finite
 
-# No real ranking follows the shape exactly. So more labels of the rarer kind than this count only as this many.
-MOST_EVIDENCE = 2000
+# What counts as evidence.
+LIMIT_LEVEL = 0.995  # of each limit. The least of a ranking's limits then holds about 95 times in 100
+EVIDENCE = 3.0  # a clear difference in log-likelihood
+MOST_LABELS = 2000  # no real ranking has exactly the shape, so more labels of the rarer kind count as this many
+PURE = 0.03  # a model's own mistakes can leave this share of contrary labels at an end
 
 
 @dataclass(frozen=True)
-class CurveFits:
-    """Many curves, each with the floor that suits it best. All arrays have one value per curve."""
+class Ends:
+    """The fitted ends of a ranking.
 
-    log_likelihood: np.ndarray  # less that of a flat curve
-    top: np.ndarray  # the share of anomaly labels among sure anomalies
-    floor: np.ndarray  # and among the rows that look normal
-    floor_error: np.ndarray  # its standard error
-    separation: np.ndarray  # between the visible anomalies and the other rows, in standard deviations
+    Args:
+        rates: The expected floor and shortfall.
+        common: The likeliest rate of both, if they are equal.
+        least: The least that the purer end could be.
+        like_flips: Whether both ends are clearly and equally impure, as under random flips.
+    """
 
-    def within(self, margin: float) -> "CurveFits":
-        """The curves whose log-likelihood is within `margin` of the best."""
-        kept = self.log_likelihood > self.log_likelihood.max() - margin
-        return CurveFits(**{name: values[kept] for name, values in vars(self).items()})
-
-
-def fit_curves(logits: np.ndarray, labels: np.ndarray) -> CurveFits:
-    """Fit curves over a grid of visible shares, separations and tops to `labels` [n], ranked by `logits` [n]."""
-    edges = _bin_edges(len(labels))
-    positives = np.diff(_positives_above(logits, labels, edges))
-    rarer = min(labels.sum(), len(labels) - labels.sum())
-    weight = min(1.0, MOST_EVIDENCE / max(rarer, 1))
-    counts = (weight * positives, weight * np.diff(edges))
-
-    log_odds = np.linspace(logit(1 / (len(labels) + 2)), logit(LARGEST_SHARE), NUM_SHARES)
-    coarse = _fit(_shapes(expit(log_odds), edges), TOPS[::4], *counts)
-    by_share = coarse.log_likelihood.reshape(NUM_SHARES, -1).max(1)
-    likely = np.flatnonzero(by_share > by_share.max() - UNLIKELY)
-    first = log_odds[max(likely[0] - 1, 0)]
-    last = log_odds[min(likely[-1] + 1, NUM_SHARES - 1)]
-    return _fit(_shapes(expit(np.linspace(first, last, NUM_SHARES)), edges), TOPS, *counts)
+    rates: tuple[float, float]
+    common: float
+    least: float
+    like_flips: bool
 
 
-def _bin_edges(num_rows: int) -> np.ndarray:
-    """Ranks from 0 to `num_rows`: growing steps from the top, then even ones."""
-    edges = [0]
-    while edges[-1] < num_rows:
-        growing = edges[-1] * (BIN_GROWTH - 1)
-        step = max(min(growing, num_rows / EVEN_BINS), 3)
-        edges.append(min(edges[-1] + int(step), num_rows))
-    return np.array(edges)
+@dataclass(frozen=True)
+class Ranking:
+    """0/1 `labels` [n], ranked by held-out `logits` [n]. Rows with equal logits share their labels evenly.
 
+    Example:
+        >>> ranking = Ranking(np.arange(2000), np.tile([0, 0, 0, 0, 1], 400) ^ (np.arange(2000) >= 1000))
+        >>> ranking.limits().round(2).tolist(), ranking.ends().like_flips
+        ([0.24, 0.24], True)
+    """
 
-def _positives_above(logits: np.ndarray, labels: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """The number of anomaly labels above each of `ranks`. Rows with equal logits share their labels evenly."""
-    _, group, size = np.unique(-logits, return_inverse=True, return_counts=True)
-    rows_so_far = np.append(0, size.cumsum())
-    positives_so_far = np.append(0, np.bincount(group, labels).cumsum())
-    return np.interp(ranks, rows_so_far, positives_so_far)
+    logits: np.ndarray
+    labels: np.ndarray
 
+    def limits(self) -> np.ndarray:
+        """The most false alarms and the most missed anomalies that the labels allow, as shares of each class.
 
-def _shapes(shares: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """The mean of p in each bin, for each visible share and separation: [shares × separations, bins]."""
-    cuts = np.linspace(SEPARATIONS[-1] + 6, -6, 400)
-    ranks = edges / edges[-1]
-    others_above = ndtr(-cuts)
-    anomalies_above = ndtr(SEPARATIONS[:, None] - cuts)
-    found = [
-        np.interp(ranks, share * above + (1 - share) * others_above, share * above)
-        for share in shares
-        for above in anomalies_above
-    ]
-    return (np.diff(found) / np.diff(ranks)).clip(0, 1)
+        No flip rate exceeds the share of contrary labels in any group of rows. So each limit is the least upper
+        confidence limit (Clopper and Pearson's) among the groups that reach to its end of the ranking.
+        """
+        sizes = self._edges[1:]
+        at_bottom = self.labels.sum() - self._anomalies_above(len(self.labels) - sizes)
+        contrary = np.stack([at_bottom, sizes - self._anomalies_above(sizes)])
+        return betaincinv(contrary + 1, np.maximum(sizes - contrary, LEAST_RATE), LIMIT_LEVEL).min(1)
 
+    def ends(self) -> Ends:
+        """Fit the curve, over a grid of shapes and shortfalls."""
+        shapes = self._likely_shapes()
+        floors, log_likelihood = self._fit_floors(shapes, SHORTFALLS)
+        weights = softmax(log_likelihood)
+        purer = np.minimum(floors, SHORTFALLS)
+        common, if_equal = self._fit(shapes, 1 - 2 * shapes, 0.5)
+        is_equal = if_equal.max() > log_likelihood.max() - EVIDENCE
+        is_impure = if_equal.max() > log_likelihood[purer <= PURE].max() + EVIDENCE
+        likely = log_likelihood > log_likelihood.max() - EVIDENCE
+        floor_error = np.sqrt(floors * (1 - floors) / self._bins[1].sum())
+        return Ends(
+            rates=(float((weights * floors).sum()), float((weights * SHORTFALLS).sum())),
+            common=float(common[if_equal.argmax()]),
+            least=float(np.minimum(floors - np.sqrt(2 * EVIDENCE) * floor_error, SHORTFALLS)[likely].min()),
+            like_flips=bool(is_equal and is_impure),
+        )
 
-def _fit(shapes: np.ndarray, tops: np.ndarray, positives: np.ndarray, sizes: np.ndarray) -> CurveFits:
-    """The best floor for each of `shapes` [S, bins] and `tops` [T]. The results are flat, from [S, T]."""
-    label_rate = positives.sum() / sizes.sum()
-    rest = (1 - shapes)[:, None]
-    visible = tops[:, None] * shapes[:, None]
-    floor = (positives.sum() - visible @ sizes) / (rest @ sizes)
-    bottom_rate = positives[-1] / sizes[-1]
-    floor = np.maximum(floor, bottom_rate / 2)  # from 0, the steps would be too short
-    for _ in range(FLOOR_STEPS):
-        floor = floor.clip(LEAST_RATE, tops)
-        rate = (visible + floor[..., None] * rest).clip(LEAST_RATE, 1 - LEAST_RATE)
-        scaled = rest / (rate * (1 - rate))
-        information = (scaled * rest) @ sizes
-        floor = floor + (scaled @ positives - (scaled * rate) @ sizes) / information
-    floor = floor.clip(0, tops)
-    rate = (visible + floor[..., None] * rest).clip(LEAST_RATE, 1 - LEAST_RATE)
-    log_likelihood = np.log(rate) @ positives + np.log1p(-rate) @ (sizes - positives)
-    log_likelihood += sizes.sum() * (entr(label_rate) + entr(1 - label_rate))
-    separation = np.resize(SEPARATIONS, len(shapes))
-    per_curve = np.broadcast_arrays(log_likelihood, tops, floor, information**-0.5, separation[:, None])
-    return CurveFits(*(values.ravel() for values in per_curve))
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        """Ranks from 0 to n: growing steps, and then even ones."""
+        count = len(self.labels)
+        edges = [0]
+        while edges[-1] < count:
+            step = max(min(edges[-1] * (BIN_GROWTH - 1), count / EVEN_BINS), 3)
+            edges.append(min(edges[-1] + int(step), count))
+        return np.array(edges)
+
+    @cached_property
+    def _running_totals(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and the anomaly labels down to each distinct logit."""
+        _, group, size = np.unique(-self.logits, return_inverse=True, return_counts=True)
+        return np.append(0, size.cumsum()), np.append(0, np.bincount(group, self.labels).cumsum())
+
+    def _anomalies_above(self, ranks: np.ndarray) -> np.ndarray:
+        return np.interp(ranks, *self._running_totals)
+
+    @cached_property
+    def _bins(self) -> tuple[np.ndarray, np.ndarray]:
+        """The anomaly labels and the rows between the edges, scaled down to MOST_LABELS."""
+        rarer = min(self.labels.sum(), len(self.labels) - self.labels.sum())
+        weight = min(1.0, MOST_LABELS / max(rarer, 1))
+        return weight * np.diff(self._anomalies_above(self._edges)), weight * np.diff(self._edges)
+
+    def _likely_shapes(self) -> np.ndarray:
+        """The shapes [shapes, bins] that could fit, from a wide search over the share of anomalies and a narrow one."""
+        wide = np.linspace(logit(1 / (len(self.labels) + 2)), logit(0.9), NUM_SHARES)
+        fits = self._fit_floors(self._shapes(wide), SHORTFALLS[::5])[1].max((1, 2))
+        first, last = np.flatnonzero(fits > fits.max() - IGNORED)[[0, -1]]
+        shapes = self._shapes(np.linspace(wide[max(first - 1, 0)], wide[min(last + 1, NUM_SHARES - 1)], NUM_SHARES))
+        fits = self._fit_floors(shapes, SHORTFALLS[::5])[1].max(2)
+        return shapes[fits > fits.max() - IGNORED]
+
+    def _shapes(self, log_odds: np.ndarray) -> np.ndarray:
+        """The mean of p in each bin, for visible anomalies at each of these `log_odds`: [shares, separations, bins]."""
+        ranks = self._edges / self._edges[-1]
+        cuts = np.linspace(SEPARATIONS[-1] + 6, -6, 400)
+        others_above = ndtr(-cuts)
+        anomalies_above = ndtr(SEPARATIONS[:, None] - cuts)
+        found = [
+            [np.interp(ranks, share * above + (1 - share) * others_above, share * above) for above in anomalies_above]
+            for share in expit(log_odds)
+        ]
+        return (np.diff(found) / np.diff(ranks)).clip(0, 1)
+
+    def _fit_floors(self, shapes: np.ndarray, shortfalls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The best floor and its log-likelihood, for `shapes` [..., bins] and `shortfalls`: both [..., shortfalls]."""
+        shapes = shapes[..., None, :]
+        return self._fit((1 - shortfalls[:, None]) * shapes, 1 - shapes, 1 - shortfalls)
+
+    def _fit(self, base: np.ndarray, slope: np.ndarray, limit: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """For the curves `base` + t × `slope` [..., bins]: the best t up to `limit`, and its log-likelihood."""
+        anomalies, sizes = self._bins
+        at_bottom = (anomalies[-2:].sum() + 1) / (sizes[-2:].sum() + 2)
+        best = np.broadcast_to(np.minimum(at_bottom, limit), base.shape[:-1])
+
+        def curve() -> np.ndarray:
+            return (base + best[..., None] * slope).clip(LEAST_RATE, 1 - LEAST_RATE)
+
+        for _ in range(FISHER_STEPS):
+            rate = curve()
+            scaled = slope / (rate * (1 - rate))
+            step = (scaled @ anomalies - (scaled * rate) @ sizes) / ((scaled * slope) @ sizes + 1)
+            best = np.clip(best + step, best / 10, limit)  # from 0, the later steps would be too short
+        rate = curve()
+        return best, np.log(rate) @ anomalies + np.log1p(-rate) @ (sizes - anomalies)

@@ -6,30 +6,29 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from nrgl_lightning.labels.estimates import SHARES, Estimate, NoiseEstimate
 
-LEAST_FLOOR = 1e-300  # as good as 0, with a finite logarithm
+LEAST_END = 1e-300  # as good as 0, with a finite logarithm
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """P(anomaly) = floor + (1 − floor) × σ(slope × logit + intercept).
+    """score = floor + (1 − floor) × (1 − shortfall) × σ(slope × logit + intercept).
 
-    The floor is the share of anomalies among the rows that look normal.
+    The floor is the score of the rows that look normal. The shortfall keeps that of the riskiest rows below 1.
     """
 
     slope: float = 1.0
     intercept: float = 0.0
     floor: float = 0.0
-
-    def visible(self, logits: Tensor) -> Tensor:
-        """The log-odds that each node is an anomaly of the kind that the model can see."""
-        return self.slope * logits.double() + self.intercept
+    shortfall: float = 0.0
 
     def log_odds(self, logits: Tensor) -> Tensor:
-        """The log-odds that each node truly is an anomaly."""
-        return with_floor(self.visible(logits), torch.tensor(self.floor, dtype=torch.float64))
+        """The log-odds of each score."""
+        floor, shortfall = torch.tensor([self.floor, self.shortfall], dtype=torch.float64)
+        return between_ends(self.slope * logits.double() + self.intercept, floor, shortfall)
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Decision:
     Args:
         epoch: That epoch, from 0.
         weights: Each member's share of the blended logit.
-        calibration: From the blended logit to the probability of the true class.
+        calibration: From the blended logit to a score.
         calibrates: Whether scores are calibrated. If not, the calibration serves only the audit.
         threshold: The score from which a node is flagged.
         noise: How many labels are wrong.
@@ -60,6 +59,11 @@ class Decision:
         parts = {"calibration": Calibration(**plain["calibration"]), "noise": NoiseEstimate.from_dict(plain["noise"])}
         alerts = {name: Estimate(**estimate) for name, estimate in plain["alerts"].items()}
         return cls(**{**plain, **parts, "alerts": alerts})
+
+    @property
+    def corrected_for_noise(self) -> bool:
+        """Whether a score is the probability of the true class. If not, it is that of the label."""
+        return self.calibrates and self.noise.basis is not None
 
     def estimates(self) -> dict[str, Estimate]:
         """The flip rates, the prevalence, and any true precision and recall."""
@@ -89,6 +93,9 @@ def blend(by_member: Mapping[str, Tensor], weights: Mapping[str, float]) -> Tens
     return torch.stack([weights[name] * values.double() for name, values in by_member.items()]).sum(0)
 
 
-def with_floor(log_odds: Tensor, floor: Tensor) -> Tensor:
-    """The log-odds of floor + (1 − floor) × σ(`log_odds`)."""
-    return torch.logaddexp(floor.clamp(min=LEAST_FLOOR).log(), log_odds) - (-floor).log1p()
+def between_ends(log_odds: Tensor, floor: Tensor, shortfall: Tensor) -> Tensor:
+    """The log-odds of floor + (1 − floor) × (1 − shortfall) × σ(`log_odds`)."""
+    top = (-(1 - floor) * shortfall).log1p()
+    anomaly = torch.logaddexp(floor.clamp(min=LEAST_END).log(), top + log_odds)
+    normal = (-floor).log1p() - logsigmoid(-log_odds - shortfall.clamp(min=LEAST_END).log())
+    return anomaly - normal

@@ -23,6 +23,7 @@ from nrgl_lightning.io.reviews import read_reviews
 from nrgl_lightning.labels import backtest
 from nrgl_lightning.labels.copies import copy_groups
 from nrgl_lightning.labels.corruption import NoiseKind, corrupt
+from nrgl_lightning.labels.estimates import INJECTED, KnownErrors
 from nrgl_lightning.labels.folds import Folds, periods
 from nrgl_lightning.utils.seeding import stream
 
@@ -165,6 +166,25 @@ class LabelledGraph(SourceOptions):
         if SAME_ROWS * np.nansum(1 / reviews.chances) >= len(self.known):
             return reviews
         return replace(reviews, chances=np.full(len(reviews), np.nan))
+
+    @property
+    def has_answered_queue(self) -> bool:
+        """Whether any answer for `known` was drawn by a queue. Those that were picked by hand are only labels."""
+        return bool(self.all_reviews.among(self.known.nodes.numpy()).drawn.any())
+
+    def known_errors(self, false_alarms: bool | None, missed: bool | None) -> KnownErrors:
+        """What the user says of the wrong labels and, where nothing is said, what the data's options imply.
+
+        Injected noise tells its kind, and never its rate. Frauds that are given alone count as confirmed.
+        """
+        is_injected = self.noise_rate > 0
+        both_ways = is_injected and self.noise_kind in TWO_WAY_NOISE
+        if false_alarms is None and (both_ways or self.graph.confirmed_only):
+            false_alarms = both_ways
+        if not is_injected:
+            return KnownErrors(false_alarms, missed)
+        missed = missed is not False
+        return KnownErrors(false_alarms, missed, both_ways and missed and bool(false_alarms), INJECTED)
 
     @property
     def details_fingerprint(self) -> str:

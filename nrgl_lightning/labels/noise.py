@@ -10,14 +10,12 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from nrgl_lightning.data.splits import Split
+from nrgl_lightning.labels.curve import Ranking
+from nrgl_lightning.labels.estimates import LEAST_KEPT
 
 # The rates that training uses. A loss that expected more flips than this would let the scores saturate.
 MAX_TRAINING_RATE = 0.45
-SURELY_NORMAL = 0.3  # the share of the nodes, from the bottom of the ranking
-SURELY_ANOMALOUS = (0.03, 0.01, 0.003, 0.001, 0.0003)  # shares from the top: the rarer the anomalies, the smaller
-PURER_BY = 0.1  # how much purer a smaller share must be, beyond chance, to make up for its fewer labels
 MATURE = 0.9  # a row whose report would have come with this chance tells the class rates
-LEAST_KEPT = 1e-4  # of 1 − both rates, so that its logarithm is finite
 LEAST_LOG_LIKELIHOOD = math.log(1e-6)  # so that no single label can decide a fit
 
 
@@ -93,24 +91,15 @@ class NoiseModel:
 
     @classmethod
     def fit(cls, logits: Tensor, labels: Split) -> Self:
-        """The share of contrary labels among the nodes whose class the out-of-fold `logits` [n] are surest of.
+        """The rates to train with: the most that the labels allow, given their out-of-fold `logits` [n].
 
-        These rates steer training. They count every label that the model cannot explain, so they are no estimate
-        of how many labels are wrong: `estimate_noise` gives that.
+        A loss that expects too many wrong labels ranks better than one that expects too few.
         """
         telling = is_mature(labels) & ~labels.verified
         if not telling.any():
             return cls()
-        logits = logits[telling]
-        given = labels.labels[telling]
-        false_alarm = _contrary_share(_lowest(logits, given, SURELY_NORMAL))
-        missed = 1.0
-        for index, share in enumerate(SURELY_ANOMALOUS):
-            contrary = _lowest(-logits, 1 - given, share)
-            chance = 1 / math.sqrt(len(contrary))  # two standard errors, at most
-            if index == 0 or _contrary_share(contrary) + chance + PURER_BY < missed:
-                missed = _contrary_share(contrary)
-        return cls(min(false_alarm, MAX_TRAINING_RATE), min(missed, MAX_TRAINING_RATE))
+        limits = Ranking(logits[telling].numpy(), labels.labels[telling].numpy()).limits()
+        return cls(*limits.clip(max=MAX_TRAINING_RATE).tolist())
 
     def rates(self, labels: Split) -> FlipRates:
         """The float64 rates [n] of `labels.targets`.
@@ -128,14 +117,3 @@ def is_mature(labels: Split) -> Tensor:
     if labels.maturity is None:
         return torch.ones(len(labels), dtype=torch.bool)
     return labels.maturity >= labels.maturity.median().clamp(max=MATURE)
-
-
-def _lowest(ranking: Tensor, values: Tensor, share: float) -> Tensor:
-    """The `values` of the `share` of the nodes that are lowest in `ranking`, with any ties."""
-    cut = ranking.kthvalue(math.ceil(share * len(ranking))).values
-    return values[ranking <= cut]
-
-
-def _contrary_share(contrary: Tensor) -> float:
-    """The share of ones, shrunk a little towards 0."""
-    return float(contrary.sum()) / (len(contrary) + 2)

@@ -17,7 +17,7 @@ from scipy.special import ndtri
 
 from nrgl_lightning.data.graph import ANOMALY
 from nrgl_lightning.data.reviews import Reviews
-from nrgl_lightning.labels.estimates import Estimate, NoiseEstimate
+from nrgl_lightning.labels.estimates import REVIEWED, Estimate, NoiseEstimate
 from nrgl_lightning.labels.queue import queue_shares
 
 TAIL = 0.05  # on either side of a 90% range
@@ -62,7 +62,7 @@ def noise_ranges(given: np.ndarray, reviews: Reviews) -> NoiseEstimate | None:
         normal_as_anomaly=_share(false_alarms, cleared),
         anomaly_as_normal=_share(missed, caught),
         prevalence=_share(frauds, frauds.rest_of(len(given))),
-        doubt=float(false_alarms.value > 0),
+        basis=REVIEWED,
     )
 
 

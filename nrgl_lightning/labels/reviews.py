@@ -76,7 +76,6 @@ class Truth:
     """What `fit_truth` finds."""
 
     posterior: np.ndarray  # [n] the probability of fraud: a soft target. A reviewed row has its answer
-    rates: NoiseModel  # of the given labels, averaged over each true class
     noise: ReviewedNoise
 
 
@@ -110,7 +109,7 @@ def fit_truth(
     posterior = _posterior(log_odds, given)
     posterior[reviews.nodes] = reviews.answers
     noise = _restated(inputs, design[: len(sample), num_leading:], log_odds[sample])
-    return Truth(posterior, class_rates(posterior, given), noise)
+    return Truth(posterior, noise)
 
 
 def sample_by_label(given: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from torch import Tensor
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.labels.calibration import calibrate
 from nrgl_lightning.labels.decision import Calibration, blend
-from nrgl_lightning.labels.estimates import NoiseEstimate, estimate_noise
+from nrgl_lightning.labels.estimates import KnownErrors, NoiseEstimate, estimate_noise
 from nrgl_lightning.labels.noise import LEAST_LOG_LIKELIHOOD, NoiseModel, is_mature
 
 BLEND_STEPS = 20  # the weights that are tried are twentieths
@@ -33,17 +33,18 @@ class Predictions:
         each = noise.rates(self.labels).log_likelihood(self.logits.double(), self.labels.targets)
         return float(each.clamp(min=LEAST_LOG_LIKELIHOOD).sum())
 
-    def calibrated_log_likelihood(self, noise: NoiseModel) -> float:
-        """The same once the logits are calibrated, so that a model is not marked down for being too bold."""
-        return Predictions(self.calibrate(noise).log_odds(self.logits), self.labels).log_likelihood(noise)
+    def calibrated_log_likelihood(self) -> float:
+        """The log-probability of all labels once the logits are calibrated to them, so that only the ranking counts."""
+        as_given = NoiseModel()
+        return Predictions(self.calibrate(as_given).log_odds(self.logits), self.labels).log_likelihood(as_given)
 
-    def estimate_noise(self, false_alarms: bool | None, copy_groups: Tensor | None = None) -> NoiseEstimate:
+    def estimate_noise(self, known: KnownErrors, copy_groups: Tensor | None = None) -> NoiseEstimate:
         """How many labels are wrong, of those whose reports have had time to come. Copies of a row count once."""
         mature = is_mature(self.labels)
         if copy_groups is not None:
             mature &= copy_groups[self.labels.nodes] == self.labels.nodes
         labels = self.labels.take(mature)
-        return estimate_noise(self.logits[mature].numpy(), labels.labels.numpy(), labels.verified.numpy(), false_alarms)
+        return estimate_noise(self.logits[mature].numpy(), labels.labels.numpy(), labels.verified.numpy(), known)
 
     def calibrate(self, noise: NoiseModel) -> Calibration:
         """The calibration under which the labels are likeliest."""

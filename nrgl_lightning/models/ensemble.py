@@ -17,7 +17,6 @@ from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
 from nrgl_lightning.io.options import NOT_INHERITED, SourceOptions
 from nrgl_lightning.labels.backtest import lacks_reports
 from nrgl_lightning.labels.decision import Decision, blend
-from nrgl_lightning.labels.estimates import NoiseEstimate
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.noise import NoiseModel
@@ -89,6 +88,11 @@ class Ensemble:
         return self.fitted
 
     @property
+    def corrected_for_noise(self) -> bool:
+        """True if a score is the probability of the true class. False if it is that of the label that a row gets."""
+        return self.decision.corrected_for_noise
+
+    @property
     def threshold(self) -> float:
         """Nodes that score this or more are flagged. It can be set."""
         return self.decision.threshold if self.fixed_threshold is None else self.fixed_threshold
@@ -98,8 +102,9 @@ class Ensemble:
         self.fixed_threshold = checked_threshold(value)
 
     def score(self, source: Any, edges: Any = None, history: Any = None) -> Tensor:
-        """Each node's probability of being an anomaly, as float64 in the source's row order.
+        """Each node's probability of the anomaly label or, if `corrected_for_noise`, of truly being an anomaly.
 
+        Scores are float64, in the source's row order.
         The arguments are as for `GraphDataModule`. No labels are needed. Rows of `history` get no score.
         """
         return self.predict(self.read(source, edges, history), history is not None)
@@ -176,12 +181,6 @@ class Ensemble:
         weights = self.decision.weights
         by_member = {name: self.members[name].contributions(transformed, nodes, typical) for name in weights}
         return self.decision.slope * blend(by_member, weights)
-
-    def estimated_noise(self, estimate: NoiseEstimate) -> NoiseModel:
-        """The noise model at the best guess of both class rates. Reviews know better than the labels alone."""
-        if self.reviews:
-            return self.noise_model(**asdict(self.reviews.class_rates))
-        return self.noise_model(estimate.normal_as_anomaly.value, estimate.anomaly_as_normal.value)
 
     def folds(self, data: LabelledGraph, whole_validation: bool = True) -> Folds:
         """The folds that the members share on the training data."""

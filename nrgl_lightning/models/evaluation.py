@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.labels.decision import Decision, blend
+from nrgl_lightning.labels.estimates import KnownErrors, NoiseEstimate
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.noise import NoiseModel
-from nrgl_lightning.labels.ranges import alert_ranges, noise_ranges
+from nrgl_lightning.labels.ranges import alert_ranges
 from nrgl_lightning.labels.selection import Predictions, blend_weights
 from nrgl_lightning.metrics import auroc, best_threshold, detection_metrics, macro_f1
 from nrgl_lightning.models.ensemble import NETWORK, Ensemble
@@ -43,7 +44,7 @@ class EpochEvaluation:
 class Evaluator:
     """Evaluates a network on the folds of one run.
 
-    With `noise_correction`, an epoch's score is the calibrated out-of-fold log-likelihood that allows for noise, and
+    With `noise_correction`, an epoch's score is the log-likelihood of its calibrated out-of-fold logits, and
     the threshold has the best macro-F1 that the calibrated scores expect, so it needs no clean labels. Without, as in
     the paper, they are the validation AUROC and the threshold with the best validation macro-F1.
 
@@ -53,7 +54,8 @@ class Evaluator:
         folds: Its labels.
         other_logits: The out-of-fold logits of each member but the network.
         noise_correction: See above.
-        false_alarms: Whether some anomaly labels are wrong, if that is known.
+        known_errors: Which kinds of wrong label are known to exist.
+        reviewed: The noise as an answered queue shows it, if there is one.
         ranks: The processes that share the pass.
     """
 
@@ -62,7 +64,8 @@ class Evaluator:
     folds: Folds
     other_logits: Mapping[str, Tensor]
     noise_correction: bool
-    false_alarms: bool | None
+    known_errors: KnownErrors
+    reviewed: NoiseEstimate | None
     ranks: ProcessGroup
 
     def evaluate(self, network: Network, epoch: int) -> EpochEvaluation:
@@ -77,7 +80,7 @@ class Evaluator:
         noise = None
         if self.noise_correction:
             noise = self._fit_noise(own[: len(folds.fit_split)] if folds.count > 1 else own[folds.val_rows])
-            val_score = own[folds.selection_rows].calibrated_log_likelihood(self._fit_noise(own[folds.unseen_rows]))
+            val_score = own[folds.selection_rows].calibrated_log_likelihood()
         else:
             val_score = auroc(own.logits[folds.val_rows].double().sigmoid(), folds.val.labels)
         decision, blended = self._decide(own.logits, epoch)
@@ -115,11 +118,8 @@ class Evaluator:
         blended = blend(by_member, weights)
 
         predictions = Predictions(blended, folds.known)[folds.unseen_rows if self.noise_correction else slice(None)]
-        given = folds.known.labels.numpy()
-        reviews = self.data.known_reviews
-        false_alarms = False if self.false_alarms is None and self.data.graph.confirmed_only else self.false_alarms
-        estimate = noise_ranges(given, reviews) or predictions.estimate_noise(false_alarms, self.data.copy_groups)
-        noise = self.ensemble.estimated_noise(estimate)
+        estimate = self.reviewed or predictions.estimate_noise(self.known_errors, self.data.copy_groups)
+        noise = self.ensemble.noise_model(*estimate.guesses)
         decision = Decision(epoch, weights, predictions.calibrate(noise), self.noise_correction, noise=estimate)
         if self.noise_correction:
             anomaly = decision.probability(predictions.logits)
@@ -127,6 +127,7 @@ class Evaluator:
         else:
             threshold = best_threshold(decision.probability(blended[folds.val_rows]), folds.val.labels)
         scores = decision.probability(blended)
-        ranges = alert_ranges((scores >= threshold).numpy(), given, reviews) if folds.count > 1 else None
+        flagged = (scores >= threshold).numpy()
+        ranges = alert_ranges(flagged, folds.known.labels.numpy(), self.data.known_reviews) if folds.count > 1 else None
         alerts = dict(zip(("precision", "recall"), ranges or (), strict=False))
         return replace(decision, threshold=threshold, alerts=alerts), blended

@@ -99,7 +99,7 @@ def _decision(selection: dict[str, Any], calibrates: bool) -> dict[str, Any] | N
         calibration=Calibration(calibration["slope"], calibration["intercept"]),
         calibrates=calibrates,
         threshold=selection["threshold"],
-        noise=NoiseEstimate(prevalence=Estimate(selection["prevalence"]), doubt=1.0, **rates),
+        noise=NoiseEstimate(prevalence=Estimate(selection["prevalence"]), **rates),
     )
     return asdict(decision)
 

@@ -13,23 +13,21 @@ from nrgl_lightning.features.numeric import feature_of_columns, numeric_matrix
 from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.dependence import Dependence
 from nrgl_lightning.labels.folds import Folds
-from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.labels.reviews import ReviewedNoise
 
 
 @dataclass(frozen=True)
 class ReviewFindings:
-    """
+    """What an answered queue showed.
+
     Args:
         count: How many reviews were learned from.
         dependence: Whether errors depend on the features. None if the reviews could not test that.
-        class_rates: The two flip rates, each over its whole class.
         by_features: Each row's rates, if those corrected the labels.
     """
 
     count: int
     dependence: Dependence | None
-    class_rates: NoiseModel
     by_features: ReviewedNoise | None
 
     def state(self) -> dict[str, Any]:
@@ -41,7 +39,7 @@ class ReviewFindings:
         """The inverse of `state`."""
         dependence = state["dependence"] and Dependence(**state["dependence"])
         by_features = state["by_features"] and ReviewedNoise.from_state(state["by_features"])
-        return cls(state["count"], dependence, NoiseModel(**state["class_rates"]), by_features)
+        return cls(state["count"], dependence, by_features)
 
 
 def noise_inputs(pipeline: FeaturePipeline, folds: Folds) -> tuple[np.ndarray, list[str]]:

@@ -1,14 +1,19 @@
 """Correcting all labels by the few that were re-checked."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
+import numpy as np
 import torch
 
+from nrgl_lightning.data.reviews import Reviews
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.dependence import noise_dependence
+from nrgl_lightning.labels.estimates import REVIEWED, SHARES, Estimate, KnownErrors, NoiseEstimate
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.noise import NoiseModel, is_mature
+from nrgl_lightning.labels.ranges import noise_ranges
 from nrgl_lightning.labels.reviews import class_rates, fit_truth
 from nrgl_lightning.labels.selection import Predictions
 from nrgl_lightning.models.boosting import fit_boosted_trees
@@ -20,8 +25,10 @@ PILOT_FOLDS = 5
 CORRECTION_LEVEL = 0.2
 
 
-def learn_from_reviews(pipeline: FeaturePipeline, data: LabelledGraph, folds: Folds) -> tuple[Folds, ReviewFindings]:
-    """The folds with corrected targets, and what the reviews show.
+def learn_from_reviews(
+    pipeline: FeaturePipeline, data: LabelledGraph, folds: Folds, errors: KnownErrors
+) -> tuple[Folds, ReviewFindings, NoiseEstimate]:
+    """The folds with corrected targets, what an answered queue shows, and how many labels it says are wrong.
 
     A pilot learns the given labels as they are. The reviews then tell how the truth differs from them. Unless they
     suggest that this depends on the features, only the reviewed rows change, and each class keeps its one rate.
@@ -34,14 +41,23 @@ def learn_from_reviews(pipeline: FeaturePipeline, data: LabelledGraph, folds: Fo
     x, names = noise_inputs(pipeline, pilot_folds)
     given = known.labels.numpy()
 
-    estimate = Predictions(logits, known).estimate_noise(None, data.copy_groups)
-    fallback = NoiseModel(estimate.normal_as_anomaly.value, estimate.anomaly_as_normal.value)
-    truth = fit_truth(given, logits.numpy(), x, reviews, fallback)
+    unreviewed = Predictions(logits, known).estimate_noise(errors, data.copy_groups)
+    truth = fit_truth(given, logits.numpy(), x, reviews, NoiseModel(*unreviewed.guesses))
     dependence = noise_dependence(given, logits.numpy(), x, names, reviews)
     corrects_all = dependence is None or dependence.p_value < CORRECTION_LEVEL
     modelled = with_answers(replace(known, posterior=torch.from_numpy(truth.posterior)), reviews)
     corrected = modelled if corrects_all else with_answers(known, reviews)
-    mature = is_mature(known).numpy()  # the noise model adds the lateness of the others
-    rates = class_rates(modelled.targets.numpy()[mature], given[mature])
-    findings = ReviewFindings(len(reviews), dependence, rates, truth.noise if corrects_all else None)
-    return folds.with_posteriors(corrected), findings
+    findings = ReviewFindings(len(reviews), dependence, truth.noise if corrects_all else None)
+    return folds.with_posteriors(corrected), findings, _estimate(modelled, reviews, unreviewed)
+
+
+def _estimate(modelled: Split, reviews: Reviews, unreviewed: NoiseEstimate) -> NoiseEstimate:
+    """The truth model's guesses, within the ranges of the answers. A queue without chances has no ranges of its own."""
+    mature = np.flatnonzero(is_mature(modelled))  # the noise model adds the lateness of the others
+    given = modelled.labels.numpy()[mature]
+    posterior = modelled.targets.numpy()[mature]
+    guesses = dict(zip(SHARES, (*astuple(class_rates(posterior, given)), posterior.mean()), strict=True))
+    if ranges := noise_ranges(given, reviews.among(mature)):
+        return replace(ranges, **{name: getattr(ranges, name).guessing(guess) for name, guess in guesses.items()})
+    shares = {name: Estimate.around(guess, 0, getattr(unreviewed, name).high) for name, guess in guesses.items()}
+    return NoiseEstimate(**shares, basis=REVIEWED)
