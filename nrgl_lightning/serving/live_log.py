@@ -18,6 +18,7 @@ from nrgl_lightning.io.tables import TableOptions
 from nrgl_lightning.io.tables.spelling import fold_name, quote
 from nrgl_lightning.io.tables.ties import RowTies, graph_ties
 from nrgl_lightning.serving.recent import TIE_TYPE, Event, RecentEvents
+from nrgl_lightning.serving.witnesses import Witnesses
 
 
 class LiveLog:
@@ -27,7 +28,7 @@ class LiveLog:
         schema: The model's schema.
         options: Those that its tables were read with.
         history: Its history features.
-        horizon: How many ticks older than the latest event an event may be.
+        horizon: How many ticks older an event may be than the time that the log has reached, by its `Witnesses`.
         max_gap: How many ticks later than the latest event an added one may be.
     """
 
@@ -38,6 +39,8 @@ class LiveLog:
         self.clock = history.settings.clock
         self.max_gap = max_gap
         self.state = HistoryState(history, horizon)
+        self._witnesses = Witnesses()
+        self._latest = NO_TICK
         names = self.state.entities
         self.recent = RecentEvents(len(names), options.max_links)
         self._ties = RowTies(schema.columns, names)
@@ -50,14 +53,16 @@ class LiveLog:
         log = log_of(graph)
         last_two = np.unique(log.ticks)[-2:]
         self._check_gap(f"{graph.origin}: the last row of the history", int(last_two[-1] - last_two[0]))
-        self.state = HistoryState.from_graph(self.state.history, graph, self.state.horizon)
         names = self.state.entities
+        codes = np.column_stack([graph.entities[name] for name in names])
+        self._witnesses = Witnesses.of_table(log.ticks, codes)
+        self.state = HistoryState.from_graph(self.state.history, graph, self.state.horizon, self._witnesses.reached)
         unknown = np.full(graph.num_nodes, np.nan)
         reports = unknown if log.reports is None else log.reports
         events = {
             "ticks": log.ticks,
             "ties": graph_ties(graph, has_ids),
-            "codes": np.column_stack([graph.entities[name] for name in names]),
+            "codes": codes,
             "amounts": unknown if log.amount is None else log.amount,
             "ids": graph.ids if has_ids else np.zeros(graph.num_nodes, "S1"),
             "labels": np.nan_to_num(reports, nan=UNLABELLED).astype(np.int8),
@@ -102,8 +107,8 @@ class LiveLog:
         if row.id in self.recent.by_id:
             self._repeat(self.event(row.id), row)
             return False
-        if self.state.latest != NO_TICK:
-            self._check_gap("The event", row.ticks - self.state.latest)
+        if len(self._witnesses) > 1:  # beside a single event, there is no telling which of the two times is wrong
+            self._check_gap("The event", row.ticks - self._latest)
         keys = [row.entities[name] for name in self.state.entities]
         pairs = zip(self._codes, keys, strict=True)
         codes = [NO_ENTITY if key is None else known.setdefault(key, len(known)) for known, key in pairs]
@@ -112,6 +117,9 @@ class LiveLog:
         self.state.add(row.ticks, codes, row.amount)
         self.recent.add(event)
         self.report(event, row.label, row.report_tick)
+        self._latest = max(self._latest, row.ticks)
+        self._witnesses.add(row.ticks, codes)
+        self.state.advance(self._witnesses.reached)
         self.recent.forget(self.state.earliest)
         return True
 
@@ -140,17 +148,22 @@ class LiveLog:
     def arrays(self) -> dict[str, np.ndarray]:
         """The whole state, as arrays of numbers and of bytes."""
         keys = {f"keys_{place}": np.array(list(known), bytes) for place, known in enumerate(self._codes)}
-        return self.state.arrays() | self.recent.arrays() | keys
+        return self.state.arrays() | self.recent.arrays() | keys | {"witnesses": self._witnesses.array()}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """The inverse of `arrays`, before any event. The horizon is the saved one."""
         self.state = HistoryState.from_arrays(self.state.history, arrays)
         self._fill(arrays)
+        if "witnesses" in arrays:
+            self._witnesses = Witnesses(arrays["witnesses"].tolist())
+        elif len(arrays["ticks"]):  # a state of nrgl 0.3.0
+            self._witnesses = Witnesses.of_table(arrays["ticks"], arrays["codes"])
 
     def _fill(self, arrays: Mapping[str, np.ndarray]) -> None:
         for place, known in enumerate(self._codes):
             known.update((key, code) for code, key in enumerate(arrays[f"keys_{place}"].tolist()))
         if len(arrays["ticks"]):
+            self._latest = int(arrays["ticks"].max())
             self.recent.extend(arrays, self.state.earliest)
 
     def _known_codes(self, row: Row) -> list[int]:
@@ -172,7 +185,6 @@ class LiveLog:
     def _check_gap(self, what: str, gap: int) -> None:
         if gap > self.max_gap:
             raise InputError(
-                f"{what} is {show_span(gap, self.clock)} later than any other, and would push them out of the horizon. "
-                "Correct its time, add the events in between, or raise max_gap, which is "
-                f"{show_span(self.max_gap, self.clock)}."
+                f"{what} is {show_span(gap, self.clock)} later than any other. Correct its time, add the events in "
+                f"between, or raise max_gap, which is {show_span(self.max_gap, self.clock)}."
             )

@@ -41,11 +41,11 @@ class Scorer:
     Args:
         checkpoint: A run's `best.ckpt`, or a trained model.
         history: For a log, its rows so far: a table, a list of tables, or `none`.
-        horizon: How much older than the latest event a row, or the event that a label names, may be: such as `90d`,
+        horizon: How much older than the latest events a row, or the event that a label names, may be: such as `90d`,
             or a number where times are numbers. Default: 25 times the median delay of training's reports, or 4 times
-            its `label_delay`, and at least 30 days.
-        max_gap: How much later than the latest event an added row may be, so that one wrong time cannot empty the
-            horizon. Default: the horizon, or the default horizon if that is longer.
+            its `label_delay`, and at least 30 days. One row with a wrong time cannot move it.
+        max_gap: How much later than the latest event an added row may be. A later one is refused as mistyped.
+            Default: the horizon, or the default horizon if that is longer.
     """
 
     def __init__(

@@ -1,9 +1,7 @@
 """A `Scorer` gives the scores of a whole table, whatever the order in which rows and labels arrive."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from datetime import timedelta
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -19,60 +17,9 @@ from nrgl_lightning.models.checkpoint import ENSEMBLE_KEY, FORMAT_VERSION
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.recipes import paper_model
 from tests.helpers import both_recipes, fit, python, quiet_data
+from tests.serving.logs import KINDS, events, predicted, scores, trained
 
 pytestmark = pytest.mark.filterwarnings("ignore:Warning")
-START = pd.Timestamp("2024-01-01")
-KINDS = {
-    "delay": {"link_by": ["card", "shop"], "label_delay": 3},
-    "silent": {"link_by": ["card", "shop"]},
-    "dates": {"parties": ["card", "shop"], "label_delay": "2d"},
-    "unlabelled": {"link_by": ["shop"], "drop_columns": ["card"]},
-}
-
-
-def events(kind, count=300, seed=0, span=30):
-    """Many equal times and equal rows, empty cells, a long key, and entities that keep coming."""
-    rng = np.random.default_rng(seed)
-    time = np.sort(rng.integers(span, size=count))
-    shop = rng.integers(6 + time // 8)
-    label = ((shop + time // 10) % 4 == 0) & (rng.random(count) < 0.8) | (rng.random(count) < 0.1)
-    table = pd.DataFrame(
-        {
-            "id": [f"e{number}" for number in rng.permutation(count)],
-            "time": time,
-            "card": rng.choice([None, "x" * 80, "1", "1", "1", "2", "é"], count),
-            "shop": shop,
-            "amount": rng.choice([np.nan, 5, 5, 5, 19.99, -3], count),
-            "channel": rng.choice(["Web", "Web", "Web", "till", None], count),
-            "label": label.astype(int),
-        }
-    )
-    table.loc[rng.random(count) < 0.1, "card"] = "c" + table.time.astype(str)
-    known = time + rng.integers(8, size=count)
-    if kind == "silent":
-        table["label_time"] = np.where(label, known, np.nan)
-    if kind == "dates":
-        table["time"] = START + pd.to_timedelta(time, "D")
-        table["label_time"] = (START + pd.to_timedelta(known, "D")).where(rng.random(count) < 0.7)
-    return table
-
-
-@cache
-def trained(kind):
-    """Both members count, and the network's messages are loud, so that one wrong link shows."""
-    ensemble = fit(quiet_data(events(kind, 1200, 9, 120), max_links=3, **KINDS[kind]), epochs=1).ensemble
-    weights = dict.fromkeys(ensemble.members, 1 / len(ensemble.members))
-    ensemble.fitted = replace(ensemble.decision, weights=weights, calibrates=False)
-    ensemble.network.best_network.low.mix.mul_(5)
-    return ensemble
-
-
-def predicted(model, table):
-    return model.score(table, history="none").numpy()
-
-
-def scores(scorer, table):
-    return np.array([scorer.score(row) for row in table.to_dict("records")])
 
 
 def saved(scorer, folder):

@@ -33,7 +33,8 @@ class HistoryState:
     """The histories of a log's entities, kept up to date as events and labels arrive in any order.
 
     `features` gives the row that `HistoryFeatures.compute` would give an event in a table of all that has arrived.
-    Whatever is more than `horizon` older than the latest event is refused. A refusal changes nothing.
+    Whatever is more than `horizon` older than `now` is refused. A refusal changes nothing. Only `advance` moves `now`,
+    so an event with a wrong time costs the state nothing that it still needs.
 
     Events are given as a tick, an amount (NaN if there is none) and one code for each entity in `entities`. A code is
     any int32 from 0 up, or NO_ENTITY; one that the state has not seen is a new entity. A call takes a constant time,
@@ -45,7 +46,7 @@ class HistoryState:
 
     Attributes:
         entities: The names of the entities, in the order of an event's codes.
-        latest: The tick of the latest event, or NO_TICK.
+        now: The tick that the log is known to have reached, or NO_TICK. Events may be later.
     """
 
     def __init__(self, history: HistoryFeatures, horizon: int) -> None:
@@ -54,27 +55,27 @@ class HistoryState:
         self.history = history
         self.horizon = int(horizon)
         self.entities = list(history.settings.scales)
-        self.latest = NO_TICK
+        self.now = NO_TICK
         self._timeline = Timeline(history.program, Records(history.layout, self.entities), [])
 
     @classmethod
-    def from_graph(cls, history: HistoryFeatures, graph: Graph, horizon: int) -> Self:
-        """The state after a log's events. Its reports count from their ticks, which may be still to come."""
+    def from_graph(cls, history: HistoryFeatures, graph: Graph, horizon: int, now: int) -> Self:
+        """The state of a log that has reached `now`. Its reports count from their ticks, which may be still to come."""
         state = cls(history, horizon)
         batch = history.batch(graph)
-        state.latest = int(batch.log.ticks.max())
+        state.now = now
         timeline = Timeline(history.program, Records.from_batch(history.layout, state.entities, batch), [])
         for steps, values in batch.chunks(before=state.earliest):
             timeline.run(steps, values)
         timeline.waiting = sorted(as_steps(*batch.steps(int(np.searchsorted(batch.ticks, state.earliest)), None)))
-        timeline.seek(state.latest)
+        timeline.seek(now)
         state._timeline = timeline
         return state
 
     @property
     def earliest(self) -> int:
         """The earliest tick that is not refused."""
-        return max(self.latest - self.horizon, NO_TICK + 1)
+        return max(self.now - self.horizon, NO_TICK + 1)
 
     def features(self, tick: int, codes: Sequence[int], amount: float = math.nan) -> np.ndarray:
         """Float32 [F]: the features of an event, which is not added."""
@@ -87,10 +88,13 @@ class HistoryState:
         """Add an event, which all events with a greater tick see."""
         self.check_time("event", tick)
         self._timeline.insert(self._step(Kind.EVENT, self._event(tick, codes, amount), tick))
-        if tick > self.latest:
-            self.latest = int(tick)
+        if tick > self.now:
             self._timeline.seek(tick)
-            self._timeline.settle(self.earliest)
+
+    def advance(self, tick: int) -> None:
+        """Move `now` on to `tick`, if that is later. What then lies beyond the horizon can never be changed again."""
+        self.now = max(self.now, int(tick))
+        self._timeline.settle(self.earliest)
 
     def report(
         self,
@@ -141,12 +145,12 @@ class HistoryState:
         # NaN has no order, and the same state is to give the same arrays.
         steps, values = as_arrays(sorted(timeline.waiting, key=lambda step: (step.integers, repr(step.values))))
         arrays = {
-            "times": np.array([self.latest, self.horizon]),
+            "times": np.array([self.now, self.horizon]),
             "steps": steps.reshape(-1, RECORDS + len(self.history.layout.views)),
             "values": values.reshape(-1, 2),
             **timeline.records.arrays(),
         }
-        timeline.seek(self.latest)
+        timeline.seek(self.now)
         return arrays
 
     @classmethod
@@ -154,7 +158,7 @@ class HistoryState:
         """The inverse of `arrays`, for the same fitted features."""
         layout = history.layout
         try:
-            latest, horizon = arrays["times"].tolist()
+            now, horizon = arrays["times"].tolist()
             state = cls(history, horizon)
             records = Records.from_arrays(layout, state.entities, arrays)
             steps = as_steps(arrays["steps"], arrays["values"].reshape(len(arrays["steps"]), 2))
@@ -164,9 +168,9 @@ class HistoryState:
             raise InputError(
                 "The saved history is damaged, or belongs to another model. Build it again from the events."
             ) from error
-        state.latest = latest
+        state.now = now
         state._timeline = Timeline(history.program, records, steps)
-        state._timeline.seek(latest)
+        state._timeline.seek(now)
         return state
 
     def _withdraw(self, event: _Event, report: _Report, tick: int) -> None:
@@ -190,8 +194,8 @@ class HistoryState:
             raise InputError(f"The {what} has no time. Give it one.")
         if tick < self.earliest:
             raise InputError(
-                f"The {what} is {self._spell(self.latest - int(tick))} older than the latest event, and the horizon is "
-                f"{self._spell(self.horizon)}. Use a longer horizon, or build the history again with it."
+                f"The {what} is at least {self._spell(self.now - int(tick))} older than the latest event, and the "
+                f"horizon is {self._spell(self.horizon)}. Use a longer horizon, or build the history again with it."
             )
 
     def _event(self, tick: int, codes: Sequence[int], amount: float) -> _Event:

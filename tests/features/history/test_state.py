@@ -21,8 +21,17 @@ def has_report(graph, row):
     return log.reports is not None and not np.isnan(log.reports[row]) and log.report_ticks[row] != NEVER
 
 
+def add(state, tick, *fields):
+    state.add(tick, *fields)
+    state.advance(tick)
+
+
+def state_after(history, graph, horizon=HORIZON):
+    return HistoryState.from_graph(history, graph, horizon, int(graph.log.ticks.max()))
+
+
 def add_with_report(state, graph, row):
-    state.add(*event(graph, row))
+    add(state, *event(graph, row))
     if has_report(graph, row):
         state.report(*event(graph, row), graph.log.reports[row], graph.log.report_ticks[row])
 
@@ -75,7 +84,7 @@ def test_late_events_labels_and_queries_equal_the_batch_of_all_that_has_arrived(
     for count, (_, is_report, row) in enumerate(arrivals):
         so_far = graph if log.reports is None else with_log(graph, report_ticks=known)
         if count == 60:
-            state = HistoryState.from_graph(history, so_far.subgraph(np.array(added)), horizon)
+            state = state_after(history, so_far.subgraph(np.array(added)), horizon)
         if state and count % 70 == 0:
             state = reloaded(state)
         if is_report:
@@ -87,14 +96,14 @@ def test_late_events_labels_and_queries_equal_the_batch_of_all_that_has_arrived(
         if state:
             expected = history.compute(so_far.subgraph(np.array(added)))[-1]
             assert_same_bits(state.features(*event(graph, row)), expected)
-            state.add(*event(graph, row))
+            add(state, *event(graph, row))
 
 
 def test_queries_and_refusals_change_nothing():
     graph = random_log()
-    state = HistoryState.from_graph(HistoryFeatures.fit(graph), graph, HORIZON)
+    state = state_after(HistoryFeatures.fit(graph), graph)
     before = state.arrays()
-    now = state.latest
+    now = state.now
     for tick in (now + 1000 * HOUR, state.earliest, now):
         state.features(tick, [500, 1], 3.0)
     old = state.earliest - HOUR
@@ -119,16 +128,16 @@ def test_corrections_give_the_features_of_the_corrected_table(silent):
     graph = random_log(300, silent=silent)
     log = graph.log
     history = HistoryFeatures.fit(graph)
-    state = HistoryState.from_graph(history, graph, HORIZON)
+    state = state_after(history, graph)
     labels = log.reports.copy()
-    tick = state.latest + 100 * HOUR
+    tick = state.now + 100 * HOUR
 
     def correct(rows, report_tick):
         for row in rows:
             labels[row] = 1 - labels[row]
             earlier = (log.reports[row], log.report_ticks[row])
             state.report(*event(graph, row), labels[row], report_tick(row), replaces=earlier)
-        corrected = HistoryState.from_graph(history, with_log(graph, reports=labels), HORIZON)
+        corrected = state_after(history, with_log(graph, reports=labels))
         return [np.array([each.features(tick, [code, 1], 9.0) for code in range(13)]) for each in (state, corrected)]
 
     reported = [row for row in range(graph.num_nodes) if has_report(graph, row)]
@@ -138,7 +147,7 @@ def test_corrections_give_the_features_of_the_corrected_table(silent):
 
     # An old report that came after the usual delay is dated by its event, so its correction is too.
     old = [row for row in reported if log.ticks[row] + history.settings.delay <= log.report_ticks[row] < state.earliest]
-    found, expected = correct(old, lambda row: state.latest)
+    found, expected = correct(old, lambda row: state.now)
     sums = [feature.name.split(": ")[1].startswith(("known", "fraud")) for feature in history.features]
     np.testing.assert_allclose(np.nan_to_num(found[:, sums]), np.nan_to_num(expected[:, sums]), rtol=1e-4, atol=1e-3)
 
@@ -148,7 +157,7 @@ def test_a_withdrawn_fraud_leaves_no_trace():
     state = HistoryState(history, 0)
     state.add(0, [1, 1], 5.0)
     state.report(0, [1, 1], 5.0, 1, HOUR)
-    state.add(50 * HOUR, [2, 2], 5.0)
+    add(state, 50 * HOUR, [2, 2], 5.0)
     state.report(0, [1, 1], 5.0, 0, 60 * HOUR, replaces=(1, HOUR))
     of_fraud = [feature.name.startswith("a: ") and "fraud" in feature.name for feature in history.features]
     assert np.nanmax(state.features(60 * HOUR, [1, 1])[of_fraud]) > 1
@@ -159,7 +168,7 @@ def test_memory_does_not_grow_with_old_events():
     state = HistoryState(HistoryFeatures.fit(random_log()), HORIZON)
     sizes = []
     for hour in range(1, 601):
-        state.add(hour * HOUR, [hour % 5, hour % 3], 1.0)
+        add(state, hour * HOUR, [hour % 5, hour % 3], 1.0)
         state.report(hour * HOUR, [hour % 5, hour % 3], 1.0, 0, (hour + 10) * HOUR)
         if hour % 200 == 0:
             sizes.append((len(state._timeline.taken), sum(array.size for array in state.arrays().values())))
@@ -169,7 +178,7 @@ def test_memory_does_not_grow_with_old_events():
 def test_damaged_or_foreign_arrays_are_refused():
     graph = random_log()
     history = HistoryFeatures.fit(graph)
-    arrays = HistoryState.from_graph(history, graph, HORIZON).arrays()
+    arrays = state_after(history, graph).arrays()
     for bad in (
         {},
         {**arrays, "memory": arrays["memory"][:-5]},
@@ -177,7 +186,7 @@ def test_damaged_or_foreign_arrays_are_refused():
         {**arrays, "places_0": arrays["places_0"] * 10**6},
         {**arrays, "steps": arrays["steps"][:, :-1]},
         {**arrays, "values": arrays["values"][:, :1]},
-        HistoryState.from_graph(HistoryFeatures.fit(graph, use_labels=False), graph, HORIZON).arrays(),
+        state_after(HistoryFeatures.fit(graph, use_labels=False), graph).arrays(),
     ):
         with pytest.raises(InputError, match="damaged"):
             HistoryState.from_arrays(history, bad)
