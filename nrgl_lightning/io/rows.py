@@ -23,6 +23,7 @@ from nrgl_lightning.data.events import NEVER, Clock
 from nrgl_lightning.data.graph import ANOMALY, UNLABELLED
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, nearest, option
+from nrgl_lightning.io.tables.cautions import labels_follow_delay, rounded_times, undated_labels
 from nrgl_lightning.io.tables.conventions import with_shared_mark
 from nrgl_lightning.io.tables.dates import SECONDS_A_DAY
 from nrgl_lightning.io.tables.features import match_features
@@ -63,6 +64,7 @@ class Row:
     label: int  # UNLABELLED, NORMAL or ANOMALY
     report_tick: int  # from when the label is known, or NEVER
     words: dict[str, str]  # the text of each category column, in standard spelling
+    warnings: tuple[str, ...]  # those that the table reader would have of this row. They never quote its cells
 
 
 def read_row(row: Mapping[str, Any], schema: Schema, options: TableOptions, with_label: bool = True) -> Row:
@@ -81,13 +83,17 @@ def read_row(row: Mapping[str, Any], schema: Schema, options: TableOptions, with
     values = _read_values(cells, columns)
     amount = math.nan if schema.amount_column is None else float(values[columns.index(schema.amount_column)])
 
-    ticks = read_time(cells.of_role("time", schema.time_column, None), schema, options)
+    ticks, is_rounded = _read_time(cells.of_role("time", schema.time_column, None), schema, options)
     if schema.is_log and ticks == NEVER:
         name = schema.time_column.name if schema.time_column else "time"
         raise InputError(f"{ORIGIN}: has no {quote(name)}, and each row of a log needs a time. Add it.")
     given = cells.of_role("label", None, _ABSENT) if with_label else _ABSENT
     label = UNLABELLED if given is _ABSENT else read_label(given, schema, options)
     label_time = cells.of_role("label_time", schema.label_time_column, _ABSENT)
+    report_tick = _report_tick(label_time, label, ticks, schema, options)
+    warnings = _label_warnings(label_time, label, report_tick, schema, options)
+    if is_rounded and schema.is_log:
+        warnings.append(rounded_times(ORIGIN))
     return Row(
         x=values[: len(schema.columns)],
         ticks=ticks,
@@ -95,12 +101,13 @@ def read_row(row: Mapping[str, Any], schema: Schema, options: TableOptions, with
         entities={name: entity_key(cells.require(name)) for name in options.link_by},
         id=read_id(cells.of_role("id", None, None)),
         label=label,
-        report_tick=_report_tick(label_time, label, ticks, schema, options),
+        report_tick=report_tick,
         words={
             column.name: fold(cell_text(cells.require(column.name)))
             for column in schema.columns
             if column.kind == "category"
         },
+        warnings=tuple(warnings),
     )
 
 
@@ -137,18 +144,23 @@ def read_report(label: Any, time: Any, ticks: int, schema: Schema, options: Tabl
     return found, _report_tick(given, found, ticks, schema, options)
 
 
-def read_time(value: Any, schema: Schema, options: TableOptions, rules: Column | None = None) -> int:
-    """One time as ticks, by `rules` or else those of the time column. NEVER if it is empty, or the model has none."""
+def _read_time(value: Any, schema: Schema, options: TableOptions, rules: Column | None = None) -> tuple[int, bool]:
+    """One time as ticks, by `rules` or else those of the time column, and whether the clock dropped its fraction.
+
+    The ticks are NEVER if the time is empty, or the model has none.
+    """
     rules = rules or schema.time_column
     if schema.clock is None or rules is None or _is_empty(_single(value, rules.name)):
-        return NEVER
+        return NEVER, False
+    is_whole = schema.clock.ticks_per_unit == 1
     if not isinstance(value, str) or _is_clear(value, rules, options):
         try:
-            return to_ticks(value, schema.clock)
+            return to_ticks(value, schema.clock), is_whole and float(value) % 1 > 0
         except InputError as error:
             raise InputError(f"{ORIGIN}, column {quote(rules.name)}: {error}") from None
     with _table({rules.name: value}) as table:
-        return int(read_times(table.columns[0], rules, options, "Correct it.").ticks(schema.clock)[0])
+        times = read_times(table.columns[0], rules, options, "Correct it.")
+        return int(times.ticks(schema.clock)[0]), is_whole and times.values[0] % 1 > 0
 
 
 class _Cells:
@@ -253,11 +265,27 @@ def _is_clear(text: str, column: Column, options: TableOptions) -> bool:
     return not column.unit and bool(_CLEAR_NUMBER.fullmatch(text))
 
 
+def _is_report(label: int, schema: Schema) -> bool:
+    """Whether the model reads this label as evidence about later rows."""
+    return schema.has_reports and (label == ANOMALY if schema.silent else label != UNLABELLED)
+
+
+def _label_warnings(given: Any, label: int, report_tick: int, schema: Schema, options: TableOptions) -> list[str]:
+    if schema.clock is None or not schema.is_log or not _is_report(label, schema):
+        return []
+    delay = delay_of(options, schema.clock, schema)
+    if report_tick == NEVER:
+        return [undated_labels(ORIGIN, 1, delay)]
+    if given is _ABSENT and schema.label_time_column is not None and delay is not None:
+        return [labels_follow_delay(ORIGIN, schema.label_time_column.name, delay, schema.clock)]
+    return []
+
+
 def _report_tick(given: Any, label: int, ticks: int, schema: Schema, options: TableOptions) -> int:
-    if not schema.has_reports or schema.clock is None or label == UNLABELLED or (schema.silent and label != ANOMALY):
+    if schema.clock is None or not _is_report(label, schema):
         return NEVER
     rules = schema.label_time_column or (schema.time_column and replace(schema.time_column, name="label_time"))
-    known = NEVER if given is _ABSENT else read_time(given, schema, options, rules)
+    known = NEVER if given is _ABSENT else _read_time(given, schema, options, rules)[0]
     known = int(known_from(np.array(known), rules)) if rules else known
     if known < ticks != NEVER:
         raise InputError(

@@ -14,6 +14,7 @@ from nrgl_lightning.data.events import EventLog
 from nrgl_lightning.data.graph import UNLABELLED, Graph, row_ids
 from nrgl_lightning.errors import InputError, option, warn
 from nrgl_lightning.features.history import HistoryFeatures
+from nrgl_lightning.features.history.settings import log_of
 from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.io.rows import ORIGIN, Row, read_id, read_report, read_row
 from nrgl_lightning.io.tables.history import NO_HISTORY, history_sources
@@ -22,6 +23,7 @@ from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 from nrgl_lightning.serving.horizon import default_horizon, read_span
 from nrgl_lightning.serving.live_log import LiveLog
 from nrgl_lightning.serving.saved import damaged, model_digest, read_state, write_state
+from nrgl_lightning.serving.watch import Watch, count_unlabelled
 
 Span = str | float | timedelta
 
@@ -30,6 +32,7 @@ class Scorer:
     """Gives a row the score that `predict` would give it in a table of all that has been added. Threads may share it.
 
     It serves event logs and plain tables. A plain table's rows do not read each other, so nothing is kept of them.
+    What `predict` would warn of, such as an unknown category or a stale history, comes as a Python warning, once.
 
     Example:
         >>> from nrgl_lightning import NRGLClassifier
@@ -61,6 +64,7 @@ class Scorer:
         self._lock = Lock()
         self._log: LiveLog | None = None
         schema = self.ensemble.schema
+        self._watch = Watch(schema)
         features = _servable_history(self.ensemble, self._options.link_by)
         if features is not None:
             if history is None:
@@ -75,8 +79,10 @@ class Scorer:
             self._log = LiveLog(schema, self._options, features, ticks, gap)
             if sources := history_sources(history):
                 graph = self.ensemble.read(sources[-1], history=sources[:-1])
-                warn(graph.warnings)
                 self._log.start_from(graph, has_ids=graph.has_ids)
+                log = log_of(graph)
+                unlabelled = count_unlabelled(log.report_ticks)
+                warn([*graph.warnings, *self._watch.history(graph.origin, log.ticks, unlabelled)])
 
     @classmethod
     def load(cls, checkpoint: str | Path | Model, path: str | Path, *, max_gap: Span | None = None) -> Self:
@@ -87,9 +93,11 @@ class Scorer:
             try:
                 log.restore(arrays)
                 saved_gap = int(arrays["max_gap"])
+                unlabelled = int(arrays.get("unlabelled", count_unlabelled(arrays["report_ticks"])))  # 0.3.0 had none
             except (KeyError, IndexError, TypeError, ValueError) as error:
                 raise damaged(Path(path)) from error
             log.max_gap = read_span("max_gap", max_gap, log.clock, saved_gap)
+            warn(scorer._watch.history(str(path), arrays["ticks"], unlabelled))
         return scorer
 
     @property
@@ -106,12 +114,19 @@ class Scorer:
         return timedelta(days=units) if self._log.clock.dates else units
 
     def score(self, row: Mapping[str, Any]) -> float:
-        """The probability that a row is fraud. The row is not added, and any label in it is not read."""
+        """A row's score. The row is not added, and any label in it is not read.
+
+        The score is the probability of true fraud if `ensemble.corrected_for_noise`, and otherwise of the fraud label
+        that the row has or will get.
+        """
         found = read_row(row, self.ensemble.schema, self._options, with_label=False)
         with self._lock, torch.inference_mode():
             graph = self._log.around(found) if self._log else self._alone(found)
             logits = self.ensemble.fold_logits(graph, torch.zeros(1, dtype=torch.long))
-            return float(self.ensemble.decision.probability(logits.mean(1)))
+            score = float(self.ensemble.decision.probability(logits.mean(1)))
+            lines = self._watch.scored(found)
+        warn(lines)
+        return score
 
     def add(self, row: Mapping[str, Any]) -> bool:
         """Let later rows see this one. Any label in it counts from its `label_time` or after the delay.
@@ -120,8 +135,13 @@ class Scorer:
             False if its id was there already. The row then counts once, and its label only if there was none.
         """
         found = read_row(row, self.ensemble.schema, self._options)
+        if self._log is None:
+            return True
         with self._lock:
-            return self._log.add(found) if self._log else True
+            is_new = self._log.add(found)
+            lines = self._watch.added(found, is_new)
+        warn(lines)
+        return is_new
 
     def label(self, id: Any, label: Any, time: Any) -> None:
         """Give an event inside the horizon a label, in place of any earlier one.
@@ -136,11 +156,13 @@ class Scorer:
         with self._lock:
             event = self._log.event(read_id(id))
             self._log.report(event, *read_report(label, time, event.tick, self.ensemble.schema, self._options))
+            self._watch.labelled(event.report_tick)
 
     def save(self, path: str | Path) -> None:
         """Write the state to one file, atomically, for `load`. The model is not in it."""
         with self._lock:
-            arrays = {**self._log.arrays(), "max_gap": self._log.max_gap} if self._log else {}
+            log = self._log
+            arrays = {**log.arrays(), "max_gap": log.max_gap, "unlabelled": self._watch.unlabelled} if log else {}
             write_state(Path(path), self._digest, arrays)
 
     @cached_property

@@ -174,23 +174,32 @@ def history_note(stack: Stack, joined: Joined) -> str:
 
 
 def gap_warning(stack: Stack) -> list[str]:
-    """A line if the history ends long before the node table starts, by the pauses within each of them."""
+    """`gap_lines` for the node table and its history."""
     dated = ~np.isnan(stack.time)
     today = np.unique(stack.time[dated & (stack.part == 0)])
-    past = np.unique(stack.time[dated & (stack.part > 0)])
+    past = recent_times(stack.time[dated & (stack.part > 0)])
+    has_dates = stack.main.time_column is not None and stack.main.time_column.kind == "date"
+    return gap_lines(stack.main.roles.table.origin, past, today, has_dates)
+
+
+def recent_times(times: np.ndarray) -> np.ndarray:
+    """The later half of a history's different times, sorted, and no more than RECENT_TIMES of them."""
+    past = np.unique(times)
+    return past[max((len(past) - 1) // 2, len(past) - RECENT_TIMES) :].copy()
+
+
+def gap_lines(origin: str, past: np.ndarray, today: np.ndarray, has_dates: bool) -> list[str]:
+    """A line if the `recent_times` of a history end long before the sorted times of `today`, by the pauses in each."""
     if not len(today) or not len(past):
         return []
-    recent = past[max((len(past) - 1) // 2, len(past) - RECENT_TIMES) :]
-    pause = np.concatenate([np.diff(recent), np.diff(today)]).max(initial=0)
-    has_dates = stack.main.time_column is not None and stack.main.time_column.kind == "date"
+    pause = np.concatenate([np.diff(past), np.diff(today)]).max(initial=0)
     limit = max(LONG_GAP * pause, NIGHT if has_dates else 0)
     gap = today[0] - past[-1]
     if not limit or gap <= limit:
         return []
     return [
-        f"{stack.main.roles.table.origin}: there is a gap of {gap:,.6g} {'days' if has_dates else 'units of time'} "
-        f"between the end of the history and the start of this table. If rows are missing, add them to "
-        f"{option('data.history')}."
+        f"{origin}: there is a gap of {gap:,.6g} {'days' if has_dates else 'units of time'} between the end of the "
+        f"history and the start of this table. If rows are missing, add them to {option('data.history')}."
     ]
 
 
