@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
+from threading import RLock
 from typing import Any, Self
 from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 import torch
 from lightning.pytorch.plugins.environments import LightningEnvironment
-from lightning.pytorch.utilities.seed import isolate_rng
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
@@ -21,13 +21,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from nrgl_lightning.data.assignment import train_and_val
-from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
+from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED, Graph
 from nrgl_lightning.data.text import listing
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.errors import InputError, nearest, option, require
-from nrgl_lightning.io.tables.frames import NamedColumns, is_frame
+from nrgl_lightning.errors import InputError, nearest, option, require, warn
+from nrgl_lightning.io.options import SourceOptions
+from nrgl_lightning.io.tables.frames import NamedColumns, is_frame, with_column, without_index
 from nrgl_lightning.io.tables.history import history_sources
 from nrgl_lightning.io.tables.options import LABEL_OPTIONS
+from nrgl_lightning.io.tables.repeats import with_distinct_ids
 from nrgl_lightning.io.tables.spelling import fold_name
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.module import NRGL
@@ -41,6 +43,8 @@ DEFAULTS = DATA_OPTIONS | MODEL_OPTIONS | OWN_DEFAULTS
 MAX_SEED = 2**31 - 1  # the most that NumPy draws on every system
 LIGHTNING_LOGGERS = ("lightning.pytorch", "lightning.fabric")  # `make_trainer` raises their levels
 ARRAY_CHECKS: dict[str, Any] = {"dtype": None, "ensure_all_finite": "allow-nan"}  # text and gaps are read as in a table
+
+_TRAINING = RLock()  # torch's generators and Lightning's settings belong to the whole process
 
 
 class NRGLClassifier(ClassifierMixin, BaseEstimator):
@@ -76,6 +80,7 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
     anomaly_label: Any
     normal_label: Any
     unknown_label: Any
+    _last_time = -np.inf  # of the rows that were learned
 
     def __init__(self, **options: Any) -> None:
         _require_known(options)
@@ -107,7 +112,7 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
         labels[labelled] = np.where(codes == anomaly, ANOMALY, NORMAL)
         table = self._with_labels(table, labels)
 
-        self.ensemble_ = self._train(table)
+        self.ensemble_, self._last_time = self._train(table)
         self.classes_ = classes
         self.anomaly_label_ = classes[anomaly]
         self.history_ = [*history_sources(self.history), table] if self.ensemble_.schema.relations else []
@@ -115,7 +120,11 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each of `classes_`: [n, 2]."""
+        """The probability of each of `classes_`: [n, 2].
+
+        It is that of the true class if `ensemble_.corrected_for_noise`, and otherwise of the label that the row has or
+        will get.
+        """
         scores = self._scores(X)[:, None]
         return np.where(self.classes_ == self.anomaly_label_, scores, 1 - scores)
 
@@ -137,14 +146,25 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.ensemble_.score(self._table(X, reset=False), self._edges, self.history_ or None).numpy()
+        ensemble = self.ensemble_
+        table, places = with_distinct_ids(
+            self._table(X, reset=False),
+            getattr(self, "feature_names_in_", ()),
+            SourceOptions.among(ensemble.record.settings).table_options(),
+            [column.name for column in ensemble.schema.columns],
+        )
+        graph = ensemble.read(table, self._edges, self.history_ or None)
+        scores = ensemble.predict(graph, has_history=bool(self.history_)).numpy()[places]
+        if graph.time is not None:
+            warn(_earlier_rows(graph.time[graph.scored][places], self._last_time))
+        return scores
 
     def _table(self, X: Any, reset: bool) -> Any:
-        """`X` as a table for the reader. Columns without names are called x0, x1 and so on."""
+        """`X` as a table for the reader. Columns without names are called x0, x1 and so on. An index is not read."""
         if is_frame(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
             if hasattr(self, "feature_names_in_"):
-                return X
+                return without_index(X)
             array = check_array(X, **ARRAY_CHECKS)
         else:
             array = validate_data(self, X, reset=reset, **ARRAY_CHECKS)
@@ -159,12 +179,7 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
                 f"X has a column {name!r}, but the labels come from y. Drop that column. "
                 f"If it is a feature, give the labels another name with {option('data.label_column')}."
             )
-        if isinstance(table, NamedColumns):
-            return NamedColumns(table.origin, {**table.columns, name: labels})
-        if hasattr(table, "append_column"):  # Arrow
-            return table.append_column(name, [labels])
-        add_columns = table.with_columns if hasattr(type(table), "with_columns") else table.assign  # polars, pandas
-        return add_columns(**{name: labels})
+        return with_column(table, name, labels)
 
     def _anomaly_index(self, classes: np.ndarray, codes: np.ndarray) -> int:
         """The place of the anomaly among `classes`. The noise model and the threshold treat the two differently."""
@@ -180,13 +195,14 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
             return places.pop()
         return 1 if classes.tolist() == [0, 1] else int(codes.mean() <= 0.5)
 
-    def _train(self, table: Any) -> Ensemble:
+    def _train(self, table: Any) -> tuple[Ensemble, float]:
+        """The trained model, and the last time among the rows that it learned from."""
         options = {name: getattr(self, name) for name in DATA_OPTIONS if name not in LABEL_OPTIONS}
         options["seed"] = self._seed()
         data = GraphDataModule(table, **options)
         require(min(data.fractions[:2]) > 0, "data.fractions", data.fractions, "shares for training and validation")
         data.fractions = (*train_and_val(data.fractions), 0.0)
-        with _process_restored():
+        with _TRAINING, _process_restored():
             torch.manual_seed(data.seed)
             model = NRGL(**{name: getattr(self, name) for name in MODEL_OPTIONS})
             trainer = make_trainer(
@@ -202,7 +218,7 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
                 if isinstance(stop.__context__, KeyboardInterrupt):
                     raise stop.__context__ from None
                 raise
-        return model.ensemble
+        return model.ensemble, _last_time(data.graph, data.known.nodes.numpy())
 
     def _seed(self) -> int:
         state = self.random_state if self.seed is None else self.seed
@@ -213,6 +229,22 @@ def _require_known(names: Iterable[str]) -> None:
     for name in names:
         if name not in DEFAULTS:
             raise InputError(f"NRGLClassifier has no option {name!r} (nearest: {nearest(name, DEFAULTS)}).")
+
+
+def _last_time(graph: Graph, nodes: np.ndarray) -> float:
+    return -np.inf if graph.time is None else float(np.nanmax(graph.time[nodes], initial=-np.inf))
+
+
+def _earlier_rows(times: np.ndarray, last_learned: float) -> list[str]:
+    """A line if any rows to be scored are earlier than a row that the model learned from."""
+    count = np.count_nonzero(times < last_learned)
+    if not count:
+        return []
+    return [
+        f"X: {count:,} of {len(times):,} rows are earlier than rows that the model learned from. It has seen their "
+        "future, so figures measured on them would flatter it. Sort the rows by time and split them without "
+        "shuffling, such as with TimeSeriesSplit."
+    ]
 
 
 def _label_values(y: Any) -> np.ndarray:
@@ -259,8 +291,11 @@ def _two_classes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @contextmanager
 def _process_restored() -> Iterator[None]:
-    """Undo what training changes in the process: random states, log levels, warning filters and the environment."""
-    with isolate_rng(), catch_warnings(), ExitStack() as undo:
+    """Undo what training changes in the process: torch's generators, log levels, warning filters and the environment.
+
+    Training never draws from NumPy's or Python's generator. To restore those would rewind what other threads drew.
+    """
+    with torch.random.fork_rng(range(torch.cuda.device_count())), catch_warnings(), ExitStack() as undo:
         filterwarnings("ignore", category=PossibleUserWarning)  # hints on Trainer options, which the caller lacks
         for logger in map(logging.getLogger, LIGHTNING_LOGGERS):
             undo.callback(logger.setLevel, logger.level)

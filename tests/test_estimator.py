@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import torch
+from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -92,6 +93,71 @@ def test_the_seed_fixes_the_model(scores):
 def test_each_kind_of_table_gives_the_same_scores(convert, scores):
     X, y = accounts()
     assert np.allclose(tiny().fit(convert(X), y).predict_proba(convert(X))[:, 1], scores)
+
+
+@pytest.mark.parametrize("names", [["customer"], ["time"], ["id"], ["label"], ["region", "split"]], ids="+".join)
+def test_an_index_is_never_read(names, scores):
+    X, y = accounts()
+    indexed = X.set_index([pd.Index(y, name=name) for name in names])
+    estimator = tiny().fit(indexed, y)
+    assert np.array_equal(estimator.predict_proba(indexed)[:, 1], scores)
+    assert np.array_equal(estimator.predict_proba(X)[:, 1], scores)
+    assert indexed.index.names == names
+
+
+@pytest.mark.filterwarnings("ignore:Warning", "ignore:X does not have valid feature names")
+@pytest.mark.parametrize("kind", ["plain", "log", "edges"])
+def test_repeated_ids_are_scored(kind):
+    X, y = rings()
+    X = X.assign(Payment=range(len(X)), time=range(len(X)))
+    edges = pd.DataFrame(np.random.default_rng(0).integers(len(X), size=(2400, 2)), columns=["source", "target"])
+    options = {"plain": {}, "log": {"link_by": ["device"]}, "edges": {"edges": edges, "drop_unknown_edges": True}}
+    estimator = tiny(id_column="payment", **options[kind]).fit(X[:700], y[:700])
+    new = X[700:]
+    expected = estimator.predict_proba(new)
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(np.append(np.arange(100), rng.integers(100, size=150)))
+    other = new[-1:].assign(a=9.0, time=900)
+    renamed = estimator.predict_proba(pd.concat([new, other.assign(Payment=900)]))
+    for convert in (pd.DataFrame.copy, pl.from_pandas, pa.table, pd.DataFrame.to_numpy):
+        sample = new.iloc[rows].reset_index(drop=True)
+        assert np.allclose(estimator.predict_proba(convert(sample)), expected[rows], atol=1e-6)
+        namesakes = pd.concat([new, other, other], ignore_index=True)
+        assert np.allclose(estimator.predict_proba(convert(namesakes)), renamed[[*range(101), 100]], atol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{"link_by": ["device"]}, {"link_by": ["device"], "split": "random"}, {}])
+def test_rows_that_are_earlier_than_those_learned_get_a_warning(options):
+    X, y = rings()
+    X["time"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(len(X)) // 8, "D")
+    learned = (X.index < 700) & (X.index % 10 > 0)
+    estimator = tiny(**options).fit(X[learned], y[learned])
+    with pytest.warns(UserWarning, match="70 of 170 rows are earlier than .* TimeSeriesSplit"):
+        estimator.predict(X[~learned])
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        estimator.predict(X[700:])
+    assert not [each for each in caught if "earlier than" in str(each.message)]
+
+
+def test_fits_in_threads_give_the_models_of_their_seeds(scores):
+    X, y = accounts()
+
+    def scores_of(seed):
+        return tiny(random_state=seed).fit(X, y).predict_proba(X)[:, 1]
+
+    expected = [scores, scores_of(1)] * 2
+    torch.manual_seed(99)
+    before = torch.get_rng_state()
+    found = Parallel(4, backend="threading")(delayed(scores_of)(seed) for seed in (0, 1, 0, 1))
+    assert np.array_equal(found, expected)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_what_others_draw_during_a_fit_is_not_drawn_again(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(NRGL, "on_train_end", lambda _: drawn.extend([np.random.random(), random.random()]))
+    tiny().fit(*accounts())
+    assert len({*drawn, np.random.random(), random.random()}) == 4
 
 
 def test_an_array_may_hold_text_and_gaps():

@@ -16,7 +16,10 @@ LARGEST_HEAP_BLOCK = 32 << 20  # the most that glibc allows
 
 
 def reuse_freed_memory() -> None:
-    """Keep glibc from handing each step's tensors back to the system. Faulting them in can double a step's time."""
+    """Keep glibc from handing each step's tensors back to the system. Faulting them in can double a step's time.
+
+    This changes `malloc` for the whole process and cannot be undone, so only code that owns its process may call it.
+    """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)

@@ -28,14 +28,37 @@ def is_frame(source: object) -> bool:
     return any(hasattr(type(source), protocol) for protocol in ("__arrow_c_stream__", "__dataframe__"))
 
 
+def without_index(frame: Any) -> Any:
+    """The frame without any pandas index, whose named levels `open_frame` would read as columns."""
+    return frame.reset_index(drop=True) if _is_pandas(frame) else frame
+
+
+def with_column(frame: Any, name: str, values: np.ndarray) -> Any:
+    """A new frame of the same kind, in which the column `name` is added or replaced."""
+    if isinstance(frame, NamedColumns):
+        return NamedColumns(frame.origin, {**frame.columns, name: values})
+    if _is_pandas(frame):
+        return frame.assign(**{name: values})
+    if hasattr(frame, "append_column"):  # Arrow
+        place = frame.schema.get_field_index(name)
+        return frame.append_column(name, [values]) if place < 0 else frame.set_column(place, name, [values])
+    return frame.with_columns(**{name: values})
+
+
+def take_rows(frame: Any, rows: np.ndarray) -> Any:
+    """A new frame of the same kind, with these rows."""
+    if isinstance(frame, NamedColumns):
+        return NamedColumns(frame.origin, {name: values[rows] for name, values in frame.columns.items()})
+    return frame.take(rows) if hasattr(type(frame), "take") else frame[rows]  # polars has no `take`
+
+
 def open_frame(database: "DuckDBPyConnection", frame: Any) -> tuple["DuckDBPyRelation", list[str]]:
     """A frame's rows and its column names. DuckDB's own names differ, since it numbers a repeated one."""
-    pandas = sys.modules.get("pandas")
     polars = sys.modules.get("polars")
     names = None
     if isinstance(frame, NamedColumns):
         frame = dict(frame.columns)
-    elif pandas and isinstance(frame, pandas.DataFrame):
+    elif _is_pandas(frame):
         frame = _plain_pandas(frame)
         names = list(map(str, frame.columns))
     elif polars and isinstance(frame, polars.DataFrame):
@@ -74,6 +97,11 @@ class _ArrowStream:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.frame.__arrow_c_stream__(requested_schema)
+
+
+def _is_pandas(frame: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(frame, pandas.DataFrame)
 
 
 def _plain_pandas(frame: Any) -> Any:
