@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.features.wording import Wording
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,9 @@ class Feature:
         name: Unique in a model, such as `card: count, 1h`.
         sources: The columns of the user's table that it is made from.
         entity: The `link_by` column or the relation that it follows, if any.
-        phrase: The feature in the user's terms, with `{}` for its value: `card: {} events in the last hour`.
-        unit: How a value is shown: as a `number`, a `share` of 1, or a `duration` in the time column's units.
+        phrase: The feature in the user's terms, with `{}` for its value: `{} cells are empty`.
+        unit: How a value is shown: as a `number`, a `share` of 1, or a `duration` in the time column's units. A `level`
+            means nothing as a number, so `{}` becomes words such as `is higher than usual`.
         scale: What a value is multiplied by before it is shown.
         direction: 1 or −1 if the risk can only rise or only fall with it, as with known frauds. Else 0.
         topic: A name that it shares with features that say much the same, so that they give one reason together.
@@ -46,6 +48,19 @@ class FeatureGroup(Protocol):
 
     def compute(self, graph: Graph) -> np.ndarray:
         """Float32 [N, len(features)] for a graph that conforms to the model's schema. NaN is unknown."""
+
+    def reword(
+        self, plain: Sequence[Wording], graph: Graph, values: np.ndarray, nodes: np.ndarray
+    ) -> Sequence[Wording]:
+        """How reasons word each feature. Override it where a phrase and a value cannot say what the table shows.
+
+        Args:
+            plain: For each feature, the wording by its phrase.
+            graph: The graph that `compute` was given.
+            values: What it returned.
+            nodes: The only nodes that sentences will be asked for.
+        """
+        return plain
 
     def state(self) -> dict[str, Any]:
         """What was fitted, as plain values."""

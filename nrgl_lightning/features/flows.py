@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from string import ascii_letters
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,11 +16,19 @@ from nrgl_lightning.data.text import fold
 from nrgl_lightning.data.transfers import Transfers
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.feature import Feature, FeatureGroup
+from nrgl_lightning.features.flow_wording import FlowWording, Words
+from nrgl_lightning.features.wording import Wording, escaped
 
 NEARLY_ALL = 0.99  # of a relation's edges, so that a few stray rows do not make an export's habit look like direction
 LARGEST = float(np.finfo(np.float32).max)
 
-Named = tuple[Feature, np.ndarray]  # a feature with its float64 [N]
+
+class Flow(NamedTuple):
+    """A feature, with its float64 values [N] and what else a reason needs."""
+
+    feature: Feature
+    values: np.ndarray
+    words: Words
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ class FlowFeatures(FeatureGroup):
         if is_plain and not any(_has_repeats(rows, graph.num_nodes) for rows in relations.values()):
             return None
         distinct: dict[str, Feature] = {}
-        for feature, values in _flows(_mirrored(transfers, undirected, graph.num_nodes), graph.num_nodes):
+        for feature, values, _ in _flows(_mirrored(transfers, undirected, graph.num_nodes), graph.num_nodes):
             if len(np.unique(values)) > 1:
                 distinct.setdefault(digest(values), feature)
         return cls(tuple(distinct.values()), tuple(undirected)) if distinct else None
@@ -62,7 +70,7 @@ class FlowFeatures(FeatureGroup):
         table = np.empty((graph.num_nodes, len(missing)), np.float32)
         if graph.transfers is not None:
             transfers = _mirrored(graph.transfers, self.undirected, graph.num_nodes)
-            for feature, values in _flows(transfers, graph.num_nodes):
+            for feature, values, _ in _flows(transfers, graph.num_nodes):
                 if feature.name in missing:
                     table[:, missing.pop(feature.name)] = values.clip(-LARGEST, LARGEST)
         if missing:
@@ -71,6 +79,31 @@ class FlowFeatures(FeatureGroup):
                 "training: as an edge table or a PyG graph, with any times and amounts."
             )
         return table
+
+    def reword(self, plain: Sequence[Wording], graph: Graph, values: np.ndarray, nodes: np.ndarray) -> list[Wording]:
+        """The features of `nodes` are computed again, since float32 loses the last digits of a sum.
+
+        That also gives the current phrases, in place of those that a checkpoint stores.
+        """
+        assert graph.transfers is not None
+        own = graph.transfers.take(np.isin(graph.transfers.source, nodes) | np.isin(graph.transfers.target, nodes))
+        own = _mirrored(own, self.undirected, graph.num_nodes)
+        ends = {"sent": own.source, "received": own.target}
+        idle = {side: set(np.setdiff1d(nodes, active).tolist()) for side, active in ends.items()}
+        ends_and_nodes = np.unique(np.concatenate([nodes, own.source, own.target]))
+        places = ends_and_nodes.searchsorted(nodes)
+        flows = {
+            feature.name: (feature, dict(zip(nodes.tolist(), exact[places].tolist(), strict=True)), words)
+            for feature, exact, words in _flows(own.among(ends_and_nodes, graph.num_nodes), len(ends_and_nodes))
+        }
+        wordings: list[Wording] = []
+        for wording in plain:
+            feature, exact, words = flows[wording.feature.name]
+            without = idle.get(words.side, set())
+            wordings.append(
+                FlowWording(feature, wording.usual, wording.clock, words, exact, without, bool(self.undirected))
+            )
+        return wordings
 
     def state(self) -> dict[str, Any]:
         return asdict(self)
@@ -125,7 +158,7 @@ class _Groups:
         return _Groups(self.nodes[1:][same], np.diff(self.values)[same], len(self.count))
 
 
-def _flows(transfers: Transfers, num_nodes: int) -> Iterator[Named]:
+def _flows(transfers: Transfers, num_nodes: int) -> Iterator[Flow]:
     """All features that the transfers allow."""
     yield from _counts(transfers, num_nodes)
     rules = transfers.rules
@@ -136,11 +169,11 @@ def _flows(transfers: Transfers, num_nodes: int) -> Iterator[Named]:
     if transfers.ticks is not None and rules.clock is not None:
         ticks = {side: _Groups(nodes, transfers.ticks, num_nodes) for side, nodes in ends.items()}
         sources = (rules.time_column.name if rules.time_column else "time",)
-        for name, phrase, spans in _spans(ticks):
-            yield Feature(name, sources, phrase=phrase, unit="duration"), spans / rules.clock.ticks_per_unit
+        for name, phrase, spans, words in _spans(ticks):
+            yield Flow(Feature(name, sources, None, phrase, "duration"), spans / rules.clock.ticks_per_unit, words)
 
 
-def _counts(transfers: Transfers, num_nodes: int) -> Iterator[Named]:
+def _counts(transfers: Transfers, num_nodes: int) -> Iterator[Flow]:
     pairs = np.unique(_pairs(transfers.source, transfers.target, num_nodes))
     payer, payee = np.divmod(pairs, num_nodes)
     counts = {}
@@ -148,19 +181,22 @@ def _counts(transfers: Transfers, num_nodes: int) -> Iterator[Named]:
         counts[side] = np.bincount(nodes, minlength=num_nodes)
         partners = np.bincount(partner_of, minlength=num_nodes)
         whom = "to" if side == "sent" else "from"
-        yield Feature(f"{side}: count", phrase=f"{side} {{}} transfers"), counts[side]
-        yield Feature(f"{side}: partners", phrase=f"{side} {whom} {{}} accounts"), partners
-        repeats = Feature(f"{side}: count per partner", phrase=f"{side} {{}} transfers per partner")
-        yield repeats, _ratio(counts[side], partners)
+        transfer = Words(side=side, noun="transfer")
+        yield Flow(Feature(f"{side}: count", phrase=f"{side} {{}}"), counts[side], transfer)
+        accounts = Feature(f"{side}: partners", phrase=f"{side} {whom} {{}}")
+        yield Flow(accounts, partners, Words(side=side, noun="account"))
+        repeats = Feature(f"{side}: count per partner", phrase=f"{side} {{}} per partner")
+        yield Flow(repeats, _ratio(counts[side], partners), transfer)
     share = Feature("sent: share of count", phrase="{} of its transfers were sent", unit="share")
-    yield share, _ratio(counts["sent"], counts["sent"] + counts["received"])
+    yield Flow(share, _ratio(counts["sent"], counts["sent"] + counts["received"]), Words(side="sent"))
     mutual = np.isin(_pairs(payee, payer, num_nodes), pairs)
-    both_ways = Feature("two-way partners", phrase="both sent to and received from {} accounts")
-    yield both_ways, np.bincount(payer[mutual], minlength=num_nodes)
+    both_ways = Feature("two-way partners", phrase="both sent to and received from {}")
+    yield Flow(both_ways, np.bincount(payer[mutual], minlength=num_nodes), Words(noun="account"))
 
 
-def _amounts(amounts: dict[str, _Groups], column: str) -> Iterator[Named]:
+def _amounts(amounts: dict[str, _Groups], column: str) -> Iterator[Flow]:
     sources = (column,)
+    amount = escaped(column)
     for side, groups in amounts.items():
         total = groups.total(groups.values)
         mean = _ratio(total, groups.count)
@@ -173,30 +209,36 @@ def _amounts(amounts: dict[str, _Groups], column: str) -> Iterator[Named]:
             "largest": groups.known(groups.most),
         }
         for name, values in statistics.items():
-            yield Feature(f"{side}: {name} {column}", sources, phrase=f"{name} {column} {side}: {{}}"), values
-        phrase = f"the {column} {side} varies by {{}} of its mean"
-        yield Feature(f"{side}: spread of {column}", sources, None, phrase, "share"), _ratio(deviation, np.abs(mean))
+            feature = Feature(f"{side}: {name} {column}", sources, phrase=f"{name} {amount} {side}: {{}}")
+            yield Flow(feature, values, Words(f"{column} is empty in all that it {side}", side))
+        phrase = f"the standard deviation of the {amount} {side} is {{}} of its mean"
+        spread = Feature(f"{side}: spread of {column}", sources, None, phrase, "share")
+        yield Flow(spread, _ratio(deviation, np.abs(mean)), Words(f"total {column} {side}: 0", side))
     received, sent = (amounts[side].total(np.abs(amounts[side].values)) for side in ("received", "sent"))
-    share = Feature(f"sent: share of {column}", sources, None, f"{{}} of the {column} that it moved was sent", "share")
-    yield share, _ratio(sent, sent + received)
+    share = Feature(f"sent: share of {column}", sources, None, f"{{}} of the {amount} that it moved was sent", "share")
+    yield Flow(share, _ratio(sent, sent + received), Words(f"{column} is 0 or empty in all its transfers", "sent"))
 
 
-def _spans(ticks: dict[str, _Groups]) -> Iterator[tuple[str, str, np.ndarray]]:
-    """The name, the phrase and the length in ticks of each span. Ticks are subtracted as integers, to stay exact."""
+def _spans(ticks: dict[str, _Groups]) -> Iterator[tuple[str, str, np.ndarray, Words]]:
+    """The name, phrase, length in ticks and words of each span. Ticks are subtracted as integers, to stay exact."""
     for side, groups in ticks.items():
         gaps = groups.steps()
-        yield f"{side}: active span", f"{side} transfers over {{}}", groups.known(groups.most - groups.least)
-        yield f"{side}: median gap", f"usually {{}} between transfers {side}", gaps.median
-        yield f"{side}: longest gap", f"at most {{}} between transfers {side}", gaps.known(gaps.most)
+        span = groups.known(groups.most - groups.least)
+        phrase = f"{{}} from the first to the last transfer {side}"
+        yield f"{side}: active span", phrase, span, Words(f"{side} no transfer that has a time", side)
+        few = Words(f"{side} at most one transfer that has a time", side)
+        yield f"{side}: median gap", f"a median of {{}} between transfers {side}", gaps.median, few
+        yield f"{side}: longest gap", f"at most {{}} between transfers {side}", gaps.known(gaps.most), few
     received = ticks["received"]
     sent = ticks["sent"]
-    first_lag = received.known(sent.known(sent.least - received.least))
-    last_lag = received.known(sent.known(sent.most - received.most))
-    yield "lag: first received to first sent", "first sent {} after it first received", first_lag
-    yield "lag: last received to last sent", "last sent {} after it last received", last_lag
+    for end, lag in (("first", sent.least - received.least), ("last", sent.most - received.most)):
+        after, before = (f"{end} sent {{}} {order} it {end} received" for order in ("after", "before"))
+        words = Words("did not both send and receive at a known time", "sent", negative=before)
+        yield f"lag: {end} received to {end} sent", after, received.known(sent.known(lag)), words
     lags = _lags(received, sent)
-    yield "lag: median", "usually sends {} after it receives", lags.median
-    yield "lag: shortest", "once sent {} after it received", lags.known(lags.least)
+    never = Words("is not known to have sent after it received", "sent")
+    yield "lag: median", "sent a median of {} after it last received", lags.median, never
+    yield "lag: shortest", "once sent {} after it received", lags.known(lags.least), never
 
 
 def _lags(received: _Groups, sent: _Groups) -> _Groups:

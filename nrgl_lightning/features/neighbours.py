@@ -22,17 +22,10 @@ NEAR_KINDS = ("mean", "two-hop mean", "gap")
 FAR_KIND = "four-hop mean"  # it tells which part of the graph a node is in
 MAX_FAR_PRODUCTS = 100_000_000  # edges × columns. On larger graphs the far means cost more time than they are worth
 AMPLE_LABELS = 15_000  # of each class. A summary for which so many show no evidence is not worth its memory
-PHRASES = {
-    "own": "{what} {{}}",
-    "mean": "neighbours' {what} averages {{}}",
-    "two-hop mean": "{what} two steps away averages {{}}",
-    "four-hop mean": "{what} four steps away averages {{}}",
-    "gap": "{what} differs by {{}} from the neighbours' mean",
-}
 
 
 class Summary(NamedTuple):
-    """One feature: a `kind` of PHRASES, of a numeric `column`, over a `relation`."""
+    """One feature: a `kind` of summary of a numeric `column`, over a `relation`. The degree's own kind is `own`."""
 
     relation: str
     kind: str
@@ -91,11 +84,9 @@ class NeighbourFeatures:
         for relation, kind, column in self.summaries:
             base = Feature("log degree") if column == DEGREE else bases[column]
             name = f"{relation}: {base.name}" if kind == "own" else f"{relation}: {kind} of {base.name}"
-            phrase = f"{escaped(relation)}: {PHRASES[kind].format(what=escaped(base.name))}"
             scale = 1.0 if column == DEGREE else self.units[column]
-            unit = "number" if kind == "gap" else base.unit
             topic = f"{relation}: neighbours' {base.topic or base.name}"
-            features.append(Feature(name, base.sources, relation, phrase, unit, scale, topic=topic))
+            features.append(Feature(name, base.sources, relation, scale=scale, topic=topic))
         return features
 
     def compute(self, graph: Graph) -> np.ndarray:
@@ -131,11 +122,6 @@ def all_summaries(relations: Sequence[str], num_columns: int, kinds: Sequence[st
                 yield from (Summary(relation, kind, column) for column in range(num_columns)[start : start + GROUP])
     for relation in relations:
         yield from (Summary(relation, kind, DEGREE) for kind in ("own", "mean", "two-hop mean"))
-
-
-def escaped(text: str) -> str:
-    """A user's `text`, safe inside a feature's phrase."""
-    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _matrix(graph: Graph, width: int, columns: Iterable[tuple[int, np.ndarray]]) -> np.ndarray:

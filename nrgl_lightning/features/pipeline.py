@@ -11,9 +11,12 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
+from nrgl_lightning.features.cells import CellWording
 from nrgl_lightning.features.feature import Feature, FeatureGroup
-from nrgl_lightning.features.neighbours import NeighbourFeatures, escaped
+from nrgl_lightning.features.neighbour_wording import NeighbourWording
+from nrgl_lightning.features.neighbours import NeighbourFeatures
 from nrgl_lightning.features.ranks import KNOTS, knots_of
+from nrgl_lightning.features.wording import Wording
 from nrgl_lightning.utils.classes import class_path, import_class
 
 MAX_TYPICAL_ROWS = 50_000  # enough for a median
@@ -71,7 +74,7 @@ class FeaturePipeline:
         own = []
         numeric = []
         for column in self.schema.columns:
-            feature = Feature(column.name, (column.name,), phrase=f"{escaped(column.name)} is {{}}")
+            feature = Feature(column.name, (column.name,))
             own.append(feature)
             if column.kind == "category":  # the values' names are not stored
                 codes = range(len(column.categories) + 1)
@@ -81,6 +84,27 @@ class FeaturePipeline:
                 numeric.append(feature)
         grouped = [feature for group in self.groups for feature in group.features]
         return own + grouped + self.neighbours.describe(numeric + grouped)
+
+    def wordings(self, source: Graph, grouped: Graph, nodes: np.ndarray) -> list[Wording]:
+        """For each of `features`, what puts it into words.
+
+        Args:
+            source: A graph as it was read.
+            grouped: The same graph after `with_groups` or `transform`.
+            nodes: The only nodes that sentences will be asked for.
+        """
+        clock = (grouped.transfers and grouped.transfers.rules.clock) or (grouped.log and grouped.log.clock)
+        typical = self.typical or [np.nan] * len(self.features)
+        plain = (Wording(feature, usual, clock or None) for feature, usual in zip(self.features, typical, strict=True))
+        bases: list[Wording] = [CellWording.of(next(plain), source) for _ in self.schema.columns]
+        derived = np.empty((grouped.num_nodes, 0)) if grouped.derived is None else grouped.derived
+        for group in self.groups:
+            values, derived = np.hsplit(derived, [len(group.features)])
+            bases += group.reword([next(plain) for _ in group.features], grouped, values, nodes)
+        return bases + [
+            NeighbourWording(**vars(wording), summary=summary, graph=grouped, bases=bases)
+            for wording, summary in zip(plain, self.neighbours.summaries, strict=True)
+        ]
 
     def state(self) -> dict[str, Any]:
         """What was fitted, as plain values."""

@@ -1,6 +1,5 @@
 """Why one node has its score: what happens without each column, and without each neighbour."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,11 @@ import torch
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.neighbourhood import NOBODY, neighbourhood, with_copies
 from nrgl_lightning.errors import InputError, require, warn
+from nrgl_lightning.features.cells import shown_value
+from nrgl_lightning.features.numeric import feature_rows
 from nrgl_lightning.features.pipeline import typical_values
 from nrgl_lightning.inspection.homophily import learned_weights
-from nrgl_lightning.inspection.reasons import reasons, shown_value
+from nrgl_lightning.inspection.reasons import reasons
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 
@@ -74,7 +75,8 @@ def explain(
         }
         for other, change in zip(neighbours, changes[width:], strict=True)
     ]
-    shown = replace(source, relations={}).subgraph(np.array([node]))
+    values = feature_rows(copies, np.array([first]))
+    effects = ensemble.contributions(copies, torch.tensor([first])).numpy()
     return {
         "id": str(node_id),
         "score": float(scores[0]),
@@ -82,7 +84,7 @@ def explain(
         "columns": _largest(columns, top),
         "neighbours": _largest(linked, top),
         "neighbours_tried": len(neighbours),
-        "reasons": reasons(ensemble, copies, torch.tensor([first]), shown, top)[0],
+        "reasons": reasons(ensemble, source, whole, np.array([node]), values, effects, top)[0],
     }
 
 

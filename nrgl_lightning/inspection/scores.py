@@ -1,7 +1,5 @@
 """The table of scores or alerts."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,6 +7,7 @@ from torch import Tensor
 from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError, option, require
+from nrgl_lightning.features.numeric import feature_rows
 from nrgl_lightning.inspection.reasons import reasons
 from nrgl_lightning.models.ensemble import Ensemble
 
@@ -42,8 +41,9 @@ def reasons_for(ensemble: Ensemble, graph: Graph, nodes: np.ndarray, count: int)
     """Up to `count` reasons for each of `nodes`, in a graph that has been read."""
     if not len(nodes):
         return []
-    shown = replace(graph, relations={}).subgraph(nodes)
-    return reasons(ensemble, ensemble.pipeline.transform(graph), torch.from_numpy(nodes), shown, count)
+    transformed = ensemble.pipeline.transform(graph)
+    effects = ensemble.contributions(transformed, torch.from_numpy(nodes)).numpy()
+    return reasons(ensemble, graph, transformed, nodes, feature_rows(transformed, nodes), effects, count)
 
 
 def check_alert_options(top: int | None, num_reasons: int) -> None:

@@ -52,7 +52,7 @@ class Batch:
         size = int(layout.widths.sum())
         for key, blank in layout.blanks.items():
             columns = [column for column, view in enumerate(layout.views) if view.key == key]
-            codes = np.column_stack([_joint_codes(entities, layout.views[column].by) for column in columns])
+            codes = np.column_stack([joint_codes(entities, layout.views[column].by) for column in columns])
             present = codes != NO_ENTITY
             self.codes[key], ranks = _ranked(codes[present])
             codes[present] = size + ranks * len(blank)
@@ -103,7 +103,7 @@ class Batch:
                 start = stop
 
 
-def _joint_codes(entities: Mapping[str, np.ndarray], names: tuple[str, ...]) -> np.ndarray:
+def joint_codes(entities: Mapping[str, np.ndarray], names: tuple[str, ...]) -> np.ndarray:
     """Int64 [N]: one code for the values of one or two entities, or NO_ENTITY if any is empty."""
     joint = np.zeros(len(entities[names[0]]), np.int64)
     for name in names:

@@ -1,14 +1,17 @@
-"""Which history features a log gets: their names, their phrases, and the cells that they read."""
+"""Which history features a log gets: their names, the cells that they read, and the facts that word them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 from nrgl_lightning.features.feature import Feature
+from nrgl_lightning.features.history import facts
 from nrgl_lightning.features.history.kernel import Holds, Reads
 from nrgl_lightning.features.history.layout import FOREVER, Cell, Definition, View
+from nrgl_lightning.features.history.past import Past
 from nrgl_lightning.features.history.scales import spell
 from nrgl_lightning.features.history.settings import Settings
+from nrgl_lightning.features.wording import escaped
 
 MAX_PAIRS = 6  # all pairs of four entities; with more, the first entity's pairs come first
 # A time since something is capped at this many of the longest scale. Otherwise it would tell the log's own age.
@@ -18,7 +21,6 @@ LABEL_CELLS = {
     *(Holds.FRAUDS, Holds.REPORTS, Holds.FRAUD_LEVELS),
     *(Holds.FIRST_FRAUD, Holds.LAST_FRAUD, Holds.LAST_NORMAL),
 }
-UNITS = {Reads.SINCE: "duration", Reads.SHARE: "share"}
 LONG_RUN_AMOUNT = (Cell(Holds.LEVELS), Cell(Holds.AMOUNTS))
 
 
@@ -72,38 +74,58 @@ class _Subject:
     def name(self, what: str) -> str:
         return f"{self.title}: {what}"
 
+    @property
+    def unseen(self) -> str:
+        """The sentence for an event without an earlier one. A party may well have been seen in the other role."""
+        key, by = self.view.key, self.view.by
+        parties = list(self.settings.parties or ())
+        if set(key) == set(parties):
+            sender, receiver = parties if key == by else parties[::-1]
+            return f"no earlier event from this {sender} to this {receiver}"
+        if len(key) > 1:
+            return f"first time this {key[0]} and this {key[1]} are seen together"
+        if key != by:
+            return f"this {by[0]} has no earlier event as {key[0]}"
+        return f"first time this {key[0]} is seen" + (f" as {key[0]}" if key[0] in parties else "")
+
     def define(
-        self, what: str, phrase: str, reads: Reads, *cells: Cell, scale: float = FOREVER, also: Sequence[str] = ()
+        self,
+        what: str,
+        fact: Callable[[Past], str] | str,
+        reads: Reads,
+        *cells: Cell,
+        scale: float = FOREVER,
+        partner: str | None = None,
     ) -> Definition:
         """One feature.
 
         Args:
             what: Its name, after the title. `<scale>` stands for the time scale of the first cell.
-            phrase: Its phrase, after the title, with the same placeholder.
+            fact: What words it. If no plain fact stands behind it, this is text that says what it measures.
             reads: How it is read.
             cells: What it is read from.
             scale: The reading's time scale, if it is not the first cell's.
-            also: Other entities that it is made from.
+            partner: Another entity that it is made from.
         """
         if cells and cells[0].scale != FOREVER:
-            duration = spell(int(cells[0].scale), self.settings.clock)
-            what = what.replace("<scale>", duration)
-            phrase = phrase.replace("<scale>", duration.removeprefix("1 "))
+            what = what.replace("<scale>", spell(int(cells[0].scale), self.settings.clock))
             scale = cells[0].scale if scale == FOREVER else scale
         holds = {cell.holds for cell in cells}
-        sources = [*self.view.by, *self.view.key, *also]
+        others = [] if partner is None else [partner]
+        sources = [*self.view.by, *self.view.key, *others]
         if self.settings.amount_column and holds & {Holds.LEVELS, Holds.FRAUD_LEVELS, Holds.HIGH_FEATURE}:
             sources.append(self.settings.amount_column)
         feature = Feature(
             name=self.name(what),
             sources=tuple(dict.fromkeys(sources)),
             entity=self.view.by[0],
-            phrase=f"{_escaped(self.title)}: {phrase}",
-            unit="share" if holds & {Holds.FEATURE, Holds.UNKNOWN_FEATURE} else UNITS.get(reads, "number"),
-            topic=f"{self.view.by[0]}: {_topic(holds, also)}",
+            phrase="" if callable(fact) else f"{escaped(self.name(fact))} {{}}",
+            unit="level",
+            topic=f"{self.view.by[0]}: {_topic(holds, others)}",
             direction=(Holds.FRAUDS in holds or Holds.FEATURE in holds) - (Holds.LAST_FRAUD in holds),
         )
-        return Definition(feature, self.view, reads, cells, scale)
+        worded_by = fact if callable(fact) else None
+        return Definition(feature, self.view, reads, cells, scale, self.title, self.unseen, worded_by, partner)
 
 
 def _topic(holds: set[Holds], others: Sequence[str]) -> str:
@@ -115,29 +137,21 @@ def _topic(holds: set[Holds], others: Sequence[str]) -> str:
     return "amounts" if holds & {Holds.LEVELS, Holds.HIGH_FEATURE} else "activity"
 
 
-def _escaped(text: str) -> str:
-    """A column's name as part of a phrase, which is a format string."""
-    return text.replace("{", "{{").replace("}", "}}")
-
-
 def _gap(subject: _Subject) -> Definition:
     cap = CAP_IN_SCALES * subject.event_scales[-1]
-    return subject.define("gap", "{} since the last event", Reads.SINCE, scale=cap)
+    return subject.define("gap", facts.last_event, Reads.SINCE, scale=cap)
 
 
 def _count(subject: _Subject, scale: int) -> Definition:
-    phrase = "about {} events in the last <scale>"
-    return subject.define("count, <scale>", phrase, Reads.SUM, Cell(Holds.EVENTS, scale))
+    return subject.define("count, <scale>", facts.event_count, Reads.SUM, Cell(Holds.EVENTS, scale))
 
 
 def _amount_ratio(subject: _Subject) -> Definition:
-    phrase = "this amount is {} times the usual one"
-    return subject.define("amount ratio", phrase, Reads.AMOUNT_RATIO, *LONG_RUN_AMOUNT)
+    return subject.define("amount ratio", facts.amount_against_usual, Reads.AMOUNT_RATIO, *LONG_RUN_AMOUNT)
 
 
 def _fraud_share(subject: _Subject) -> Definition:
-    phrase = "about {} of earlier events are known frauds"
-    return subject.define("fraud share", phrase, Reads.SHARE, Cell(Holds.FRAUDS), Cell(Holds.REPORTS))
+    return subject.define("fraud share", facts.fraud_share, Reads.SHARE, Cell(Holds.FRAUDS), Cell(Holds.REPORTS))
 
 
 def _activity(entity: _Subject, scales: Sequence[int]) -> Iterator[Definition]:
@@ -145,31 +159,27 @@ def _activity(entity: _Subject, scales: Sequence[int]) -> Iterator[Definition]:
     longest = entity.event_scales[-1]
     first = Cell(Holds.FIRST_EVENT)
     yield _gap(entity)
-    yield entity.define("age", "first seen {} ago, or earlier", Reads.SINCE, first, scale=longest)
+    yield entity.define("age", facts.first_event, Reads.SINCE, first, scale=longest)
     for scale in scales:
         yield _count(entity, scale)
-    phrase = f"an average of {{}} events in {spell(longest, entity.settings.clock)}"
-    yield entity.define("usual count", phrase, Reads.RATE, Cell(Holds.EVENTS), first, scale=longest)
+    yield entity.define("usual count", facts.event_rate, Reads.RATE, Cell(Holds.EVENTS), first, scale=longest)
 
 
 def _amounts(entity: _Subject) -> Iterator[Definition]:
     """This amount against the entity's earlier ones. Means are of levels, so they are nearly geometric."""
     burst, _, medium, long = entity.event_scales
-    yield entity.define("usual amount", "the usual amount is {}", Reads.TYPICAL_AMOUNT, *LONG_RUN_AMOUNT)
+    yield entity.define("usual amount", facts.usual_amount, Reads.TYPICAL_AMOUNT, *LONG_RUN_AMOUNT)
     yield _amount_ratio(entity)
-    phrase = "this amount is {} standard deviations above the usual one"
-    z_score = entity.define("amount z-score", phrase, Reads.Z_SCORE, *LONG_RUN_AMOUNT, Cell(Holds.SQUARED_LEVELS))
+    moments = (*LONG_RUN_AMOUNT, Cell(Holds.SQUARED_LEVELS))
+    z_score = entity.define("amount z-score", facts.amount_against_usual, Reads.Z_SCORE, *moments)
     yield z_score
     for scale in (burst, medium):
         cells = (Cell(Holds.LEVELS, scale), Cell(Holds.AMOUNTS, scale))
-        phrase = "amounts were about {} in the last <scale> of activity"
-        yield entity.define("usual amount, <scale>", phrase, Reads.TYPICAL_AMOUNT, *cells)
-        phrase = "this amount is {} times those in the last <scale> of activity"
-        yield entity.define("amount ratio, <scale>", phrase, Reads.AMOUNT_RATIO, *cells)
+        yield entity.define("usual amount, <scale>", facts.usual_amount, Reads.TYPICAL_AMOUNT, *cells)
+        yield entity.define("amount ratio, <scale>", facts.amount_against_usual, Reads.AMOUNT_RATIO, *cells)
     for scale in (medium, long):
-        phrase = "about {} unusually high amounts in the last <scale>"
         high = Cell(Holds.HIGH_FEATURE, scale, z_score.feature.name)
-        yield entity.define("high amounts, <scale>", phrase, Reads.SUM, high)
+        yield entity.define("high amounts, <scale>", facts.largest_amount, Reads.SUM, high)
 
 
 def _evidence(entity: _Subject) -> Iterator[Definition]:
@@ -178,13 +188,11 @@ def _evidence(entity: _Subject) -> Iterator[Definition]:
     cap = CAP_IN_SCALES * long + entity.settings.delay
     yield _fraud_share(entity)
     for scale in (medium, long):
-        phrase = "about {} of events in the last <scale> are known frauds"
         cells = (Cell(Holds.FRAUDS, scale), Cell(Holds.REPORTS, scale))
-        yield entity.define("fraud share, <scale>", phrase, Reads.SHARE, *cells)
+        yield entity.define("fraud share, <scale>", facts.fraud_share, Reads.SHARE, *cells)
     for scale in (soon, long):
-        phrase = "about {} frauds became known in the last <scale>"
-        yield entity.define("known frauds, <scale>", phrase, Reads.SUM, Cell(Holds.FRAUDS, scale))
-    yield entity.define("last fraud", "{} since the last known fraud", Reads.SINCE, Cell(Holds.LAST_FRAUD), scale=cap)
+        yield entity.define("known frauds, <scale>", facts.reported_frauds, Reads.SUM, Cell(Holds.FRAUDS, scale))
+    yield entity.define("last fraud", facts.last_fraud, Reads.SINCE, Cell(Holds.LAST_FRAUD), scale=cap)
 
 
 def _fraud_details(entity: _Subject) -> Iterator[Definition]:
@@ -192,17 +200,15 @@ def _fraud_details(entity: _Subject) -> Iterator[Definition]:
     settings = entity.settings
     long = entity.report_scales[-1]
     run = (Cell(Holds.FIRST_FRAUD, long), Cell(Holds.FRAUD_REPORTED))
-    phrase = "the latest run of known frauds began {} ago"
-    yield entity.define("run of frauds", phrase, Reads.SINCE, *run, scale=RUN_CAP_IN_SCALES * long + settings.delay)
+    run_cap = RUN_CAP_IN_SCALES * long + settings.delay
+    yield entity.define("run of frauds", facts.run_of_frauds, Reads.SINCE, *run, scale=run_cap)
     if not settings.silent:
-        phrase = "about {} labels became known in the last <scale>"
-        yield entity.define("known labels, <scale>", phrase, Reads.SUM, Cell(Holds.REPORTS, long))
-        phrase = "{} since the last event known to be normal"
+        yield entity.define("known labels, <scale>", facts.reported_labels, Reads.SUM, Cell(Holds.REPORTS, long))
         cap = CAP_IN_SCALES * long + settings.delay
-        yield entity.define("last normal", phrase, Reads.SINCE, Cell(Holds.LAST_NORMAL), scale=cap)
+        yield entity.define("last normal", facts.last_normal, Reads.SINCE, Cell(Holds.LAST_NORMAL), scale=cap)
     if settings.amount_column:
         cells = (Cell(Holds.FRAUD_LEVELS), Cell(Holds.FRAUD_AMOUNTS))
-        yield entity.define("fraud amount", "known frauds had amounts of about {}", Reads.TYPICAL_AMOUNT, *cells)
+        yield entity.define("fraud amount", facts.fraud_amount, Reads.TYPICAL_AMOUNT, *cells)
 
 
 def _partners(entity: _Subject) -> Iterator[Definition]:
@@ -215,22 +221,19 @@ def _partners(entity: _Subject) -> Iterator[Definition]:
         return
     partner = _Subject.own(settings, other)
     _, short, _, long = entity.event_scales
-    its = _escaped(other)
 
-    def mean(what: str, phrase: str, cell: Cell) -> Definition:
-        return entity.define(f"{what}, <scale>", phrase, Reads.MEAN, cell, Cell(Holds.EVENTS, cell.scale), also=[other])
+    def mean(what: str, fact: Callable[[Past], str] | str, cell: Cell) -> Definition:
+        return entity.define(f"{what}, <scale>", fact, Reads.MEAN, cell, Cell(Holds.EVENTS, cell.scale), partner=other)
 
-    recent = "events in the last <scale> of activity"
     for scale in (short, long):
         cell = Cell(Holds.UNKNOWN_FEATURE, scale, _Subject.own(settings, name, other).name("gap"))
-        yield mean("new partners", f"about {{}} of {recent} were its first with that {its}", cell)
-    cell = Cell(Holds.UNKNOWN_FEATURE, long, partner.name("gap"))
-    yield mean("unseen partners", f"about {{}} of {recent} had a {its} never seen before", cell)
+        yield mean("new partners", facts.new_partners, cell)
+    yield mean("unseen partners", facts.unseen_partners, Cell(Holds.UNKNOWN_FEATURE, long, partner.name("gap")))
     cell = Cell(Holds.LOG_FEATURE, long, _count(partner, partner.event_scales[-1]).feature.name)
-    yield mean("partners' activity", f"in {recent}, the {its} had a log count of about {{}}", cell)
+    yield mean("partners' activity", f"in its recent events, the activity of the {other}", cell)
     if settings.labels:
         cell = Cell(Holds.FEATURE, long, partner.name("fraud share"))
-        yield mean("partners' fraud share", f"in {recent}, the {its} had a known fraud share of about {{}}", cell)
+        yield mean("partners' fraud share", facts.risky_partners, cell)
 
 
 def _pair(pair: _Subject) -> Iterator[Definition]:
@@ -252,8 +255,7 @@ def _other_roles(settings: Settings, sender: str, receiver: str) -> Iterator[Def
         if settings.amount_column:
             yield _amount_ratio(account)
             cells = (Cell(Holds.LEVELS, burst), Cell(Holds.AMOUNTS, burst))
-            phrase = "this amount is {} times those in the last <scale> of activity"
-            yield account.define("amount ratio, <scale>", phrase, Reads.AMOUNT_RATIO, *cells)
+            yield account.define("amount ratio, <scale>", facts.amount_against_usual, Reads.AMOUNT_RATIO, *cells)
         if settings.labels:
             yield from _evidence(account)
     pair = _Subject.own(settings, sender, receiver).view.key
@@ -263,9 +265,5 @@ def _other_roles(settings: Settings, sender: str, receiver: str) -> Iterator[Def
 def _calendar(settings: Settings) -> Iterator[Definition]:
     view = _Subject.own(settings, next(iter(settings.scales))).view  # never read
     column = settings.time_column
-    for what, phrase, reads in (
-        ("hour", "hour {} of the day, in UTC", Reads.HOUR),
-        ("weekday", "day {} of the week, where Monday is 0", Reads.WEEKDAY),
-    ):
-        feature = Feature(f"{column}: {what} of event", (column,), phrase=f"{_escaped(column)}: {phrase}")
-        yield Definition(feature, view, reads)
+    for what, reads in (("hour", Reads.HOUR), ("weekday", Reads.WEEKDAY)):
+        yield Definition(Feature(f"{column}: {what} of event", (column,)), view, reads, title=column)

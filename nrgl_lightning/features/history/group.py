@@ -11,9 +11,12 @@ from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.feature import Feature, FeatureGroup
 from nrgl_lightning.features.history.batch import Batch
 from nrgl_lightning.features.history.catalogue import define
+from nrgl_lightning.features.history.facts import HistoryWording
 from nrgl_lightning.features.history.kernel import Program, sweep
 from nrgl_lightning.features.history.layout import Layout
+from nrgl_lightning.features.history.past import Archive
 from nrgl_lightning.features.history.settings import Settings, log_of
+from nrgl_lightning.features.wording import Wording
 
 
 class HistoryFeatures(FeatureGroup):
@@ -63,6 +66,15 @@ class HistoryFeatures(FeatureGroup):
         for steps, values in batch.chunks(before=int(batch.log.ticks.max()) + 1):
             sweep(self.program, batch.memory, steps, values, out)
         return out
+
+    def reword(self, plain: Sequence[Wording], graph: Graph, values: np.ndarray, nodes: np.ndarray) -> list[Wording]:
+        """Each feature is worded by a fact from the raw rows, in place of its smoothed value."""
+        names = [feature.name for feature in self.features]
+        archive = Archive(self.settings, graph, dict(zip(names, values.T, strict=True)), nodes)
+        return [
+            HistoryWording(**vars(wording), definition=definition, archive=archive)
+            for wording, definition in zip(plain, self.definitions, strict=True)
+        ]
 
     def batch(self, graph: Graph) -> Batch:
         """The records and steps of a graph that has the entities and the clock of the fitted one."""

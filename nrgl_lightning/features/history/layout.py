@@ -1,7 +1,7 @@
 """Turn the definitions of features into the tables that the kernel follows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,13 +46,29 @@ class Cell:
 
 @dataclass(frozen=True)
 class Definition:
-    """A feature, and how it is read from `cells`. A `Reads.SINCE` without cells counts from the latest event."""
+    """A feature, how it is read from `cells`, and how reasons word it.
+
+    Args:
+        feature: Its name, and what it is made from.
+        view: The record that it reads.
+        reads: How it is read. A `Reads.SINCE` without cells counts from the latest event.
+        cells: What it is read from.
+        scale: The reading's time scale, which for a `Reads.SINCE` is its cap.
+        title: What reasons call its entity or pair.
+        unseen: The reason where that has no earlier event.
+        fact: The function of `facts.py` that words it. With None, its phrase does, without a number.
+        partner: The other entity, if it is about an entity's partners.
+    """
 
     feature: Feature
     view: View
     reads: Reads
     cells: tuple[Cell, ...] = ()
     scale: float = FOREVER
+    title: str = ""
+    unseen: str = ""
+    fact: Callable[..., str] | None = None
+    partner: str | None = None
 
 
 class Layout:

@@ -1,6 +1,8 @@
 """Time scales that suit a log, as round durations."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -55,6 +57,12 @@ def spell(ticks: int, clock: Clock) -> str:
     return _counted(seconds / SECONDS[unit], unit)
 
 
+def round_up(ticks: float, clock: Clock) -> float:
+    """The shortest round duration of at least `ticks`, or infinity if none is so long."""
+    ladder = _round_durations(clock)
+    return int(ladder[ladder.searchsorted(ticks)]) if ticks <= ladder[-1] else math.inf
+
+
 def _counted(count: float, unit: str) -> str:
     return (
         f"1 {unit}"
@@ -80,6 +88,7 @@ def _rounded(scales: np.ndarray, clock: Clock) -> tuple[int, ...]:
     return tuple(ladder[rungs].tolist())
 
 
+@cache
 def _round_durations(clock: Clock) -> np.ndarray:
     if clock.dates:
         seconds = [count * SECONDS[unit] for unit, counts in ROUND_COUNTS.items() for count in counts]

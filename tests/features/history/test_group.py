@@ -102,17 +102,13 @@ def test_state_survives_json(kind):
     assert_same_bits(loaded.compute(graph), history.compute(graph))
 
 
-def test_features_have_distinct_names_and_phrases_that_format():
+def test_features_have_distinct_names():
     graph = random_log(parties=True)
     graph = replace(graph, entities={"{to}": graph.entities["a"], "from": graph.entities["b"]})
     features = HistoryFeatures.fit(with_log(graph, parties=("from", "{to}"), amount_column=Column("price"))).features
     assert len({feature.name for feature in features}) == len(features) <= 100
     assert {source for feature in features for source in feature.sources} == {"{to}", "from", "price", "time"}
-    for feature in features:
-        assert "VALUE" in feature.phrase.format("VALUE")
-        assert "<" not in feature.name + feature.phrase
-    phrases = {feature.name: feature.phrase for feature in features}
-    assert phrases["{to}: gap"].format("2 days") == "{to}: 2 days since the last event"
+    assert not any("<" in feature.name for feature in features)
 
 
 @pytest.mark.parametrize("size", [1, 50])
