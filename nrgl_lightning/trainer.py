@@ -18,7 +18,6 @@ from nrgl_lightning.adapting import ignore_hpc_checkpoints
 from nrgl_lightning.callbacks.progress import EpochBar
 from nrgl_lightning.errors import InputError, option, require
 from nrgl_lightning.models.checkpoint import read_checkpoint, write_tensors
-from nrgl_lightning.utils.memory import reuse_freed_memory
 from nrgl_lightning.utils.values import as_list
 
 MAX_EPOCHS = 200  # a backstop, since training stops by itself
@@ -42,7 +41,6 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
 def make_trainer(**options: Any) -> Trainer:
     """Make a Trainer with atomic checkpoints, and without Lightning's hints, which do not apply to these loaders."""
-    reuse_freed_memory()
     _silence_hints()
     if options.get("accelerator", "auto") == "auto" and not torch.cuda.is_available():
         options["accelerator"] = "cpu"  # Apple's GPUs have neither float64 nor CSR products

@@ -27,7 +27,7 @@ from nrgl_lightning.module import NRGL
 from nrgl_lightning.recipes import paper_model
 from nrgl_lightning.trainer import make_trainer
 from nrgl_lightning.utils.files import atomic
-from nrgl_lightning.utils.memory import peak_megabytes
+from nrgl_lightning.utils.memory import peak_megabytes, reuse_freed_memory
 
 FEATURES = 32
 DEGREE = 20
@@ -137,6 +137,7 @@ def _data(source: str) -> GraphDataModule:
 
 
 if __name__ == "__main__":
+    reuse_freed_memory()  # as the nrgl command does
     jobs: dict[str, Any] = {"generate": generate, "train": train, "trees": trees, "history": history}
     if found := jobs[sys.argv[1]](**json.loads(sys.argv[2])):
         print(json.dumps(found))

@@ -12,7 +12,7 @@ from nrgl_lightning.cli.flags import as_flag
 from nrgl_lightning.cli.launch import is_first_on_machine
 from nrgl_lightning.cli.stopping import stop_on_signals
 from nrgl_lightning.errors import InputError, option_spelling
-from nrgl_lightning.utils.memory import lasting_objects
+from nrgl_lightning.utils.memory import lasting_objects, reuse_freed_memory
 
 COMMANDS = {
     "fit": "Train a model, test it, and write a run folder. With no arguments: the demo.",
@@ -32,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     owns_process = argv is None
     if argv is None:
         console.leave_ascii_locale()
+        reuse_freed_memory()
         argv = sys.argv[1:]
     console.escape_unprintable_text()
     arguments = list(argv)

@@ -15,6 +15,7 @@ from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, require, warn
 from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
 from nrgl_lightning.io.options import NOT_INHERITED, SourceOptions
+from nrgl_lightning.io.tables.cautions import no_known_labels
 from nrgl_lightning.labels.backtest import lacks_reports
 from nrgl_lightning.labels.decision import Decision, blend
 from nrgl_lightning.labels.folds import Folds
@@ -146,10 +147,7 @@ class Ensemble:
         """
         lines = [*graph.warnings, *self.schema.check(graph, graph.scored)]
         if self.schema.is_log and self.schema.has_reports and lacks_reports(graph):
-            lines.append(
-                f"{graph.origin}: neither it nor its history has a known label, and the model reads past labels. "
-                "Frauds that only those would show get low scores. Include the label columns in the earlier rows."
-            )
+            lines.append(no_known_labels(graph.origin))
         return lines if has_history else lines + self.record.links.check(graph)
 
     def scores_of(self, graph: Graph, nodes: Tensor | None = None, ranks: ProcessGroup = ALONE) -> Tensor:

@@ -9,6 +9,7 @@ from nrgl_lightning.data.events import NEVER, Clock, EventLog
 from nrgl_lightning.data.graph import ANOMALY, UNLABELLED
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, Problems, option
+from nrgl_lightning.io.tables.cautions import labels_follow_delay, lacks_label_times, rounded_times, undated_labels
 from nrgl_lightning.io.tables.history import Joined, joined_label_ticks
 from nrgl_lightning.io.tables.nodes import NodeRows
 from nrgl_lightning.io.tables.options import TableOptions
@@ -80,13 +81,13 @@ class LogReader:
             nodes = self.joined.node[self.stack.part == number]
             if "label_time" in rows.roles.found or not (undated & reported)[nodes][rows.labels != UNLABELLED].any():
                 continue
-            finding = f"{rows.roles.table.origin}: has labels but no column {quote(name)}, which training had"
+            origin = rows.roles.table.origin
             if delay is not None:
-                self.warnings.append(f"{finding}. They count as known {show_span(delay, self.clock)} after their rows.")
+                self.warnings.append(labels_follow_delay(origin, name, delay, self.clock))
                 continue
             message = (
-                f"{finding}, so there is no telling from when they were known. Add that column, "
-                f"give {option('data.label_delay')}, or remove the labels."
+                f"{lacks_label_times(origin, name)}, so there is no telling from when they were known. "
+                f"Add that column, give {option('data.label_delay')}, or remove the labels."
             )
             problems.add(InputError(message))
         problems.stop()
@@ -97,10 +98,7 @@ class LogReader:
             return
         for rows in self.stack.parts:
             if rows.time is not None and (rows.time % 1 > 0).any():
-                self.warnings.append(
-                    f"{rows.roles.table.origin}: its times have fractions, and those of training had none. "
-                    "They are rounded down, so rows within one unit of time do not see each other."
-                )
+                self.warnings.append(rounded_times(rows.roles.table.origin))
 
     def _explain_no_reports(self) -> None:
         main: NodeRows = self.stack.main
@@ -121,8 +119,4 @@ class LogReader:
         note = f"A label is known {', or else '.join(ways)}."
         self.notes.append(f"{note} Only frauds have one, so any other row is not reported so far." if silent else note)
         if never_known:
-            remedy = "Fill in their times" + (f", or give {option('data.label_delay')}" if delay is None else "")
-            self.warnings.append(
-                f"{self.stack.main.roles.table.origin}: {never_known:,} label(s) have no time from which they are "
-                f"known, so they are no evidence about later rows. {remedy}."
-            )
+            self.warnings.append(undated_labels(self.stack.main.roles.table.origin, never_known, delay))
