@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -77,6 +77,7 @@ class BinnedEncoder(Encoder):
     column: Tensor  # [T] for each table of bins: its column,
     count: Tensor  # [T] its number of bins,
     scale: Tensor  # [T, folds] and its weight
+    _frozen: _Tables | None = None
 
     def __init__(
         self,
@@ -181,7 +182,7 @@ class BinnedEncoder(Encoder):
         self.gate = nn.Parameter(torch.zeros(self.light_width, members, 1))
         self.bias = nn.Parameter(BIAS_SPREAD * torch.randn(self.width))
         self.table = nn.Parameter(torch.zeros(int((self.count + 1).sum()), self.width))
-        self._cached: tuple[object, _Tables] | None = None
+        self._frozen = None
 
     def prepare(self, graph: Graph) -> Tensor:
         """Int16 rank codes [N, C]."""
@@ -200,13 +201,13 @@ class BinnedEncoder(Encoder):
         """[n, members × width] from rank codes [n, C]."""
         shown = functional.dropout(torch.ones(x.shape, device=x.device), self.dropout, self.training)
         if self.training:
-            self._cached = None  # a fused optimiser leaves no trace in the weights' versions
+            self._frozen = None
             weight, typical = self._scaled_weight()
             ramps = self._ramps(x).mul_(shown[:, None]).flatten(1)
             hidden = ramps @ weight.flatten(0, 1) - shown @ typical + self.bias
             bins = self._scaled_bins()
         else:
-            tables = self._tables()
+            tables = self._frozen or self._make_tables()
             hidden = self._interpolate(x, tables.corners) + tables.offset
             bins = tables.bins
         if not len(self.column):
@@ -227,16 +228,25 @@ class BinnedEncoder(Encoder):
         row_scale = self.scale.repeat_interleave(self.count + 1, 0, output_size=len(self.table))
         return (self.table.view(*row_scale.shape, -1) * row_scale[..., None]).flatten(1)
 
-    def _tables(self) -> _Tables:
-        """Those of frozen weights are kept until a weight is written or moved: they cost more than one row does."""
-        weights = (self.weight, self.gate, self.bias, self.table)
-        if any(weight.requires_grad or weight.is_inference() for weight in weights):
-            return self._make_tables()
-        versions = [(weight.data_ptr(), weight._version) for weight in weights]
-        key = (versions, torch.is_autocast_enabled(self.weight.device.type))
-        if self._cached is None or self._cached[0] != key:
-            self._cached = (key, self._make_tables())
-        return self._cached[1]
+    def freeze(self) -> None:
+        """Keep the tables, which cost more than one row does, until the weights are loaded or moved.
+
+        A copy is not frozen, since copies are made to be trained and averaged.
+        """
+        if self._frozen is None:
+            with torch.no_grad(), torch.autocast(self.weight.device.type, enabled=False):
+                self._frozen = self._make_tables()
+
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        super()._load_from_state_dict(*args, **kwargs)
+        self._frozen = None
+
+    def _apply(self, *args: Any, **kwargs: Any) -> Self:
+        self._frozen = None
+        return super()._apply(*args, **kwargs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_frozen": None}
 
     def _make_tables(self) -> _Tables:
         weight, typical = self._scaled_weight()

@@ -40,6 +40,9 @@ class Encoder(Component):
         """One row per node, computed once per graph. It must not depend on learned weights."""
         raise NotImplementedError
 
+    def freeze(self) -> None:
+        """Hear that the weights will change only by `load_state_dict`, so that work on them alone may be kept."""
+
     def light(self, x: Tensor) -> Tensor:
         """Cheap float features from prepared rows. This runs on every sampled neighbour."""
         return x
