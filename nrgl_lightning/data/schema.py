@@ -78,10 +78,7 @@ class Schema:
     def of(cls, graph: Graph) -> "Schema":
         """The graph's schema, with hashes of the common values of each category column."""
         if not graph.columns and not graph.relations:
-            reasons = [note for note in graph.notes if note.startswith(("Left out", "Dropped", "To link"))]
-            raise InputError(
-                " ".join([f"{graph.origin}: has neither features nor edges to learn from. Add some.", *reasons])
-            )
+            raise nothing_to_learn(graph, "has neither features nor edges to learn from. Add some.")
         columns = list(graph.columns)
         rare = {}
         for index, column in enumerate(graph.columns):
@@ -280,3 +277,9 @@ class Schema:
         codes[codes == UNKNOWN] = vocabulary.pooled
         with_empty = np.append(codes, np.nan)
         return with_empty[np.nan_to_num(values, nan=-1).astype(int)]
+
+
+def nothing_to_learn(graph: Graph, problem: str) -> InputError:
+    """The error for a graph that shows nothing, with the notes on the columns that were not used."""
+    reasons = [note for note in graph.notes if note.startswith(("Left out", "Dropped", "To link"))]
+    return InputError(" ".join([f"{graph.origin}: {problem}", *reasons]))

@@ -12,7 +12,9 @@ from torch import Tensor
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.neighbourhood import neighbourhood, with_copies
 from nrgl_lightning.data.per_graph import PerGraph
+from nrgl_lightning.data.schema import nothing_to_learn
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.features.numeric import numeric_columns
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.models.member import Member
 from nrgl_lightning.nn.encoder import Encoder, Statistics
@@ -55,6 +57,8 @@ class GraphInputs:
 class NetworkMember(Member):
     """Scores exactly, from all neighbours, with the weights of the best epoch so far.
 
+    Those of `best_network` must change only by `load_state_dict`, since scoring freezes its encoder.
+
     Args:
         template: What to build.
         statistics: What the encoder and the network measured on the training graph.
@@ -78,6 +82,8 @@ class NetworkMember(Member):
     @classmethod
     def untrained(cls, template: Template, graph: Graph, folds: Folds) -> Self:
         """Measure the training `graph` with the labels of `folds`, and build the layers."""
+        if not graph.relations and not any(map(_varies, numeric_columns(graph))):
+            raise nothing_to_learn(graph, "has no edges, and no feature varies in training. Add a column that does.")
         labels = folds.fit_split
         encoder = deepcopy(template.encoder)
         encoder.fold_index = folds.fold_index if folds.count > 1 else None
@@ -108,6 +114,7 @@ class NetworkMember(Member):
         return FullGraphBlock(inputs.graph, inputs.features, nodes, self.device, ranks, inputs.events)
 
     def fold_logits(self, graph: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
+        self.best_network.encoder.freeze()
         return decide_by_fold(self.best_network, exact_pass(self.best_network, self.block(graph, nodes, ranks)))
 
     def contributions(self, graph: Graph, nodes: Tensor, typical: Sequence[float]) -> Tensor:
@@ -141,6 +148,11 @@ class NetworkMember(Member):
         member = cls(template or Template.rebuild(state["template"]), **state["sizes"])
         member.best_network.load_state_dict(state["weights"])
         return member
+
+
+def _varies(values: np.ndarray) -> bool:
+    """Whether a column has two different cells. An empty cell differs from a filled one."""
+    return bool((values != values[:1]).any() and not np.isnan(values).all())
 
 
 def exact_pass(network: Network, block: FullGraphBlock) -> Tensor:
