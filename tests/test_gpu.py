@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from nrgl_lightning import audit, explain
+from nrgl_lightning import NRGL, Scorer, audit, explain
 from tests.helpers import both_recipes, fit, needs_gpu, quality, quiet_data, same_weights, small_demo, without
+from tests.stand_ins import small_log
 
 pytestmark = needs_gpu
 
@@ -37,6 +38,18 @@ def test_scores_audit_and_explanations_are_the_cpus(recipe):
     on_cpu = answers()
     model.cuda()
     np.testing.assert_allclose(answers(), on_cpu, atol=1e-5)
+
+
+@both_recipes
+def test_a_log_is_learned_and_scored_as_on_the_cpu(recipe):
+    log = small_log(3000)
+    data = quiet_data(log, link_by=["card", "shop"], label_delay=5, batch_size=128)
+    model = fit(data, recipe, 5, accelerator="cuda")
+    assert quality(model, data) == pytest.approx(quality(fit(data, recipe, 5), data), abs=0.03)
+    on_cpu = model.cpu().score(log, history="none")
+    np.testing.assert_allclose(model.cuda().score(log, history="none"), on_cpu, atol=1e-5)
+    if recipe is NRGL:
+        assert Scorer(model, log[:-1]).score(log.iloc[-1].to_dict()) == pytest.approx(float(on_cpu[-1]), abs=1e-5)
 
 
 @both_recipes

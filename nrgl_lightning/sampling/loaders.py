@@ -85,5 +85,5 @@ class Once(Generic[T]):
 
 def sampling_device(device: torch.device, num_bytes: int) -> torch.device:
     """Where to keep `num_bytes` of graph: on the training device if they take under a third of its free memory."""
-    fits = device.type == "cuda" and num_bytes < torch.cuda.mem_get_info(device)[0] / 3
+    fits = device.type != "cpu" and num_bytes < torch.get_device_module(device).mem_get_info(device)[0] / 3
     return device if fits else torch.device("cpu")
