@@ -1,0 +1,34 @@
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from nrgl_lightning import InputError
+from nrgl_lightning.models.lightgbm_library import can_split, lightgbm_threads, load_lightgbm
+
+
+def test_a_missing_openmp_is_named(monkeypatch):
+    def find_spec(name, *arguments):
+        if name == "lightgbm":
+            raise OSError("dlopen(lib_lightgbm.dylib): Library not loaded\n  Referenced from: elsewhere")
+
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    monkeypatch.setattr(sys, "meta_path", [SimpleNamespace(find_spec=find_spec), *sys.meta_path])
+    with pytest.raises(InputError, match=r"Library not loaded\).*brew install libomp"):
+        load_lightgbm()
+
+
+@pytest.mark.parametrize(("platform", "threads"), [("darwin", 1), ("linux", 4)])
+def test_macos_gets_one_thread(monkeypatch, platform, threads):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 4)
+    monkeypatch.setattr(sys, "platform", platform)
+    assert lightgbm_threads() == threads
+
+
+def test_only_rows_that_vary_can_be_split():
+    x = np.ones((100, 2))
+    assert not can_split(load_lightgbm().Dataset(x, params={"verbose": -1}))
+    x[:50, 1] = 2
+    assert can_split(load_lightgbm().Dataset(x, params={"verbose": -1}))
