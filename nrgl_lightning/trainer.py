@@ -17,7 +17,8 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from nrgl_lightning.adapting import ignore_hpc_checkpoints
 from nrgl_lightning.callbacks.progress import EpochBar
 from nrgl_lightning.errors import InputError, option, require
-from nrgl_lightning.models.checkpoint import read_checkpoint, write_tensors
+from nrgl_lightning.models.checkpoint import read_checkpoint
+from nrgl_lightning.utils.files import atomic
 from nrgl_lightning.utils.memory import reuse_freed_memory
 from nrgl_lightning.utils.values import as_list
 
@@ -34,7 +35,12 @@ class AtomicCheckpointIO(TorchCheckpointIO):
     """Lightning's own saves go through the system's temporary folder, and a kill can cut them short."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        write_tensors(checkpoint, Path(path))
+        """One that can resume training is private, since it holds a state for each label."""
+        with atomic(Path(path), private="optimizer_states" in checkpoint) as draft, draft.open("wb") as file:
+            try:
+                torch.save(checkpoint, file)
+            except RuntimeError as error:
+                raise error.__context__ or error from None  # torch hides a failed write behind an error of its own
 
     def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: bool | None = None) -> dict[str, Any]:
         return read_checkpoint(path)

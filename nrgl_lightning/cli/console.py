@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import threading
 import traceback
 import warnings
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.utils.files import lack_of_room
 
 PACKAGE = Path(__file__).parents[1]
 
@@ -50,6 +52,22 @@ def plain_warnings() -> Iterator[None]:
         yield
     finally:
         warnings.formatwarning = python_format
+
+
+@contextmanager
+def plain_full_disk() -> Iterator[None]:
+    """Turn a full disk into one message. TensorBoard's thread would print a traceback before it hands the error on."""
+    python_hook = threading.excepthook
+    threading.excepthook = lambda failure: None if lack_of_room(failure.exc_value) else python_hook(failure)
+    try:
+        yield
+    except OSError as error:
+        if not (cause := lack_of_room(error)):
+            raise
+        what = error.filename or "A log or the printed output"
+        raise InputError(f"{what} cannot be written ({cause}). Free some space, or choose another place.") from error
+    finally:
+        threading.excepthook = python_hook
 
 
 def _warner() -> Path:

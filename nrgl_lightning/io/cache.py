@@ -7,6 +7,7 @@ from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from nrgl_lightning.data.events import Clock, EventLog
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.transfers import TransferRules, Transfers
 from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.utils.files import atomic, lack_of_room, unwritable, write_text
 
 CACHE_VERSION = 3  # raise it when the same files would give another graph, or the layout below changes
 KEY_LENGTH = 12  # hex digits: enough to keep one user's graphs apart
@@ -47,6 +49,8 @@ def cached(root: Path, files: Sequence[Path], settings: object, read: Callable[[
     except InputError:
         raise
     except (OSError, ValueError, EOFError) as error:
+        if isinstance(error, OSError) and lack_of_room(error):
+            raise unwritable(root, error) from error
         raise InputError(
             f"{folder}: cannot be used as a cache ({error}). Delete it, or change {option('data.cache')}."
         ) from error
@@ -85,13 +89,19 @@ def _store(graph: Graph, folder: Path) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".draft") as draft:
         for name, values in arrays.items():
-            np.save(Path(draft, name), values, allow_pickle=False)
-        Path(draft, "graph.json").write_text(json.dumps(header), encoding="utf-8")
+            _write_array(Path(draft, f"{name}.npy"), values)
+        write_text(Path(draft, "graph.json"), json.dumps(header), private=True)
         try:
             Path(draft).rename(folder)
         except OSError:
             if not folder.exists():  # else another process has just stored the same graph
                 raise
+
+
+def _write_array(path: Path, values: np.ndarray) -> None:
+    with atomic(path) as draft, draft.open("wb") as file:
+        stream: Any = SimpleNamespace(write=file.write)  # given a real file, NumPy would hide why a write failed
+        np.save(stream, values, allow_pickle=False)
 
 
 def _take_apart(prefix: str, part: EventLog | Transfers | None, arrays: dict[str, np.ndarray]) -> dict[str, Any] | None:

@@ -106,7 +106,7 @@ def _download(download: Download, path: Path) -> None:
     import pooch
     from requests import RequestException
 
-    with atomic(path) as draft, TemporaryDirectory(dir=path.parent, prefix=".download") as scratch:
+    with atomic(path, private=False) as draft, TemporaryDirectory(dir=path.parent, prefix=".download") as scratch:
         served = Path(scratch, "archive") if download.zipped else draft
         try:
             pooch.HTTPDownloader(progressbar=sys.stderr.isatty())(download.url, str(served), None)

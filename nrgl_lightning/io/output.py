@@ -4,11 +4,11 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.io.scratch import scratch_folder
 from nrgl_lightning.utils.files import atomic
 
 CHUNK_ROWS = 100_000  # bounds the memory that rows take as Python strings
@@ -27,18 +27,17 @@ def check_table_path(path: Path) -> None:
 
 
 def write_table(path: Path, columns: Mapping[str, np.ndarray]) -> None:
-    """Write columns of equal length atomically, in the format that the extension names.
+    """Write columns of equal length atomically and privately, in the format that the extension names.
 
     Bytes are UTF-8 text, and NaN is an empty cell. In CSV and TSV, text that a spreadsheet would run as a
     formula gets a leading apostrophe.
     """
     check_table_path(path)
     separator = SEPARATORS.get(path.suffix.lower())
-    with atomic(path) as draft:
-        if separator:
-            _write_text(draft, columns, separator)
-        else:
-            _write_parquet(draft, columns)
+    if separator:
+        _write_text(path, columns, separator)
+    else:
+        _write_parquet(path, columns)
 
 
 def table_columns(path: Path) -> list[str] | None:
@@ -83,7 +82,7 @@ def _decoded(values: np.ndarray) -> np.ndarray:
 
 
 def _write_text(path: Path, columns: Mapping[str, np.ndarray], separator: str) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with atomic(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         file.write(separator.join(map(_text_cell, columns)) + "\n")
         for chunk in _chunks(columns):
             rows = zip(*map(_cells, chunk), strict=True)
@@ -112,7 +111,7 @@ def _write_parquet(path: Path, columns: Mapping[str, np.ndarray]) -> None:
     for index, (name, values) in enumerate(columns.items()):
         cast = "::VARCHAR" if values.dtype.kind in "SUTO" else ""
         fields.append(duckdb.SQLExpression(f"c{index}{cast}").alias(name))
-    with TemporaryDirectory(prefix="nrgl-") as scratch, duckdb.connect(f"{scratch}/rows.db") as database:
+    with scratch_folder() as scratch, duckdb.connect(scratch / "rows.db") as database:
         database.execute("SET enable_progress_bar = false")
         for number, chunk in enumerate(_chunks(columns)):
             database.register("chunk", {f"c{index}": values for index, values in enumerate(chunk)})
@@ -121,7 +120,8 @@ def _write_parquet(path: Path, columns: Mapping[str, np.ndarray]) -> None:
                 rows.create("result")
             else:
                 rows.insert_into("result")
-        try:
-            database.table("result").write_parquet(str(path.absolute()))
-        except duckdb.IOException as error:
-            raise OSError(str(error).splitlines()[0]) from error
+        with atomic(path) as draft:
+            try:
+                database.table("result").write_parquet(str(draft), use_tmp_file=False)
+            except duckdb.IOException as error:
+                raise OSError(str(error).splitlines()[0]) from error

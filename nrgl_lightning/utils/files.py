@@ -1,30 +1,91 @@
-"""Writing files so that a failure or a kill never leaves half of one."""
+"""Writing files so that a failure, a kill or a second writer never leaves half of one."""
 
+import errno
 import os
+import secrets
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nrgl_lightning.errors import InputError
 
+PRIVATE = 0o600
+USUAL = 0o666  # which the umask narrows
+NAME_END = 32  # characters of a name that its draft repeats, since writers tell a format by its extension
+NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
+
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary name beside `path`, and move it into place if the block succeeds."""
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
+def atomic(path: Path, private: bool = True) -> Iterator[Path]:
+    """Yield an empty draft beside `path`, and move it into place, synced to the disk, if the block succeeds.
+
+    A file that is replaced keeps its mode, and its owner and group where the system allows. A link is followed.
+
+    Args:
+        path: The file to write.
+        private: Whether only its owner may read a new file, as befits ids and rows. Otherwise the umask decides.
+    """
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{secrets.token_hex(8)}.{path.name[-NAME_END:]}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        replaced = _replaced(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(PRIVATE if private or replaced else USUAL, exist_ok=False)
         try:
             yield draft
-            draft.replace(path)
+            _sync(draft, os.O_WRONLY)
+            if replaced:
+                _inherit(draft, replaced)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        cause = error.strerror or error
-        raise InputError(f"{path}: cannot be written ({cause}). Free some space or choose another place.") from error
+        raise unwritable(path, error) from error
+    with suppress(OSError):  # the file is in place, and not every system can sync a folder
+        _sync(target.parent, os.O_RDONLY)
 
 
-def write_text(path: Path, text: str) -> None:
-    """Replace `path` with UTF-8 text, atomically."""
-    with atomic(path) as draft:
+def write_text(path: Path, text: str, private: bool = False) -> None:
+    """Replace `path` with UTF-8 text, as `atomic` does."""
+    with atomic(path, private) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def unwritable(place: object, error: OSError) -> InputError:
+    """The error for a write that the system refused."""
+    shortage = lack_of_room(error)
+    remedy = "Free some space, or choose another place." if shortage else "Choose another place."
+    return InputError(f"{place}: cannot be written ({shortage or error.strerror or error}). {remedy}")
+
+
+def lack_of_room(error: BaseException | None) -> str | None:
+    """The system's words for a full disk or quota, if `error` has them. Libraries pass on the words, not the code."""
+    return next((words for words in NO_ROOM if words in str(error)), None)
+
+
+def _replaced(path: Path) -> os.stat_result | None:
+    """The status of the file at `path`, if there is one. A device or a pipe must never be replaced."""
+    if not path.exists():
+        return None
+    if not path.is_file():
+        raise InputError(f"{path}: exists, and is not a regular file. Choose another place.")
+    return path.stat()
+
+
+def _inherit(draft: Path, replaced: os.stat_result) -> None:
+    """Give the draft the group, owner and mode of the file that it replaces. Some disks and users cannot set them."""
+    if os.name == "posix":
+        with suppress(OSError):
+            os.chown(draft, -1, replaced.st_gid)
+            os.chown(draft, replaced.st_uid, -1)
+    with suppress(OSError):
+        draft.chmod(stat.S_IMODE(replaced.st_mode))
+
+
+def _sync(path: Path, access: int) -> None:
+    descriptor = os.open(path, access)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

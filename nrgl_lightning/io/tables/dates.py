@@ -8,6 +8,7 @@ import numpy as np
 
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.io.scratch import shortage
 from nrgl_lightning.io.tables.readings import Fix, complete, disagreement, mostly
 from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.io.tables.table import TableColumn
@@ -135,6 +136,8 @@ def _read_as_told(cells: TableColumn, text: str, date_format: str) -> np.ndarray
             without_zone=re.sub(" ?%Z", "", date_format),
         )
     except duckdb.Error as error:
+        if shortage(error):
+            raise
         raise InputError(
             f"{option('data.date_format')} {quote(date_format)} is not a strptime format. Write it like %d/%m/%Y."
         ) from error

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.io.scratch import scratch_folder, shortage
 from nrgl_lightning.io.tables.delimited import load_delimited
 from nrgl_lightning.io.tables.folders import LIST_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, is_table
 from nrgl_lightning.io.tables.frames import NamedColumns, open_frame, open_parquet
@@ -53,9 +53,11 @@ class Workspace:
                 load_delimited(table, *_layout(TextFile(source, self.encoding), keys, ends), self.scratch)
             else:
                 self._load_typed(table, source, keys)
-        except OSError as error:
-            raise InputError(f"{origin}: cannot be read ({error.strerror}). Check the path.") from error
-        except duckdb.Error as error:
+        except (OSError, duckdb.Error) as error:
+            if shortage(error):
+                raise
+            if isinstance(error, OSError):
+                raise InputError(f"{origin}: cannot be read ({error.strerror}). Check the path.") from error
             cause = str(error).splitlines()[0]
             raise InputError(f"{origin}: cannot be read as a table ({cause}). Export it again.") from error
         return table
@@ -81,15 +83,15 @@ def workspace(encoding: str | None = None) -> Iterator[Workspace]:
     import duckdb
 
     with (
-        TemporaryDirectory(prefix="nrgl-") as scratch,
-        duckdb.connect(config={"temp_directory": scratch, "autoinstall_known_extensions": False}) as database,
+        scratch_folder() as scratch,
+        duckdb.connect(config={"temp_directory": str(scratch), "autoinstall_known_extensions": False}) as database,
     ):
         database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         # Typed from a sample, a pandas column of objects that are mostly integers has its fractions rounded.
         database.execute(f"SET pandas_analyze_sample = {sys.maxsize}")
         # This pass takes minutes on a table with thousands of columns.
         database.execute("SET disabled_optimizers = 'common_subexpressions'")
-        yield Workspace(database, Path(scratch), encoding)
+        yield Workspace(database, scratch, encoding)
 
 
 def _layout(file: TextFile, keys: Collection[str], ends: Sequence[str]) -> tuple[TextFile, Header]:
