@@ -11,7 +11,10 @@ from typing import Any
 import torch
 from lightning import Trainer
 from lightning.pytorch.accelerators import CPUAccelerator, MPSAccelerator
+from lightning.pytorch.strategies.launchers import _MultiProcessingLauncher
 from lightning.pytorch.utilities.exceptions import SIGTERMException
+
+from nrgl_lightning.utils.ranks import RANKS
 
 SIGTERM_STATUS = 128 + signal.SIGTERM  # what a shell reports for a terminated process
 
@@ -20,6 +23,7 @@ def adapt(trainer: Trainer) -> None:
     """Make all of the changes below. They must come before the Trainer picks a checkpoint or a device."""
     leave_apple_gpu(trainer)
     fail_on_sigterm(trainer)
+    fail_together(trainer)
     resumes_requeued_job = trainer.state.fn == "fit" and is_requeued()
     if not resumes_requeued_job:
         ignore_hpc_checkpoints(trainer)
@@ -55,6 +59,20 @@ def fail_on_sigterm(trainer: Trainer) -> None:
 
     connector: Any = trainer._signal_connector
     connector._sigterm_notifier_fn = stop
+
+
+def fail_together(trainer: Trainer) -> None:
+    """Make an error that ends one rank end them all. Lightning leaves the others waiting for that rank."""
+    strategy: Any = trainer.strategy
+    if trainer.world_size == 1 or isinstance(strategy.launcher, _MultiProcessingLauncher):  # that one does it itself
+        return
+    RANKS.follow(trainer)
+
+    def meet() -> None:
+        type(strategy).setup_environment(strategy)
+        RANKS.connect(torch.distributed.distributed_c10d._get_default_store(), trainer.global_rank, trainer.world_size)
+
+    strategy.setup_environment = meet
 
 
 def ignore_hpc_checkpoints(trainer: Trainer) -> None:

@@ -4,15 +4,17 @@ import argparse
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 from importlib import import_module
 
 from nrgl_lightning import __version__
 from nrgl_lightning.cli import console
 from nrgl_lightning.cli.flags import as_flag
-from nrgl_lightning.cli.launch import is_first_on_machine
+from nrgl_lightning.cli.launch import meet_torchrun_ranks
 from nrgl_lightning.cli.stopping import stop_on_signals
 from nrgl_lightning.errors import InputError, option_spelling
 from nrgl_lightning.utils.memory import lasting_objects
+from nrgl_lightning.utils.ranks import RANKS
 
 COMMANDS = {
     "fit": "Train a model, test it, and write a run folder. With no arguments: the demo.",
@@ -39,12 +41,17 @@ def main(argv: Sequence[str] | None = None) -> None:
     sys.path.append("")  # so that classes in the current folder can be named, without hiding installed ones
     spelling = option_spelling.set(as_flag)
     try:
-        with stop_on_signals(command), console.plain_warnings():
+        with stop_on_signals(command), console.plain_warnings(), console.plain_full_disk():
             with lasting_objects() if owns_process else nullcontext():
                 module = import_module(f"{__name__}.{command}")
+            meet_torchrun_ranks()
             module.run(arguments[1:])
+            RANKS.wait_for_all()
     except InputError as error:
-        sys.exit(console.error_text(error) if is_first_on_machine() else 1)  # the other ranks would repeat it
+        if not RANKS.are_several:
+            sys.exit(console.error_text(error))
+        RANKS.fail(partial(print, console.error_text(error), file=sys.stderr, flush=True))
+        sys.exit(1)
     finally:
         option_spelling.reset(spelling)
 

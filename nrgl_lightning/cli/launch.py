@@ -3,6 +3,7 @@
 import os
 
 from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.utils.ranks import RANKS
 
 
 def is_first_on_machine() -> bool:
@@ -18,6 +19,14 @@ def is_first() -> bool:
 def is_launched() -> bool:
     """Tell whether torchrun or srun may have started this process as one of several."""
     return "TORCHELASTIC_RUN_ID" in os.environ or _slurm_tasks() > 1
+
+
+def meet_torchrun_ranks() -> None:
+    """Connect to torchrun's own store, so that an error ends all ranks even before they have a process group."""
+    if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
+        from torch.distributed import rendezvous
+
+        RANKS.connect(*next(rendezvous("env://")))
 
 
 def follow_launcher(devices: object, num_nodes: int) -> tuple[object, int]:

@@ -12,6 +12,7 @@ from types import FrameType
 import psutil
 
 from nrgl_lightning.cli.launch import is_first_on_machine
+from nrgl_lightning.utils.ranks import RANKS
 
 SIGNALS = (signal.SIGTERM, signal.SIGINT)
 SIGNAL_STATUS = 128  # a shell reports a signal as this plus the signal's number
@@ -74,7 +75,8 @@ class Stopper:
         """Exit for the signal, if one came. A library may have caught the handler's exception, or raised another."""
         if self.received is not None:
             self.deadline.cancel()
-            sys.exit(self._report())
+            RANKS.status = self._report()
+            sys.exit(RANKS.status)
 
     def _exit_now(self) -> None:
         os._exit(self._report())
@@ -82,7 +84,7 @@ class Stopper:
     def _report(self) -> int:
         """Print what to do next, and return the exit status."""
         assert self.received is not None
-        if is_first_on_machine():
+        if is_first_on_machine() and not RANKS.another_failed:  # a launcher stops the others when one rank fails
             print(f"nrgl: stopped by {self.received.name}. {self.advice()}", file=sys.stderr, flush=True)
         return SIGNAL_STATUS + self.received
 
