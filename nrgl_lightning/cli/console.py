@@ -64,7 +64,7 @@ def plain_full_disk() -> Iterator[None]:
     except OSError as error:
         if not (cause := lack_of_room(error)):
             raise
-        what = error.filename or "A log or the printed output"
+        what = error.filename or "The run's logs or the printed output"
         raise InputError(f"{what} cannot be written ({cause}). Free some space, or choose another place.") from error
     finally:
         threading.excepthook = python_hook

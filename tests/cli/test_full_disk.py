@@ -40,7 +40,7 @@ def test_a_log_that_does_not_fit(source, writer, monkeypatch):
     monkeypatch.setattr(threading, "excepthook", tracebacks.append)
     monkeypatch.setattr(writer, no_space)
     message = refused("fit", "--data.source", source, "--trainer.max_epochs=1", "--out=run")
-    assert "A log or the printed output cannot be written (No space left on device)" in message
+    assert "The run's logs or the printed output cannot be written (No space left on device)" in message
     assert not tracebacks
 
 
