@@ -44,7 +44,7 @@ def test_a_runs_files_are_private_if_they_hold_rows(tmp_path):
     options = ["--data.source", tmp_path / "log.csv", "--data.link_by=[card]", "--data.label_delay=5"]
     nrgl("fit", *options, "--trainer.max_epochs=1", "--out", tmp_path)
     Scorer(tmp_path / "best.ckpt", "none").save(tmp_path / "state.npz")
-    expected = dict.fromkeys(["last.ckpt", "state.npz"], 0o600)
+    expected = dict.fromkeys(["last.ckpt", "report.html", "state.npz"], 0o600)
     expected |= dict.fromkeys(["best.ckpt", "config.yaml", "metrics.json"], 0o644)
     assert {name: mode(tmp_path / name) for name in expected} == expected
 

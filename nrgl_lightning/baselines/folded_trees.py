@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import lightgbm
 import numpy as np
 import torch
 from scipy.special import expit, logit
@@ -16,6 +15,7 @@ from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.features.numeric import numeric_columns
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import NoiseModel
+from nrgl_lightning.models.lightgbm_library import lightgbm_threads, load_lightgbm
 
 NUM_FOLDS = 5
 SETTINGS = {
@@ -55,7 +55,7 @@ class FoldedTrees(Method):
         graphs = {data.graph, *(part.graph for part in folds.splits())}
         tables = {graph: self.table(schema.conform(graph)) for graph in graphs}
         x = np.concatenate([tables[part.graph][part.nodes.numpy()] for part in folds.splits()])
-        settings = {**SETTINGS, "seed": data.seed, "num_threads": torch.get_num_threads()}
+        settings = {**SETTINGS, "seed": data.seed, "num_threads": lightgbm_threads()}
         base = logit(float(folds.fit_split.labels.double().mean()))
 
         boosters = _round(x, folds, NoiseModel(), base, settings)
@@ -100,6 +100,7 @@ def _round(x: np.ndarray, folds: Folds, noise: NoiseModel, base: float, settings
             labelled = false_alarm[held_out] + kept[held_out] * expit(raw + base)
             return "loss", -np.log(np.where(labels[held_out], labelled, 1 - labelled) + TINY).mean(), False
 
+        lightgbm = load_lightgbm()
         rows = lightgbm.Dataset(x[learned], labels[learned])
         return lightgbm.train(
             {**settings, "objective": objective},
@@ -115,4 +116,5 @@ def _round(x: np.ndarray, folds: Folds, noise: NoiseModel, base: float, settings
 
 
 def _logits(boosters: list[Any], x: np.ndarray, base: float) -> torch.Tensor:
-    return torch.from_numpy(base + np.stack([booster.predict(x) for booster in boosters], 1))
+    outputs = [booster.predict(x, num_threads=lightgbm_threads()) for booster in boosters]
+    return torch.from_numpy(base + np.stack(outputs, 1))

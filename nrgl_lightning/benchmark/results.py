@@ -32,7 +32,7 @@ def write_results(records: Sequence[Record], metrics: Sequence[str], out: Path) 
 
 
 def save(figure: Figure, path: Path) -> None:
-    with atomic(path) as draft:
+    with atomic(path, private=False) as draft:
         figure.savefig(draft, dpi=110)
 
 

@@ -15,6 +15,7 @@ from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import FlipRates, NoiseModel
 from nrgl_lightning.labels.selection import Predictions
 from nrgl_lightning.models.boosted import BoostedTrees
+from nrgl_lightning.models.lightgbm_library import can_split, lightgbm_threads, load_lightgbm
 from nrgl_lightning.models.lightgbm_trees import from_lightgbm
 from nrgl_lightning.utils.seeding import derive_seed, stream
 
@@ -78,8 +79,8 @@ class FoldGrower:
 
     def grow(self, logits: Tensor, rates: FlipRates, seed: int) -> str:
         """ROUNDS_PER_CHECK more trees in LightGBM's format, given the `logits` so far and the `rates` of all labels."""
-        import lightgbm
-
+        if not can_split(self.dataset):
+            return ""
         start = logits[self.rows].float()
         posterior = rates[self.rows].to(torch.float32).updater(self.targets)
 
@@ -89,7 +90,7 @@ class FoldGrower:
             gradient = anomaly - posterior(current)
             return (self.weights * gradient).numpy(), (self.weights * anomaly * (1 - anomaly)).numpy()
 
-        booster = lightgbm.Booster({**self.settings, "seed": seed % 2**31}, self.dataset)
+        booster = load_lightgbm().Booster({**self.settings, "seed": seed % 2**31}, self.dataset)
         for _ in range(ROUNDS_PER_CHECK):
             booster.update(fobj=objective)
         return booster.model_to_string()
@@ -134,7 +135,7 @@ def fit_boosted_trees(
 
 def _settings(labels: Split) -> dict[str, Any]:
     num_anomalies = int(labels.labels.sum())
-    settings = {**SETTINGS, "num_threads": torch.get_num_threads()}
+    settings = {**SETTINGS, "num_threads": lightgbm_threads()}
     settings["extra_trees"] = len(labels) < FEW_LABELS or num_anomalies < FEW_ANOMALIES
     return settings | QUICK_SETTINGS if num_anomalies >= MANY_ANOMALIES else settings
 
@@ -150,8 +151,7 @@ def _constraints(pipeline: FeaturePipeline, folds: Folds) -> dict[str, Any]:
 
 
 def _growers(x: np.ndarray, folds: Folds, seed: int, settings: dict[str, Any]) -> list[FoldGrower]:
-    import lightgbm  # slow to import, and not needed to score
-
+    lightgbm = load_lightgbm()
     labels = folds.fit_split
     sampled, weights = thinned(labels, seed)
     if len(sampled) < len(labels):  # the few normal rows that look like anomalies must not be lost

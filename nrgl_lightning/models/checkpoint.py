@@ -1,6 +1,5 @@
-"""Reading and writing checkpoints safely."""
+"""Reading checkpoints safely."""
 
-from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -8,7 +7,6 @@ import torch
 
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.models.migration import from_format_1
-from nrgl_lightning.utils.files import atomic
 
 FORMAT_VERSION = 2
 MIGRATIONS = {1: from_format_1}
@@ -44,12 +42,3 @@ def upgraded(checkpoint: Any, origin: str) -> dict[str, Any]:
 def ensemble_state(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """The part of a checkpoint that `Ensemble.from_state` reads."""
     return checkpoint["state_dict"][ENSEMBLE_KEY]
-
-
-def write_tensors(content: object, path: Path) -> None:
-    """Save with `torch.save`, through a temporary name in the same folder."""
-    with atomic(path) as draft, draft.open("wb") as file:
-        try:
-            torch.save(content, file)
-        except RuntimeError as error:  # how torch reports a full disk
-            raise OSError(str(error).splitlines()[0]) from error

@@ -57,7 +57,7 @@ def write_report(findings: Findings, epochs: figures.Epochs, path: Path) -> None
             "thresholds": figures.thresholds(epochs, ensemble.decision.epoch),
         },
     )
-    write_text(path, page)
+    write_text(path, page, private=True)
 
 
 def _percent(share: float | None) -> str:

@@ -1,6 +1,5 @@
 """The file in which a `Scorer` keeps its state."""
 
-import os
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
@@ -20,8 +19,6 @@ def write_state(path: Path, model: str, arrays: Mapping[str, Any]) -> None:
     """Write `arrays` with the `model_digest` of their model. Whatever happens, `path` holds a whole state."""
     with atomic(path) as draft, draft.open("wb") as file:
         np.savez(file, nrgl_scorer=FORMAT_VERSION, model=model, **arrays)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def read_state(path: Path, model: str) -> dict[str, np.ndarray]:

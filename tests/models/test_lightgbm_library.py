@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 
 from nrgl_lightning import InputError
 from nrgl_lightning.models.lightgbm_library import can_split, lightgbm_threads, load_lightgbm
+from tests.helpers import fit, quiet_data, small_demo, without
 
 
 def test_a_missing_openmp_is_named(monkeypatch):
@@ -32,3 +34,9 @@ def test_only_rows_that_vary_can_be_split():
     assert not can_split(load_lightgbm().Dataset(x, params={"verbose": -1}))
     x[:50, 1] = 2
     assert can_split(load_lightgbm().Dataset(x, params={"verbose": -1}))
+
+
+def test_a_graph_in_which_no_column_varies_trains_without_trees():
+    graph = without(small_demo(), "edges")
+    model = fit(quiet_data(replace(graph, x=graph.x * 0)), epochs=1)
+    assert not len(model.ensemble.members["trees"].root)
