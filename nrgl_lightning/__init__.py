@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from nrgl_lightning.module import NRGL as NRGL
     from nrgl_lightning.serving.scorer import Scorer as Scorer
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Resolved on first use, so that `nrgl --help` does not wait for torch.
 _HOMES = {

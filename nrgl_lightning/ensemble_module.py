@@ -1,7 +1,7 @@
 """Lightning's side of an ensemble: checkpoints, and the test and predict loops. `NRGL` adds the training."""
 
 from collections.abc import Mapping
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any, Self
 
 from lightning import LightningModule, Trainer
@@ -11,11 +11,13 @@ from nrgl_lightning.adapting import adapt
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.errors import InputError
-from nrgl_lightning.metrics import split_metrics
+from nrgl_lightning.errors import InputError, warn
+from nrgl_lightning.labels.summary import few_anomalies
+from nrgl_lightning.metrics import FEW_ANOMALIES, split_metrics
 from nrgl_lightning.models.checkpoint import ENSEMBLE_KEY, FORMAT_VERSION, ensemble_state, read_checkpoint, upgraded
 from nrgl_lightning.models.ensemble import Ensemble, checked_threshold, not_trained
 from nrgl_lightning.models.network_member import Template
+from nrgl_lightning.models.replay import Replay
 from nrgl_lightning.nn.encoder import Encoder
 from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.full_graph import ProcessGroup
@@ -35,6 +37,7 @@ class EnsembleModule(LightningModule):
         super().__init__()
         self.template = template
         self._ensemble: Ensemble | None = None
+        self._replay: Replay | None = None  # only in the twin that is refitted
 
     @property
     def ensemble(self) -> Ensemble:
@@ -44,14 +47,26 @@ class EnsembleModule(LightningModule):
         return self._ensemble.to(self.device)
 
     def adopt(self, ensemble: Ensemble) -> None:
-        """Take `ensemble` as the model, and start both copies from its network."""
-        self._ensemble = ensemble
-        ensemble.threshold = self.hparams["threshold"]
-        self.ema_network = deepcopy(self.ensemble.network.best_network)
+        """Take `ensemble` as the model, and start both copies from the network that its folds trained."""
+        self.deploy(ensemble)
+        self.ema_network = deepcopy(self.ensemble.measured.network.best_network)
         self.network = deepcopy(self.ema_network).requires_grad_(True)
 
+    def deploy(self, ensemble: Ensemble) -> None:
+        """Score with `ensemble`, and leave the state of training as it is."""
+        self._ensemble = ensemble
+        ensemble.threshold = self.hparams["threshold"]
+
+    def twin(self, replay: Replay) -> Self:
+        """A module of the same class and options, which trains the fresh ensemble of `replay`."""
+        twin = copy(self)
+        twin._modules = dict(self._modules)
+        twin._replay = replay
+        twin.adopt(replay.fresh)
+        return twin
+
     def score(self, source: Any, edges: Any = None, history: Any = None) -> Tensor:
-        """Each node's probability of being an anomaly. See `Ensemble.score`."""
+        """Each node's probability of the anomaly label or, if `corrected_for_noise`, of truly being an anomaly."""
         return self.ensemble.score(source, edges, history)
 
     @property
@@ -64,6 +79,11 @@ class EnsembleModule(LightningModule):
         self.hparams["threshold"] = checked_threshold(value)
         if self._ensemble:
             self._ensemble.threshold = value
+
+    @property
+    def corrected_for_noise(self) -> bool:
+        """True if a score is the probability of the true class. False if it is that of the label that a row gets."""
+        return self.ensemble.corrected_for_noise
 
     @property
     def estimates(self) -> dict[str, float]:
@@ -118,13 +138,15 @@ class EnsembleModule(LightningModule):
     def measure(self, stage: str) -> None:
         """Log the ensemble's metrics on the `val` or `test` nodes."""
         scores = self.ensemble.stage_scores(self.datamodule, stage, self.ranks)
+        if self.trainer.is_global_zero:
+            warn(few_anomalies(self.datamodule, [stage]))
         metrics = split_metrics(scores, self.datamodule.parts[stage], self.threshold)
         self.log_metrics({f"{stage}/{name}": value for name, value in metrics.items()})
 
     def log_metrics(self, figures: Mapping[str, float]) -> None:
         """Log one value per epoch for each figure. All ranks hold the same values, so none are exchanged."""
         for name, value in figures.items():
-            shown = name in SHOWN_METRICS
+            shown = name in SHOWN_METRICS or (name == "val/anomalies" and value < FEW_ANOMALIES)
             self.log(name, value, shown, on_epoch=True, batch_size=1, sync_dist=True, rank_zero_only=True)
 
     def get_extra_state(self) -> dict[str, Any] | None:
@@ -161,7 +183,7 @@ class EnsembleModule(LightningModule):
         ensemble.instruct(self.datamodule)
         if self.trainer.state.fn == "fit" and "optimizer_states" not in checkpoint:
             raise InputError("This checkpoint holds only the model. Resume from the run's last.ckpt.")
-        if self.trainer.state.fn == "fit" and not ensemble.record.can_resume(self.datamodule):
+        if self.trainer.state.fn == "fit" and not ensemble.measured.record.can_resume(self.datamodule):
             raise InputError("The data, split or labels are not the checkpoint's. Restore them, or start a new run.")
 
     @classmethod

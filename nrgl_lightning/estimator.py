@@ -37,7 +37,8 @@ from nrgl_lightning.trainer import MAX_EPOCHS, make_trainer
 
 DATA_OPTIONS = {field.name: field.default for field in fields(GraphDataModule) if field.name != "source"}
 MODEL_OPTIONS = {name: parameter.default for name, parameter in inspect.signature(NRGL).parameters.items()}
-OWN_DEFAULTS = {"max_epochs": MAX_EPOCHS, "random_state": None, "fractions": (0.8, 0.2, 0.0), "verbose": False}
+FRACTIONS = (0.8, 0.2, 0.0)
+OWN_DEFAULTS = {"max_epochs": MAX_EPOCHS, "random_state": None, "fractions": FRACTIONS, "verbose": False}
 DEFAULTS = DATA_OPTIONS | MODEL_OPTIONS | OWN_DEFAULTS
 
 MAX_SEED = 2**31 - 1  # the most that NumPy draws on every system
@@ -200,8 +201,9 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
         options = {name: getattr(self, name) for name in DATA_OPTIONS if name not in LABEL_OPTIONS}
         options["seed"] = self._seed()
         data = GraphDataModule(table, **options)
-        require(min(data.fractions[:2]) > 0, "data.fractions", data.fractions, "shares for training and validation")
-        data.fractions = (*train_and_val(data.fractions), 0.0)
+        fractions = FRACTIONS if data.fractions is None else data.fractions
+        require(min(fractions[:2]) > 0, "data.fractions", fractions, "shares for training and validation")
+        data.fractions = (*train_and_val(fractions), 0.0)
         with _TRAINING, _process_restored():
             torch.manual_seed(data.seed)
             model = NRGL(**{name: getattr(self, name) for name in MODEL_OPTIONS})

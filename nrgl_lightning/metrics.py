@@ -10,8 +10,9 @@ from torchmetrics.functional import classification
 from nrgl_lightning.data.splits import Split
 
 CALIBRATION_BINS = 10
+FEW_ANOMALIES = 10  # a figure from fewer is mostly chance, and is never shown without their count
 METRIC_NAMES = (
-    *("auroc", "average_precision", "macro_f1", "recall_at_k", "macro_f1_at_half"),
+    *("auroc", "average_precision", "macro_f1", "recall_at_k", "macro_f1_at_half", "anomalies"),
     *("label_maturity", "money_recall", "alerts_per_day", "daily_precision"),
 )
 
@@ -30,6 +31,7 @@ def detection_metrics(scores: Tensor, labels: Tensor, threshold: float) -> dict[
         "macro_f1": macro_f1(scores >= threshold, labels),
         "recall_at_k": recall_at_k(scores, labels),
         "macro_f1_at_half": macro_f1(scores >= 0.5, labels),
+        "anomalies": float(labels.sum()),
     }
 
 

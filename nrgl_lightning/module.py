@@ -20,10 +20,11 @@ from nrgl_lightning.labels.division import CONFIDENT, Division
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import FlipRates, NoiseModel
 from nrgl_lightning.models.assembly import fit_preprocessing, other_logits
-from nrgl_lightning.models.boosting import fit_boosted_trees
+from nrgl_lightning.models.boosting import fit_boosted_trees, refit_boosted_trees
 from nrgl_lightning.models.evaluation import EpochEvaluation, Evaluator
 from nrgl_lightning.models.member import Member
 from nrgl_lightning.models.network_member import Template
+from nrgl_lightning.models.replay import Replay
 from nrgl_lightning.models.review_findings import with_answers
 from nrgl_lightning.models.reviewing import learn_from_reviews
 from nrgl_lightning.nn.binned import BinnedEncoder
@@ -32,6 +33,7 @@ from nrgl_lightning.nn.encoder import Encoder
 from nrgl_lightning.nn.gated import GatedNetwork
 from nrgl_lightning.nn.losses import contrastive_loss, label_loss
 from nrgl_lightning.nn.network import Network
+from nrgl_lightning.refit import Refit
 from nrgl_lightning.sampling.block import SampledBlock
 from nrgl_lightning.sampling.loaders import Batch, sampling_device
 from nrgl_lightning.utils.values import as_list, plain
@@ -78,6 +80,7 @@ class NRGL(EnsembleModule):
         missed_anomalies: Whether some normal labels are wrong. True corrects the scores for that. Default: unknown.
         learn_from_validation: Let an ensemble learn from validation labels too. Each is held out by one fold.
         boosted_trees: Add boosted trees on the same features and folds, if the network has several folds.
+        refit: After a split by time, train again on all known labels. It needs `learn_from_validation`.
         patience: Stop after this many batches, and at least three epochs, without a better epoch.
         threshold: Flag scores from this value up, instead of from the one chosen in training.
     """
@@ -104,6 +107,7 @@ class NRGL(EnsembleModule):
         missed_anomalies: bool | None = None,
         learn_from_validation: bool = True,
         boosted_trees: bool = True,
+        refit: bool = True,
         patience: int | None = 40,
         threshold: float | None = None,
     ) -> None:
@@ -130,14 +134,24 @@ class NRGL(EnsembleModule):
     # Before the first epoch: features, layers, and the members that need no gradient steps.
 
     def setup(self, stage: str) -> None:
-        if stage != "fit":
+        if stage != "fit" or self._replay:
             return
         data = self.datamodule
         # On other data, training starts from nothing: weights that had learned its held-out rows would flatter it.
-        if self._ensemble is None or not self._ensemble.record.can_resume(data):
+        if self._ensemble is None or not self._ensemble.measured.record.can_resume(data):
             self.adopt(fit_preprocessing(data, self.template, self.options.learn_from_validation, self.noise_model))
 
     def on_fit_start(self) -> None:
+        self.deploy(self.ensemble.measured)  # an earlier refit is made anew when this fit ends
+        ensemble = self.ensemble
+        self._evaluator: Evaluator | Replay = self._start_refit(self._replay) if self._replay else self._start_fit()
+        self._inputs = ensemble.network.inputs(ensemble.pipeline.transform(self.folds.fit_split.graph))
+        self._features = self._inputs.features.to(sampling_device(self.device, self._inputs.features.nbytes))
+        self._losses = []
+        self._evaluated = None
+        self.datamodule.plan_batches(self._inputs.graph, self.folds.fit_split, self.hops)
+
+    def _start_fit(self) -> Evaluator:
         data = self.datamodule
         ensemble = self.ensemble
         self.folds = ensemble.folds(data, whole_validation=False)
@@ -150,8 +164,7 @@ class NRGL(EnsembleModule):
         if ensemble.fitted is None:
             members = self.fit_members(self.folds) if self.trainer.is_global_zero else {}
             ensemble.members |= self.trainer.strategy.broadcast(members)
-
-        self._evaluator = Evaluator(
+        return Evaluator(
             ensemble=ensemble,
             data=data,
             folds=self.folds,
@@ -161,27 +174,33 @@ class NRGL(EnsembleModule):
             reviewed=reviewed,
             ranks=self.ranks,
         )
-        self._inputs = ensemble.network.inputs(ensemble.pipeline.transform(self.folds.fit_split.graph))
-        self._features = self._inputs.features.to(sampling_device(self.device, self._inputs.features.nbytes))
-        self._losses = []
-        self._evaluated = None
-        data.plan_batches(self._inputs.graph, self.folds.fit_split, self.hops)
+
+    def _start_refit(self, replay: Replay) -> Replay:
+        self.folds = replay.folds
+        self.ensemble.members |= self.fit_members(replay.member_folds)
+        return replay
 
     def fit_members(self, folds: Folds) -> dict[str, Member]:
-        """The members beside the network, by name. This runs once, on the first rank, before the first epoch.
+        """The members beside the network, by name. This runs on the first rank, before a fit's or a refit's epochs.
 
         To keep the trees, an override adds to what this returns.
         """
         if not self.options.boosted_trees or folds.count == 1:
             return {}
+        pipeline = self.ensemble.pipeline
         noise_model = self.noise_model if self.options.noise_correction else None
-        return {"trees": fit_boosted_trees(self.ensemble.pipeline, folds, noise_model, self.datamodule.seed)}
+        seed = self.datamodule.seed
+        if replay := self._replay:
+            return {"trees": refit_boosted_trees(pipeline, replay.folds, noise_model, seed, replay.schedule)}
+        return {"trees": fit_boosted_trees(pipeline, folds, noise_model, seed, self.ensemble.schedule)}
 
     def configure_callbacks(self) -> list[Callback]:
         """The built-in callbacks, except those of which the Trainer already has a subclass."""
         defaults = [PercentileThreshold(), ConfidenceThreshold(), BestEpoch(self.options.patience)]
         if self.options.label_division:
             defaults.append(LabelDivision())
+        if self.options.refit and self.options.learn_from_validation and not self._replay:
+            defaults.append(Refit())
         return lacking(getattr(self.trainer, "callbacks", []), {type(default): default for default in defaults})
 
     def configure_optimizers(self) -> list[Optimizer]:
@@ -228,6 +247,8 @@ class NRGL(EnsembleModule):
         if self.global_step:
             node_cache = self.evaluation().node_cache
             noise = self.evaluation().noise or noise
+        if schedule := self.ensemble.schedule:
+            schedule.epoch_rates[self.current_epoch :] = [noise.class_rates]
         self._epoch = EpochTargets(
             targets=division.targets.to(self.device),
             weights=(weights * self.folds.train_mask).to(self.device),

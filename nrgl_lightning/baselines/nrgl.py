@@ -23,7 +23,7 @@ class Recipe(Method):
         confidence: ConfidenceThreshold | None = None,
         max_epochs: int = MAX_EPOCHS,
     ) -> None:
-        self.model = model or NRGL()
+        self.model = model or NRGL(refit=False)
         self.max_epochs = max_epochs
         self.callbacks = [callback for callback in (percentile, confidence) if callback]
 
@@ -33,15 +33,21 @@ class Recipe(Method):
         quiet = {"logger": False, "enable_progress_bar": False}
         make_trainer(callbacks=[*self.callbacks, log], max_epochs=self.max_epochs, **quiet).fit(model, datamodule=data)
         labels = audit(model, data, ordered=False)
+        ensemble = model.ensemble.measured
         return Outcome(
-            val_scores=model.ensemble.stage_scores(data, "val"),
-            scores=model.ensemble.scores_of(data.graph),
+            val_scores=ensemble.stage_scores(data, "val"),
+            scores=ensemble.scores_of(data.graph),
             threshold=model.threshold,
             suspicion=torch.from_numpy(labels["suspicion"]),
             suggested=torch.from_numpy(changed(labels)),
-            figures={"best_epoch": model.best_epoch, "epochs": len(log.epochs), **model.estimates},
+            figures={
+                "best_epoch": model.best_epoch,
+                "epochs": len(log.epochs),
+                "corrected_for_noise": model.corrected_for_noise,
+                **model.estimates,
+            },
             epochs=log.epochs,
-            model=model.ensemble,
+            model=ensemble,
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.assignment import stratified_split
+from nrgl_lightning.data.assignment import FRACTIONS, stratified_split
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.utils.seeding import stream
@@ -34,7 +34,7 @@ class GivenLabels(GraphDataModule):
         given = replace(source, drop_columns=[*dropped, truth_column]).read()
         true = replace(source, drop_columns=[*dropped, "label"], label_column=truth_column).read()
         groups = torch.from_numpy(true.entities[group_column])
-        fractions = options.get("fractions", cls.fractions)
+        fractions = options.get("fractions", FRACTIONS)
         split = stratified_split(torch.from_numpy(true.labels), fractions, stream(seed, "split"), groups)
         graph = replace(true, relations={}, entities={}, entity_keys={}, split=split.numpy().astype(np.int8))
         return cls(**{**options, "source": graph}, seed=seed, given_by_node=torch.from_numpy(given.labels).long())

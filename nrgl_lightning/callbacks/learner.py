@@ -6,6 +6,7 @@ from lightning import LightningModule
 
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.models.evaluation import EpochEvaluation
 
 
@@ -14,6 +15,10 @@ class Learner(Protocol):
     """`NRGL`, as a callback sees it. Callbacks keep their own state, which the module reads from them."""
 
     folds: Folds
+
+    @property
+    def ensemble(self) -> Ensemble:
+        """The model that scores."""
 
     @property
     def best_epoch(self) -> int:

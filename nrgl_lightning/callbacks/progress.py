@@ -18,7 +18,9 @@ class EpochBar(TQDMProgressBar):
         super().on_train_epoch_end(trainer, pl_module)
         if self.is_enabled and not sys.stdout.isatty():
             metrics = self.get_metrics(trainer, pl_module)
-            figures = [f"{name}={value:.3f}" for name, value in metrics.items()]
+            figures = [
+                f"{name}={value:{'.0f' if name == 'val/anomalies' else '.3f'}}" for name, value in metrics.items()
+            ]
             print(f"Epoch {trainer.current_epoch}:", *figures, flush=True)
 
     def get_metrics(self, trainer: Trainer, pl_module: LightningModule) -> dict[str, Any]:

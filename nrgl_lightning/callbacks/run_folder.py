@@ -36,6 +36,8 @@ class EpochLog(Checkpoint):
 class RunFolder(EpochLog):
     """Writes `config.yaml` at the start, `last.ckpt` after each epoch, and `best.ckpt` after each better one.
 
+    After a refit, it writes both checkpoints once more.
+
     Args:
         folder: The run's folder. All ranks take the first rank's.
         config: The run's options, as YAML.
@@ -72,11 +74,13 @@ class RunFolder(EpochLog):
         self._save(trainer, learner(pl_module).best_epoch)
 
     def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        best_epoch = learner(pl_module).best_epoch
+        model = learner(pl_module)
         if not self.started:  # the run was resumed with no epoch left
             self.on_train_start(trainer, pl_module)
-        if self._best_epoch_written != best_epoch:
-            self._save(trainer, best_epoch)
+        if model.ensemble.backtest:  # the refit has replaced the model that was written
+            self._best_epoch_written = None
+        if self._best_epoch_written != model.best_epoch:
+            self._save(trainer, model.best_epoch)
 
     def _save(self, trainer: Trainer, best_epoch: int) -> None:
         # last.ckpt comes first: a run that stops between the two can make best.ckpt from it.

@@ -19,5 +19,7 @@ def run(argv: Sequence[str]) -> None:
     out = trained.table_path("labels.csv", COLUMNS)
     labels = audit(trained.ensemble, trained.data())
     write_table(out, labels)
-    changes = changed(labels).sum()
-    print(f"Wrote {len(labels['id']):,} labels to {out}; {changes:,} of them are more likely wrong than right.")
+    found = f"it suggests changing {changed(labels).sum():,}"
+    if trained.ensemble.decision.noise.basis is None:
+        found += ". Nothing shows which errors exist, so a suspicion is an upper bound of the chance of a wrong label"
+    print(f"Wrote {len(labels['id']):,} labels to {out}; {found}.")

@@ -29,16 +29,24 @@ def evaluate(command: str, argv: Sequence[str]) -> None:
     data.setup(command)  # bad input stops here, before any other rank starts
     figures = getattr(trainer, command)(trained.module, datamodule=data, verbose=False)[0]
     if trainer.is_global_zero:
-        text = as_json({**figures, "threshold": trained.ensemble.threshold})
+        ensemble = trained.ensemble
+        if ensemble.measured_on(data, _stage(command)) is not ensemble:
+            print("These figures are of the backtest's model, since the saved one has learned rows as late as these.")
+        text = as_json(
+            {**figures, "threshold": ensemble.threshold, "corrected_for_noise": ensemble.corrected_for_noise}
+        )
         print(text)
         if out:
             write_text(out, text)
 
 
+def _stage(command: str) -> str:
+    return "test" if command == "test" else "val"
+
+
 def _keys(command: str) -> list[str]:
     """Return the keys that the command can write."""
-    stage = "test" if command == "test" else "val"
-    return ["threshold", *(f"{stage}/{name}" for name in METRIC_NAMES)]
+    return ["threshold", "corrected_for_noise", *(f"{_stage(command)}/{name}" for name in METRIC_NAMES)]
 
 
 def _data(trained: Trained, command: str) -> GraphDataModule:
@@ -46,8 +54,8 @@ def _data(trained: Trained, command: str) -> GraphDataModule:
     settings = trained.data_settings()
     data: GraphDataModule = trained.module.data(**settings)
     data.need_labels = True
-    record = trained.ensemble.record
-    has_split = data.split_kind == "given" or (data.split == "temporal" and data.fractions[TEST] > 0)
+    record = trained.ensemble.measured.record
+    has_split = data.split_kind == "given" or (data.split == "temporal" and data.shares[TEST] > 0)
     if has_split or record.has_source(data) or record.has_graph(data):
         return data
     print("This is not the training graph, so all of its labelled nodes are measured.")

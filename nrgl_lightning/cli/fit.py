@@ -67,7 +67,7 @@ def run(argv: Sequence[str]) -> None:
         data.setup("fit")  # bad input stops here, before any other rank starts or any file is written
         figures = _fit_and_test(trainer, model, data, resume)
         write_text(folder / "metrics.json", as_json(figures))
-        findings = Findings(model.ensemble, data)
+        findings = Findings(model.ensemble.measured, data, is_refitted=model.ensemble.backtest is not None)
         write_text(folder / "importance.json", json.dumps(findings.importance, indent=2))
         _report(findings, writer)
     measured = {name: value for name, value in figures.items() if name not in model.estimates}
@@ -115,7 +115,12 @@ def _fit_and_test(trainer: Trainer, model: NRGL, data: GraphDataModule, resume: 
     figures = {}
     if len(data.parts["test"]):
         figures = dict(trainer.test(model, datamodule=data, verbose=False)[0])
-    return {**figures, "threshold": model.threshold, "best_epoch": model.best_epoch, **model.estimates}
+    chosen = {
+        "threshold": model.threshold,
+        "best_epoch": model.best_epoch,
+        "corrected_for_noise": model.corrected_for_noise,
+    }
+    return {**figures, **chosen, **model.estimates}
 
 
 def _report(findings: Findings, writer: RunFolder) -> None:

@@ -10,7 +10,7 @@ from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.inspection.scores import COLUMNS, REASON_COLUMNS, budget_threshold, check_alert_options, score_table
 from nrgl_lightning.io.output import write_table
-from nrgl_lightning.labels.summary import describe_graph
+from nrgl_lightning.labels.summary import describe_graph, describe_scores
 
 
 def run(argv: Sequence[str]) -> None:
@@ -34,6 +34,7 @@ def run(argv: Sequence[str]) -> None:
     write_table(out, table)
     written = f"the top {len(table['id']):,} of " if config.top else ""
     flagged = int((scores >= threshold).sum())
+    print(describe_scores(ensemble.decision))
     print(f"Wrote {written}{len(scores):,} scores to {out}; {flagged:,} are flagged, at {threshold:.4g} or more.")
 
 

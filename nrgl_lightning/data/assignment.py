@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TRAIN, UNLABELL
 from nrgl_lightning.errors import InputError, option
 
 SplitKind = Literal["random", "temporal", "given"]
+FRACTIONS = (0.4, 0.2, 0.4)  # the paper's, for a split that is not by time
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,18 @@ class SplitRules:
         temporal_by_default: Split a graph that has times by time, unless another kind is asked for.
         group_copies: Keep the copies of a row in one part and one fold.
         time_folds: Where no row reads a later one, learn from the validation period too, in folds by time.
+        temporal_fractions: The parts' shares in a split by time, unless others are asked for.
     """
 
     temporal_by_default: bool = True
     group_copies: bool = True
     time_folds: bool = True
+    temporal_fractions: Sequence[float] = (0.6, 0.15, 0.25)  # validation is then one of five equal periods
+
+    @classmethod
+    def from_dict(cls, plain: dict[str, Any]) -> "SplitRules":
+        """The inverse of `dataclasses.asdict`."""
+        return cls(**{**plain, "temporal_fractions": tuple(plain["temporal_fractions"])})
 
     def default_kind(self, graph: Graph) -> SplitKind:
         """The kind of split where none is asked for."""

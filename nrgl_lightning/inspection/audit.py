@@ -1,17 +1,13 @@
 """Which labels to re-check."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.suspicion import is_corrected_for, suspicion
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
-from nrgl_lightning.models.review_findings import noise_inputs, with_answers
 
 ENSEMBLE_SHARE = 0.5  # of the way from one fold's logit to the mean of all
 
@@ -30,7 +26,7 @@ def audit(model: Model, data: LabelledGraph, ordered: bool = True) -> dict[str, 
         >>> list(audit(model, model.data()))
         ['id', 'given_label', 'suggested_label', 'suspicion']
     """
-    ensemble = ensemble_of(model)
+    ensemble = ensemble_of(model).measured
     _, wrong = judged_labels(ensemble, data)
     given = data.known.labels | data.reported_later
     wrong = wrong * ~data.reported_later
@@ -54,7 +50,7 @@ def judged_labels(ensemble: Ensemble, data: LabelledGraph) -> tuple[Tensor, Tens
     """For `data.known`: each node's out-of-fold score, and the `suspicion` of its label."""
     decision = ensemble.decision
     logits = training_logits(ensemble, data)
-    labels = _reviewed(ensemble, data, logits)
+    labels = ensemble.reviewed(data, logits)
     return decision.probability(logits), suspicion(logits, labels, decision, ensemble.noise_model)
 
 
@@ -71,7 +67,7 @@ def training_logits(ensemble: Ensemble, data: LabelledGraph) -> Tensor:
     by_fold = ensemble.known_logits(folds)
     out_of_fold = folds.out_of_fold(by_fold)
     log_odds = decision.calibration.log_odds(out_of_fold)
-    labels = _reviewed(ensemble, data, out_of_fold)
+    labels = ensemble.reviewed(data, out_of_fold)
     posterior = ensemble.noise_model(*decision.noise.guesses).rates(labels).posterior(log_odds, labels.targets)
     return debiased_logits(out_of_fold, by_fold.mean(1), posterior - log_odds.sigmoid())
 
@@ -86,14 +82,3 @@ def debiased_logits(out_of_fold: Tensor, mean: Tensor, gradient: Tensor) -> Tens
     gradient = gradient * (gap != 0)
     memorised = gradient * (gap @ gradient) / (gradient @ gradient).clamp(min=torch.finfo(torch.float64).tiny)
     return out_of_fold + ENSEMBLE_SHARE * (gap - memorised)
-
-
-def _reviewed(ensemble: Ensemble, data: LabelledGraph, logits: Tensor) -> Split:
-    """`data.known`, with what any reviews make of each label."""
-    labels = data.known
-    if ensemble.reviews and ensemble.reviews.by_features:
-        x, _ = noise_inputs(ensemble.pipeline, ensemble.folds(data))
-        log_odds = ensemble.decision.calibration.log_odds(logits).numpy()
-        posterior = ensemble.reviews.by_features.posterior(x, log_odds, labels.labels.numpy())
-        labels = replace(labels, posterior=torch.from_numpy(posterior))
-    return with_answers(labels, data.known_reviews)

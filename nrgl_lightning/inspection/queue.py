@@ -51,7 +51,7 @@ def review_queue(model: Model, data: LabelledGraph, size: int) -> dict[str, np.n
         >>> len(review_queue(model, model.data(), 200)["id"])
         200
     """
-    found = Candidates.of(ensemble_of(model), data)
+    found = Candidates.of(ensemble_of(model).measured, data)
     rng = np.random.default_rng(derive_seed(data.seed, "queue", len(found.ids)))
     rows, chances = draw_queue(found.scores, found.given, found.suspicion, size, rng, id_hash(found.ids))
     values = (found.ids[rows].astype(np.dtypes.StringDType()), found.shown[rows], found.suspicion[rows], chances)

@@ -62,16 +62,16 @@ class Ranking:
     logits: np.ndarray
     labels: np.ndarray
 
-    def limits(self) -> np.ndarray:
+    def limits(self, level: float = LIMIT_LEVEL) -> np.ndarray:
         """The most false alarms and the most missed anomalies that the labels allow, as shares of each class.
 
         No flip rate exceeds the share of contrary labels in any group of rows. So each limit is the least upper
-        confidence limit (Clopper and Pearson's) among the groups that reach to its end of the ranking.
+        confidence limit (Clopper and Pearson's, at `level`) among the groups that reach to its end of the ranking.
         """
         sizes = self._edges[1:]
         at_bottom = self.labels.sum() - self._anomalies_above(len(self.labels) - sizes)
         contrary = np.stack([at_bottom, sizes - self._anomalies_above(sizes)])
-        return betaincinv(contrary + 1, np.maximum(sizes - contrary, LEAST_RATE), LIMIT_LEVEL).min(1)
+        return betaincinv(contrary + 1, np.maximum(sizes - contrary, LEAST_RATE), level).min(1)
 
     def ends(self) -> Ends:
         """Fit the curve, over a grid of shapes and shortfalls."""

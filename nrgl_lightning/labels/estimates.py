@@ -87,8 +87,8 @@ class KnownErrors:
 def estimate_noise(logits: np.ndarray, labels: np.ndarray, verified: np.ndarray, known: KnownErrors) -> NoiseEstimate:
     """Estimate the noise in `labels` [n] from held-out `logits` [n], and from what is `known` of it."""
     if verified.all():
-        share = float(labels.mean())
-        return NoiseEstimate(Estimate(0, 0, 0), Estimate(0, 0, 0), Estimate(share, share, share))
+        rate = float(labels.mean())
+        return NoiseEstimate(Estimate(0, 0, 0), Estimate(0, 0, 0), Estimate(rate, rate, rate))
     ranking = Ranking(logits[~verified], labels[~verified])
     ends = ranking.ends()
     exists = (known.false_alarms, known.missed)

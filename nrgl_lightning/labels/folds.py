@@ -23,11 +23,12 @@ class Folds:
     fold_index: Tensor  # [len(fit_split)] the fold that holds each out
     count: int
     by_time: bool = False  # whether the folds are periods, of which the validation nodes are the last
+    holds_out: bool = True  # if not, as in a refit, every model learns from every label
 
     @property
     def train_mask(self) -> Tensor:
         """Bool [len(fit_split), count]: which models learn from each label. A lone model learns from all."""
-        return (self.fold_index[:, None] != torch.arange(self.count)) | (self.count == 1)
+        return (self.fold_index[:, None] != torch.arange(self.count)) | (self.count == 1 or not self.holds_out)
 
     @property
     def val_rows(self) -> slice:

@@ -3,17 +3,18 @@
 import math
 import os
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.assignment import SplitKind, SplitRules, assign, exact_times, stratified_split
+from nrgl_lightning.data.assignment import FRACTIONS, SplitKind, SplitRules, assign, exact_times, stratified_split
 from nrgl_lightning.data.fingerprint import digest, graph_digest
-from nrgl_lightning.data.graph import ANOMALY, NORMAL, SPLIT_NAMES, TEST, TRAIN, UNLABELLED, Graph
+from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, SPLIT_NAMES, TEST, TRAIN, UNLABELLED, VAL, Graph
 from nrgl_lightning.data.reviews import Reviews, require_plausible
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
@@ -39,7 +40,8 @@ class LabelledGraph(SourceOptions):
     Args:
         split: Default: `given` if there is a split column or PyG masks, else `temporal` if there are times,
             else `random` (stratified).
-        fractions: The shares of labelled nodes for training, validation and test.
+        fractions: The shares of labelled nodes for training, validation and test. Default: 0.6, 0.15 and 0.25 in a
+            split by time, else 0.4, 0.2 and 0.4.
         noise_rate: The share of training and validation labels to flip, for experiments.
         noise_kind: Flip any label (`uniform`), only anomalies (`missed`), any label by its features (`instance`),
             or anomalies by one column (`selected`).
@@ -50,7 +52,7 @@ class LabelledGraph(SourceOptions):
     """
 
     split: SplitKind | None = None
-    fractions: Sequence[float] = (0.4, 0.2, 0.4)
+    fractions: Sequence[float] | None = None
     noise_rate: float = 0.0
     noise_kind: NoiseKind = "uniform"
     clean_validation: bool = False
@@ -60,7 +62,7 @@ class LabelledGraph(SourceOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        fractions = self.fractions
+        fractions = FRACTIONS if self.fractions is None else self.fractions
         are_shares = len(fractions) == len(SPLIT_NAMES) and min(fractions) >= 0
         are_shares = are_shares and math.isclose(sum(fractions), 1, abs_tol=1e-6)
         require(are_shares, "data.fractions", fractions, "three shares that sum to 1, such as [0.4, 0.2, 0.4]")
@@ -75,15 +77,29 @@ class LabelledGraph(SourceOptions):
         self.schema: Schema | None = None
         self.rules = SplitRules()
         self.need_labels = False
+        self.is_refit = False
 
     def follow(self, schema: Schema, rules: SplitRules) -> None:
         """Read and split the data as they were for a trained model."""
         if rules != self.rules:
-            for name in list(vars(self)):
-                if isinstance(getattr(type(self), name, None), cached_property):
-                    delattr(self, name)
+            self._forget()
         self.schema = schema
         self.rules = rules
+
+    def with_all_labels(self) -> Self:
+        """The same data for a refit. The test rows join validation, and labels count as of the table's date."""
+        whole = copy(self)
+        whole._forget()
+        for name in ("source_graph", "unlabelled_graph", "all_reviews", "noisy_labels", "_verified"):
+            setattr(whole, name, getattr(self, name))
+        whole._split = self._split.masked_fill(self._split != NO_SPLIT, VAL).index_fill(0, self.nodes["train"], TRAIN)
+        whole.is_refit = True
+        return whole
+
+    def _forget(self) -> None:
+        for name in list(vars(self)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
 
     @cached_property
     def source_graph(self) -> Graph:
@@ -118,13 +134,27 @@ class LabelledGraph(SourceOptions):
         """The kind of split that applies."""
         return self.split or self.rules.default_kind(self.source_graph)
 
+    @property
+    def shares(self) -> Sequence[float]:
+        """The `fractions` that apply."""
+        if self.fractions is not None:
+            return self.fractions
+        return self.rules.temporal_fractions if self.split_kind == "temporal" else FRACTIONS
+
+    @property
+    def is_split_by_time(self) -> bool:
+        """Whether the split is temporal, or gives the test part only rows that are later than all others."""
+        if self.split_kind != "given" or self.graph.time is None or not len(self.parts["test"]):
+            return self.split_kind == "temporal"
+        return bool(self.parts["test"].times.min() > self.known.times.max())
+
     @cached_property
     def nodes(self) -> dict[str, Tensor]:
         """Each part's nodes, numbered in the whole graph."""
         split = self._split
         log = self.source_graph.log
         if log is not None and self.training_date is not None:
-            fractions = self.fractions if self.split_kind == "temporal" else None
+            fractions = self.shares if self.split_kind == "temporal" and not self.is_refit else None
             split = backtest.without_unknown_labels(split, log, self.training_date, fractions)
         return {name: (split == index).nonzero()[:, 0] for index, name in enumerate(SPLIT_NAMES)}
 
@@ -132,7 +162,7 @@ class LabelledGraph(SourceOptions):
     def parts(self) -> dict[str, Split]:
         """The `train`, `val` and `test` nodes with their labels as given, each in the graph that it may see."""
         parts = dict(self._whole_parts)
-        if self.split_kind != "temporal":
+        if self.split_kind != "temporal" or self.is_refit:
             return parts
         time = exact_times(self.graph)
         for names in [FIT_PARTS] if self._has_time_folds else [("train",), ("val",)]:
@@ -210,6 +240,9 @@ class LabelledGraph(SourceOptions):
         """
         train = self.parts["train"]
         val = self.parts["val"]
+        if self.is_refit:
+            fold_index = self._random_folds(self.known, count)
+            return Folds(train, val, self.known, train + val, fold_index, count, holds_out=False)
         is_ordinary = val.graph is train.graph and not self.clean_validation
         is_ordinary = is_ordinary and (len(val) <= self.max_val_nodes or self._has_time_folds)
         if learn_from_validation and count > 1 and is_ordinary:
@@ -246,7 +279,7 @@ class LabelledGraph(SourceOptions):
     @cached_property
     def copy_groups(self) -> Tensor | None:
         """For each row, the first row that it is a copy of, if a random split could part copies."""
-        if not self.rules.group_copies or self.split_kind != "random" or not self.fractions[TRAIN]:
+        if not self.rules.group_copies or self.split_kind != "random" or not self.shares[TRAIN]:
             return None
         groups = copy_groups(self.source_graph)
         return None if groups is None else torch.from_numpy(groups)
@@ -269,7 +302,7 @@ class LabelledGraph(SourceOptions):
     @cached_property
     def _split(self) -> Tensor:
         generator = stream(self.seed, "split")
-        return assign(self.source_graph, self.split_kind, self.fractions, generator, self.copy_groups)
+        return assign(self.source_graph, self.split_kind, self.shares, generator, self.copy_groups)
 
     @cached_property
     def _verified(self) -> Tensor:

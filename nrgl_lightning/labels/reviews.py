@@ -184,11 +184,11 @@ def _posterior(log_odds: np.ndarray, given: np.ndarray) -> np.ndarray:
     return expit(joint[:, ANOMALY] - joint[:, NORMAL])
 
 
-def class_rates(posterior: np.ndarray, given: np.ndarray) -> NoiseModel:
+def class_rates(posterior: np.ndarray, given: np.ndarray) -> tuple[float, float]:
     """The two flip rates of the labels `given` [n], from each row's `posterior`."""
     false_alarm = (1 - posterior)[given == ANOMALY].sum() / max((1 - posterior).sum(), 1)
     missed = posterior[given == NORMAL].sum() / max(posterior.sum(), 1)
-    return NoiseModel(float(false_alarm), float(missed))
+    return float(false_alarm), float(missed)
 
 
 def _restated(inputs: NormalScores, scaled: np.ndarray, log_odds: np.ndarray) -> ReviewedNoise:

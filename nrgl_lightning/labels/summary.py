@@ -1,7 +1,12 @@
-"""The lines that tell a user what was loaded, and how it was split."""
+"""The lines that tell a user what was loaded, how it was split, and what the scores are."""
+
+from collections.abc import Sequence
 
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.errors import option
+from nrgl_lightning.labels.decision import Decision
 from nrgl_lightning.labels.labelled_graph import FIT_PARTS, LabelledGraph
+from nrgl_lightning.metrics import FEW_ANOMALIES
 
 
 def describe_graph(graph: Graph) -> list[str]:
@@ -41,13 +46,34 @@ def split_notes(data: LabelledGraph) -> list[str]:
     if data.reviews is not None:
         reviews = data.known_reviews
         differ = int((reviews.answers != data.known.labels.numpy()[reviews.nodes]).sum())
-        lines.append(f"Reviews: {len(reviews):,} answers are learned from, of which {differ:,} differ from the label.")
+        lines.append(f"The measured model learns {len(reviews):,} reviews, of which {differ:,} differ from the label.")
         if others := len(data.all_reviews) - len(reviews):
-            lines.append(f"{others:,} more answers are of test rows or of rows without a known label, and never train.")
+            lines.append(f"It leaves out {others:,} answers, of test rows or of rows without a known label.")
     if data.training_date is not None:
         labelled = int((data.oracle_labels[data.graph.scored] >= 0).sum())
         late = labelled - sum(len(data.parts[name]) for name in (*FIT_PARTS, "test"))
         when = "when the test period begins" if len(data.parts["test"]) else "at the table's date"
         if late:
-            lines.append(f"{late:,} labels are not yet known {when}, and are not learned from.")
+            lines.append(f"{late:,} labels are not yet known {when}, so the measured model does not learn them.")
     return lines
+
+
+def few_anomalies(data: LabelledGraph, names: Sequence[str]) -> list[str]:
+    """A warning with the counts, if one of the parts with these `names` has too few anomaly labels."""
+    counts = {name: int(data.parts[name].labels.sum()) for name in names if len(data.parts[name])}
+    if min(counts.values()) >= FEW_ANOMALIES:
+        return []
+    listed = ", ".join(f"{count:,} in {name}" for name, count in counts.items())
+    return [
+        f"{data.graph.origin}: has few anomaly labels: {listed}. Whatever is measured or chosen on fewer than "
+        f"{FEW_ANOMALIES} is mostly chance. Add labelled rows, or give that part more with {option('data.fractions')}."
+    ]
+
+
+def describe_scores(decision: Decision) -> str:
+    """What a score is the probability of, and why."""
+    if not decision.calibrates:
+        return "Scores rank the rows. They are neither calibrated nor corrected for wrong labels."
+    if decision.corrected_for_noise:
+        return f"A score is the probability of a true anomaly, corrected for wrong labels since {decision.noise.basis}."
+    return "A score is the probability that a row has the anomaly label, or will get it."

@@ -13,6 +13,7 @@ from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.models.ensemble import NETWORK, Ensemble
 from nrgl_lightning.models.network_member import NetworkMember, Template
 from nrgl_lightning.models.record import TrainingRecord
+from nrgl_lightning.models.schedule import Schedule
 
 MAX_REFERENCE_ROWS = 50_000  # far more than any change worth a warning needs
 
@@ -32,7 +33,7 @@ def fit_preprocessing(
     pipeline = FeaturePipeline.fit(schema, labels, groups, 0 if is_summarised else encoder.max_neighbour_columns)
     network = NetworkMember.untrained(template, pipeline.transform(labels.graph), folds)
     record = TrainingRecord.of(data, learn_from_validation)
-    return Ensemble(pipeline, {NETWORK: network}, record, noise_model, _reference(pipeline, folds))
+    return Ensemble(pipeline, {NETWORK: network}, record, noise_model, _reference(pipeline, folds), schedule=Schedule())
 
 
 def _reference(pipeline: FeaturePipeline, folds: Folds) -> Reference:

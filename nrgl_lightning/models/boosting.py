@@ -17,6 +17,7 @@ from nrgl_lightning.labels.selection import Predictions
 from nrgl_lightning.models.boosted import BoostedTrees
 from nrgl_lightning.models.lightgbm_library import can_split, lightgbm_threads, load_lightgbm
 from nrgl_lightning.models.lightgbm_trees import from_lightgbm
+from nrgl_lightning.models.schedule import Schedule
 from nrgl_lightning.utils.seeding import derive_seed, stream
 
 SETTINGS = {
@@ -96,47 +97,97 @@ class FoldGrower:
         return booster.model_to_string()
 
 
-def fit_boosted_trees(
-    pipeline: FeaturePipeline, folds: Folds, noise_model: type[NoiseModel] | None, seed: int
-) -> BoostedTrees:
-    """Grow all folds' trees in step, until their out-of-fold likelihood stops rising.
+class Forest:
+    """The trees of all folds, as they grow in stages of ROUNDS_PER_CHECK.
 
-    After every few rounds, `noise_model` is fitted to the out-of-fold logits, and corrects the loss from then on.
     Each round is a Newton step towards the labels' posteriors, as in expectation-maximisation.
+
+    Args:
+        pipeline: The features.
+        folds: The labels.
+        seed: For the samples of rows and columns.
+        settings: For LightGBM. Default: those that suit the labels.
     """
-    share = MAX_ANOMALIES / max(int(folds.fit_split.labels.sum()), 1)
-    folds = folds.take(torch.rand(len(folds.known), generator=stream(seed, "trees")) < share)
-    x = np.concatenate([numeric_matrix(pipeline.transform(part.graph), part.nodes.numpy()) for part in folds.splits()])
-    if not x.shape[1]:
-        x = np.zeros((len(x), 1), np.float32)
-    growers = _growers(x, folds, seed, _settings(folds.fit_split) | _constraints(pipeline, folds))
-    base = torch.tensor([grower.base for grower in growers], dtype=torch.float64)
-    logits = base.repeat(len(x), 1)
+
+    def __init__(
+        self, pipeline: FeaturePipeline, folds: Folds, seed: int, settings: dict[str, Any] | None = None
+    ) -> None:
+        share = MAX_ANOMALIES / max(int(folds.fit_split.labels.sum()), 1)
+        self.folds = folds.take(torch.rand(len(folds.known), generator=stream(seed, "trees")) < share)
+        self.seed = seed
+        self.settings = settings or _settings(self.folds.fit_split)
+        parts = self.folds.splits()
+        x = np.concatenate([numeric_matrix(pipeline.transform(part.graph), part.nodes.numpy()) for part in parts])
+        self.x = x if x.shape[1] else np.zeros((len(x), 1), np.float32)
+        all_settings = {**self.settings, **_constraints(pipeline, self.folds), "num_threads": lightgbm_threads()}
+        self.growers = _growers(self.x, self.folds, seed, all_settings)
+        self.base = torch.tensor([grower.base for grower in self.growers], dtype=torch.float64)
+        self.logits = self.base.repeat(len(x), 1)
+        self.stages: list[BoostedTrees] = []
+
+    def grow(self, noise: NoiseModel) -> None:
+        """Add a stage to each fold, under the loss that allows for `noise`."""
+        rates = noise.rates(self.folds.known)
+        texts = [
+            grower.grow(self.logits[:, fold], rates, derive_seed(self.seed, fold, len(self.stages)))
+            for fold, grower in enumerate(self.growers)
+        ]
+        self.stages.append(from_lightgbm(texts))
+        self.logits += torch.from_numpy(self.stages[-1].outputs(self.x))
+
+    def trees(self, num_stages: int) -> BoostedTrees:
+        """The member that the first stages make."""
+        return BoostedTrees.join(self.base.numpy(), self.stages[:num_stages])
+
+
+def fit_boosted_trees(
+    pipeline: FeaturePipeline,
+    folds: Folds,
+    noise_model: type[NoiseModel] | None,
+    seed: int,
+    schedule: Schedule | None = None,
+) -> BoostedTrees:
+    """Grow all folds' trees in step, until their out-of-fold likelihood stops rising. Note how in any `schedule`.
+
+    After each stage, `noise_model` is fitted to the out-of-fold logits, and corrects the loss from then on.
+    """
+    forest = Forest(pipeline, folds, seed)
+    folds = forest.folds
     noise = NoiseModel()
-    stages: list[BoostedTrees] = []
+    rates = []
     num_kept = 0
     best = None
-    for check in tqdm(range(MAX_CHECKS), "Growing trees", leave=False, disable=None, delay=2):
-        rates = noise.rates(folds.known)
-        texts = [one.grow(logits[:, fold], rates, derive_seed(seed, fold, check)) for fold, one in enumerate(growers)]
-        stages.append(from_lightgbm(texts))
-        logits += torch.from_numpy(stages[-1].outputs(x))
-        out_of_fold = Predictions(folds.out_of_fold(logits), folds.known)
+    for _ in tqdm(range(MAX_CHECKS), "Growing trees", leave=False, disable=None, delay=2):
+        forest.grow(noise)
+        rates.append(noise.class_rates)
+        out_of_fold = Predictions(folds.out_of_fold(forest.logits), folds.known)
         if noise_model:
             noise = noise_model.fit(out_of_fold.logits, folds.known)
         latest = out_of_fold[folds.selection_rows]
         if best is None or latest.log_likelihood(noise) > best.log_likelihood(noise):
             best = latest
-            num_kept = len(stages)
-        if len(stages) - num_kept >= PATIENCE:
+            num_kept = len(rates)
+        if len(rates) - num_kept >= PATIENCE:
             break
-    return BoostedTrees.join(base.numpy(), stages[:num_kept])
+    if schedule:
+        schedule.tree_settings = forest.settings
+        schedule.tree_rates = rates[:num_kept]
+    return forest.trees(num_kept)
+
+
+def refit_boosted_trees(
+    pipeline: FeaturePipeline, folds: Folds, noise_model: type[NoiseModel] | None, seed: int, schedule: Schedule
+) -> BoostedTrees:
+    """Grow as many trees as the `schedule` of an earlier fit has, with its settings and flip rates."""
+    forest = Forest(pipeline, folds, seed, schedule.tree_settings)
+    for rates in schedule.tree_rates:
+        forest.grow((noise_model or NoiseModel)(*rates))
+    return forest.trees(len(schedule.tree_rates))
 
 
 def _settings(labels: Split) -> dict[str, Any]:
     num_anomalies = int(labels.labels.sum())
-    settings = {**SETTINGS, "num_threads": lightgbm_threads()}
-    settings["extra_trees"] = len(labels) < FEW_LABELS or num_anomalies < FEW_ANOMALIES
+    settings = {**SETTINGS, "extra_trees": len(labels) < FEW_LABELS or num_anomalies < FEW_ANOMALIES}
     return settings | QUICK_SETTINGS if num_anomalies >= MANY_ANOMALIES else settings
 
 

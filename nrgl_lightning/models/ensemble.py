@@ -12,6 +12,7 @@ from nrgl_lightning.data.drift import Distribution, Reference
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import InputError, require, warn
 from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
 from nrgl_lightning.io.options import NOT_INHERITED, SourceOptions
@@ -25,7 +26,8 @@ from nrgl_lightning.models.checkpoint import ensemble_state, read_checkpoint
 from nrgl_lightning.models.member import Member
 from nrgl_lightning.models.network_member import NetworkMember, Template
 from nrgl_lightning.models.record import TrainingRecord
-from nrgl_lightning.models.review_findings import ReviewFindings
+from nrgl_lightning.models.review_findings import ReviewFindings, noise_inputs, with_answers
+from nrgl_lightning.models.schedule import Schedule
 from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 from nrgl_lightning.utils.classes import class_path, import_class
 
@@ -52,6 +54,8 @@ class Ensemble:
         reviews: What re-checked labels showed, if there were any.
         fitted: The members' weights, the calibration and the threshold. None until an epoch has been kept.
         fixed_threshold: The user's own threshold, if there is one.
+        schedule: How it was trained, if that is known.
+        backtest: If it was refitted on all labels, the model that was trained first, and has held-out labels.
     """
 
     pipeline: FeaturePipeline
@@ -62,6 +66,8 @@ class Ensemble:
     reviews: ReviewFindings | None = None
     fitted: Decision | None = None
     fixed_threshold: float | None = None
+    schedule: Schedule | None = None
+    backtest: "Ensemble | None" = None
     _passes: PerGraph[Tensor] = field(default_factory=PerGraph, repr=False)
 
     @classmethod
@@ -87,6 +93,18 @@ class Ensemble:
         if self.fitted is None:
             raise not_trained()
         return self.fitted
+
+    @property
+    def measured(self) -> "Ensemble":
+        """The model that the training data measures and audits: the backtest if there is one, else this one."""
+        if self.backtest is None:
+            return self
+        self.backtest.fixed_threshold = self.fixed_threshold
+        return self.backtest
+
+    def measured_on(self, data: LabelledGraph, stage: str) -> "Ensemble":
+        """The model that the `val` or `test` nodes measure. Only rows later than its own measure a refitted one."""
+        return self if self.backtest and self.record.precedes(data, stage) else self.measured
 
     @property
     def corrected_for_noise(self) -> bool:
@@ -171,7 +189,10 @@ class Ensemble:
     def fold_logits(self, transformed: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
         """Each fold's blended logit [n, folds], in a graph that has been through the pipeline."""
         weights = self.decision.weights
-        return blend({name: self.members[name].fold_logits(transformed, nodes, ranks) for name in weights}, weights)
+        by_member = {name: self.members[name].fold_logits(transformed, nodes, ranks) for name in weights}
+        if self.backtest:  # a refit's members share no folds, so it has one column
+            by_member = {name: logits.mean(1, keepdim=True) for name, logits in by_member.items()}
+        return blend(by_member, weights)
 
     def contributions(self, transformed: Graph, nodes: Tensor) -> Tensor:
         """The log-odds that each of `pipeline.features` adds to the scores of `nodes`, over all members."""
@@ -190,8 +211,20 @@ class Ensemble:
         parts = [folds.known] if folds.by_time else folds.splits()  # by time, no row reads a later one
         return torch.cat([self._shared_pass(part.graph, part.nodes, ranks) for part in parts])
 
+    def reviewed(self, data: LabelledGraph, logits: Tensor) -> Split:
+        """`data.known`, with what any reviews make of each label, given its held-out logit."""
+        labels = data.known
+        if self.reviews and self.reviews.by_features:
+            x, _ = noise_inputs(self.pipeline, self.folds(data))
+            log_odds = self.decision.calibration.log_odds(logits).numpy()
+            posterior = self.reviews.by_features.posterior(x, log_odds, labels.labels.numpy())
+            labels = replace(labels, posterior=torch.from_numpy(posterior))
+        return with_answers(labels, data.known_reviews)
+
     def stage_scores(self, data: LabelledGraph, stage: str, ranks: ProcessGroup = ALONE) -> Tensor:
         """Scores of the `val` or `test` nodes that owe nothing to those nodes' own labels."""
+        if (measured := self.measured_on(data, stage)) is not self:
+            return measured.stage_scores(data, stage, ranks)
         decision = self.decision
         self.record.require_unseen(data, stage)
         part = data.parts[stage]
@@ -214,6 +247,8 @@ class Ensemble:
         """Score on `device` from now on."""
         for member in self.members.values():
             member.to(device)
+        if self.backtest:
+            self.backtest.to(device)
         return self
 
     def state(self) -> dict[str, Any]:
@@ -228,11 +263,16 @@ class Ensemble:
             "reviews": self.reviews and self.reviews.state(),
             "decision": self.fitted and asdict(self.fitted),
             "fixed_threshold": self.fixed_threshold,
+            "schedule": self.schedule and asdict(self.schedule),
+            "backtest": self.backtest and self.backtest.state(),
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], template: Template | None = None) -> Self:
         """The inverse of `state`. With the network's `template` at hand, its classes need not be importable."""
+        backtest = state["backtest"] and cls.from_state(state["backtest"], template)
+        if backtest and template:
+            template = template.for_refit()
         members: dict[str, Member] = {}
         for name, stored in state["members"].items():
             if name == NETWORK:
@@ -248,6 +288,8 @@ class Ensemble:
             reviews=state["reviews"] and ReviewFindings.from_state(state["reviews"]),
             fitted=state["decision"] and Decision.from_dict(state["decision"]),
             fixed_threshold=state["fixed_threshold"],
+            schedule=state["schedule"] and Schedule(**state["schedule"]),
+            backtest=backtest,
         )
 
 

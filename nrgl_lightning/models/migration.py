@@ -1,27 +1,47 @@
-"""From checkpoints of format 1 to the current format. No other code knows of format 1."""
+"""From checkpoints of earlier formats to the current one. No other code knows of those formats."""
 
 from dataclasses import asdict
 from typing import Any
 
 import torch
 
-from nrgl_lightning.data.assignment import SplitRules
+from nrgl_lightning.data.assignment import FRACTIONS, SplitRules
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.features.neighbours import NeighbourFeatures, all_summaries
 from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.decision import Calibration, Decision
-from nrgl_lightning.labels.estimates import Estimate, NoiseEstimate
+from nrgl_lightning.labels.estimates import REVIEWED, SHARES, Estimate, NoiseEstimate
 from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.models.network_member import NetworkMember
 from nrgl_lightning.models.record import TrainingRecord
 from nrgl_lightning.utils.classes import class_path
 
-RULES = SplitRules(temporal_by_default=False, group_copies=False, time_folds=False)
+RULES = SplitRules(temporal_by_default=False, group_copies=False, time_folds=False, temporal_fractions=FRACTIONS)
+EARLIER_ESTIMATE = "an earlier version of nrgl estimated wrong labels"
+NOT_REFITTED = {"schedule": None, "backtest": None}  # without a schedule, a resumed run ends as it would have
 TRAINED_COPIES = {"network": "network", "average": "ema_network"}
 
 
+def from_format_2(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """The same model, split and state of training. Its features and members stay as they are stored."""
+    state: dict[str, Any] = {**checkpoint["state_dict"]["_extra_state"], **NOT_REFITTED}
+    record = state["record"]
+    state["record"] = {**record, "rules": {**record["rules"], "temporal_fractions": FRACTIONS}}
+    if state["decision"]:
+        state["decision"] = {**state["decision"], "noise": _noise(state["decision"]["noise"], state["reviews"])}
+    return {**checkpoint, "state_dict": {**checkpoint["state_dict"], "_extra_state": state}}
+
+
+def _noise(stored: dict[str, Any], reviews: dict[str, Any] | None) -> dict[str, Any]:
+    """The guesses become the rates that the scores were calibrated for, which reviews kept apart."""
+    guesses = {name: stored[name]["value"] for name in SHARES} | (reviews["class_rates"] if reviews else {})
+    shares = {name: Estimate.around(guesses[name], stored[name]["low"], stored[name]["high"]) for name in SHARES}
+    is_corrected = guesses["normal_as_anomaly"] or guesses["anomaly_as_normal"]
+    return asdict(NoiseEstimate(**shares, basis=REVIEWED if reviews else EARLIER_ESTIMATE if is_corrected else None))
+
+
 def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """The same model, split and state of training, in format 2."""
+    """The same model, split and state of training."""
     arguments = {**checkpoint["hyper_parameters"], "boosted_trees": False}
     stored = checkpoint["state_dict"]["_extra_state"]
     schema = Schema.from_dict(stored["schema"]).hashed()
@@ -57,8 +77,9 @@ def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
         "reviews": None,
         "decision": _decision(stored["selection"], arguments["noise_correction"]),
         "fixed_threshold": arguments["threshold"],
+        **NOT_REFITTED,
     }
-    migrated = {**checkpoint, "hyper_parameters": arguments, "state_dict": state_dict, "nrgl_format": 2}
+    migrated = {**checkpoint, "hyper_parameters": arguments, "state_dict": state_dict}
     if "callbacks" in checkpoint:
         migrated["callbacks"] = _callbacks(checkpoint["callbacks"], stored["selection"])
     return migrated
@@ -88,7 +109,7 @@ def _record(stored: dict[str, Any], schema: Schema, learn_from_validation: bool)
 
 
 def _decision(selection: dict[str, Any], calibrates: bool) -> dict[str, Any] | None:
-    """The estimates had no ranges, so each gets the widest. False alarms were never doubted."""
+    """The estimates had no ranges, so each gets the widest."""
     if selection["epoch"] < 0:
         return None
     calibration = selection["calibration"]
@@ -99,7 +120,7 @@ def _decision(selection: dict[str, Any], calibrates: bool) -> dict[str, Any] | N
         calibration=Calibration(calibration["slope"], calibration["intercept"]),
         calibrates=calibrates,
         threshold=selection["threshold"],
-        noise=NoiseEstimate(prevalence=Estimate(selection["prevalence"]), **rates),
+        noise=NoiseEstimate(prevalence=Estimate(selection["prevalence"]), basis=EARLIER_ESTIMATE, **rates),
     )
     return asdict(decision)
 

@@ -23,6 +23,7 @@ from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.full_graph import ALONE, FullGraphBlock, ProcessGroup
 from nrgl_lightning.utils.memory import release_freed_memory
 
+REFIT_MODELS = 2  # each learns from all labels, so that more would add time and little else
 LARGE_GRAPH = 500_000  # nodes, from which an exact pass sets the peak of memory
 MAX_COPIED_EDGES = 4_000_000  # bounds the memory of one pass over copies
 
@@ -34,6 +35,13 @@ class Template:
     network: Network
     encoder: Encoder
     learned_edges: bool = True
+
+    def for_refit(self) -> Self:
+        """The template with at most REFIT_MODELS classifiers, if the network's class lets their number be chosen."""
+        arguments = self.network.arguments
+        if arguments.get("members", 1) <= REFIT_MODELS:
+            return self
+        return replace(self, network=type(self.network)(**{**arguments, "members": REFIT_MODELS}))
 
     def describe(self) -> dict[str, Any]:
         """The template as plain values."""
@@ -86,7 +94,7 @@ class NetworkMember(Member):
             raise nothing_to_learn(graph, "has no edges, and no feature varies in training. Add a column that does.")
         labels = folds.fit_split
         encoder = deepcopy(template.encoder)
-        encoder.fold_index = folds.fold_index if folds.count > 1 else None
+        encoder.fold_index = folds.fold_index if folds.count > 1 and folds.holds_out else None
         for_logs = graph.is_log and graph.looks_back
         network = template.network.for_logs() if for_logs else template.network
         statistics = {**network.measure(graph), **encoder.measure(graph, labels.nodes, labels.labels)}

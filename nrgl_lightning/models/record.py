@@ -27,7 +27,7 @@ class TrainingRecord:
         rules: How it was split.
         learn_from_validation: Whether validation labels could teach.
         fingerprint: Hashes of the graph, the split and the labels. That of the graph is None if it is unknown.
-        last_times: The last time of the `train` and the `val` nodes, under a temporal split.
+        last_times: The last time of the `train` and the `val` nodes, under a split by time.
         learned_ids: The smallest hashes of the training and validation nodes' ids.
         learned_rows: Likewise of their features and times, where no other row had the same.
         recurrence: The chance that a new row equals one such row, by the estimate of Good and Turing.
@@ -51,7 +51,7 @@ class TrainingRecord:
         """The record of training on `data`."""
         graph = data.graph
         nodes = data.known.nodes.numpy()
-        timed = FIT_PARTS if data.split_kind == "temporal" else ()
+        timed = FIT_PARTS if data.split_kind == "temporal" or data.is_refit else ()
         hashes = row_hash(graph)
         _, place, counts = np.unique(hashes, return_inverse=True, return_counts=True)
         return cls(
@@ -75,7 +75,7 @@ class TrainingRecord:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The inverse of `state`."""
-        parts: dict[str, Any] = {"rules": SplitRules(**state["rules"]), "links": LinkProfile(**state["links"])}
+        parts: dict[str, Any] = {"rules": SplitRules.from_dict(state["rules"]), "links": LinkProfile(**state["links"])}
         parts |= {name: [int(text, 16) for text in state[name]] for name in ("learned_ids", "learned_rows")}
         return cls(**{**state, **parts})
 
@@ -101,6 +101,12 @@ class TrainingRecord:
         """Whether `data` has all that training had, down to the reviews and the times."""
         same_details = data.reviews is None if self.details is None else self.details == data.details_fingerprint
         return self.has_data(data) and same_details
+
+    def precedes(self, data: LabelledGraph, stage: str) -> bool:
+        """Whether all of the `val` or `test` nodes are new rows, and later than any that was learned from."""
+        part = data.parts[stage]
+        is_later = part.graph.time is not None and bool((part.times > max(self.last_times.values())).all())
+        return is_later and not self.has_graph(data)
 
     def require_unseen(self, data: LabelledGraph, stage: str) -> None:
         """Refuse to measure the `val` or `test` nodes if the model may have learned from them unawares."""

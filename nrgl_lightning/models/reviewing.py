@@ -1,6 +1,6 @@
 """Correcting all labels by the few that were re-checked."""
 
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -56,7 +56,7 @@ def _estimate(modelled: Split, reviews: Reviews, unreviewed: NoiseEstimate) -> N
     mature = np.flatnonzero(is_mature(modelled))  # the noise model adds the lateness of the others
     given = modelled.labels.numpy()[mature]
     posterior = modelled.targets.numpy()[mature]
-    guesses = dict(zip(SHARES, (*astuple(class_rates(posterior, given)), posterior.mean()), strict=True))
+    guesses = dict(zip(SHARES, (*class_rates(posterior, given), posterior.mean()), strict=True))
     if ranges := noise_ranges(given, reviews.among(mature)):
         return replace(ranges, **{name: getattr(ranges, name).guessing(guess) for name, guess in guesses.items()})
     shares = {name: Estimate.around(guess, 0, getattr(unreviewed, name).high) for name, guess in guesses.items()}

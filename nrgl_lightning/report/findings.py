@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.graph import ANOMALY, UNLABELLED
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import option
 from nrgl_lightning.inspection.audit import audit, training_logits
@@ -15,14 +14,16 @@ from nrgl_lightning.inspection.chance import ALARM, no_better_than_chance
 from nrgl_lightning.inspection.importance import importance
 from nrgl_lightning.inspection.queue import Candidates
 from nrgl_lightning.inspection.scores import reasons_for
-from nrgl_lightning.labels.estimates import OPEN_DOUBT
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
+from nrgl_lightning.labels.summary import describe_scores
 from nrgl_lightning.metrics import fraud_money, total_in_top
 from nrgl_lightning.models.ensemble import Ensemble
 
 TOP_ROWS = 10
 NUM_REASONS = 3
 BUDGET_MULTIPLES = (0.25, 0.5, 1, 2, 4)  # of the number of anomalies, each rounded to one digit
+REFITTED = "The figures are of a backtest. The saved model then learned from every known label."
+OPTIONS = {"normal_as_anomaly": "model.false_alarms", "anomaly_as_normal": "model.missed_anomalies"}
 MEANINGS = {
     "normal_as_anomaly": "normal nodes labelled as anomalies",
     "anomaly_as_normal": "anomalies labelled as normal",
@@ -44,10 +45,11 @@ class Catch:
 
 @dataclass
 class Findings:
-    """A trained model on its training data. Each result is computed when it is first needed."""
+    """A model on the data that it was trained and measured on. Each result is computed when it is first needed."""
 
     ensemble: Ensemble
     data: LabelledGraph
+    is_refitted: bool = False  # whether the saved model is another, which went on to learn from all labels
 
     @property
     def stage(self) -> str:
@@ -63,11 +65,6 @@ class Findings:
     def measured(self) -> Tensor:
         """Their scores."""
         return self.ensemble.stage_scores(self.data, self.stage)
-
-    @cached_property
-    def scores(self) -> Tensor:
-        """The scores of all nodes."""
-        return self.ensemble.scores_of(self.data.graph)
 
     @cached_property
     def audit(self) -> dict[str, np.ndarray]:
@@ -109,41 +106,40 @@ class Findings:
             for count in budgets
         ]
 
-    def alerts(self) -> list[tuple[str, float, bool, list[str]]]:
-        """Id, score, whether it was labelled in training, and reasons, for the highest scores.
-
-        Known anomalies are left out. So are the rows of a log before the measured period.
-        """
-        graph = self.data.graph
-        given = self.data.given_labels
-        candidates = self.data.nodes[self.stage] if graph.is_log else torch.from_numpy(graph.scored)
-        candidates = candidates[given[candidates] != ANOMALY]
-        top = candidates[self.scores[candidates].topk(min(TOP_ROWS, len(candidates))).indices]
-        found = reasons_for(self.ensemble, graph, top.numpy(), NUM_REASONS)
-        return [
-            (graph.ids[node].decode(), float(self.scores[node]), bool(given[node] != UNLABELLED), lines)
-            for node, lines in zip(top.tolist(), found, strict=True)
-        ]
+    def alerts(self) -> list[tuple[str, float, int, list[str]]]:
+        """Id, score, label and reasons, for the highest scores among the measured nodes."""
+        scores, rows = self.measured.topk(min(TOP_ROWS, len(self.part)))
+        nodes = self.data.nodes[self.stage][rows].numpy()
+        ids = [name.decode() for name in self.data.graph.ids[nodes]]
+        reasons = reasons_for(self.ensemble, self.data.graph, nodes, NUM_REASONS)
+        return list(zip(ids, scores.tolist(), self.part.labels[rows].tolist(), reasons, strict=True))
 
     def closing_lines(self) -> list[str]:
-        """What the labels are estimated to be, what that rests on, and any alarm."""
-        lines = ["Estimates, with 90% ranges:"]
-        for name, estimate in self.ensemble.decision.estimates().items():
-            lines.append(f"  {MEANINGS[name]}: {estimate} ({estimate.span})")
+        """Which model was saved, what its scores are, what is known of the labels, and any alarm."""
+        decision = self.ensemble.decision
+        lines = [*([REFITTED] if self.is_refitted else []), describe_scores(decision)]
+        if decision.noise.basis:
+            lines.append("Estimates, with 90% ranges:")
+            lines += [f"  {MEANINGS[name]}: {one.value:.1%} ({one.span})" for name, one in decision.estimates().items()]
         return lines + self.label_notes + ([f"Warning: {ALARM}"] if self.at_chance else [])
 
     @cached_property
     def label_notes(self) -> list[str]:
         """What the estimates and the scores rest on."""
-        return self._doubt_notes() + self._review_notes()
+        return self._uncorrected_notes() + self._review_notes()
 
-    def _doubt_notes(self) -> list[str]:
-        if not OPEN_DOUBT <= self.ensemble.decision.noise.doubt < 1:
+    def _uncorrected_notes(self) -> list[str]:
+        """The limits of the errors that may exist and are not corrected for, with the options that would."""
+        noise = self.ensemble.decision.noise
+        rates = {name: getattr(noise, name) for name in OPTIONS}
+        limits = {name: rate.high for name, rate in rates.items() if rate.high and not rate.value}
+        if not limits or self.ensemble.reviews:
             return []
+        allowed = " and ".join(f"{high:.1%} of {MEANINGS[name]}" for name, high in limits.items())
+        options = " or ".join(option(OPTIONS[name], True) for name in limits)
         return [
-            "Many rows that look normal have anomaly labels. Whether those are false alarms, or anomalies that the "
-            "columns do not show, is unknown. The scores take the labels as right, and are too high if they are not. "
-            f"If you know which it is, say so with {option('model.false_alarms', True)} or false."
+            f"The labels allow up to {allowed}, and there may be none. Scores are not corrected for that. "
+            f"If you know that such errors exist, add {options}."
         ]
 
     def _review_notes(self) -> list[str]:
@@ -151,9 +147,9 @@ class Findings:
         if reviews is None or reviews.dependence is None:
             needed = Candidates.of(self.ensemble, self.data).reviews_needed()
             untested = "The answers are too few, or not a random part of a queue, to show"
-            untested = untested if reviews else "Without reviews, nothing shows"
+            untested = untested if len(self.data.known_reviews) else "Without reviews, nothing shows"
             return [
-                f"{untested} whether labels are wrong at random within each class. The scores and the ranges rest "
+                f"{untested} whether labels are wrong at random within each class. The figures on wrong labels rest "
                 f"on that assumption. About {needed:,} reviews would test it: nrgl queue {option('size', needed)}"
             ]
         basis = f"The ranges come from {reviews.count:,} reviews, and hold whatever the model."

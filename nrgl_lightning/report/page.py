@@ -6,14 +6,15 @@ from pathlib import Path, PurePath
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nrgl_lightning import __version__
+from nrgl_lightning.data.graph import SPLIT_NAMES
 from nrgl_lightning.inspection.audit import changed
 from nrgl_lightning.inspection.chance import ALARM
 from nrgl_lightning.inspection.homophily import VIEWS, like_share
 from nrgl_lightning.labels.leaks import leak_warnings
-from nrgl_lightning.labels.summary import split_notes
-from nrgl_lightning.metrics import split_metrics
+from nrgl_lightning.labels.summary import describe_scores, few_anomalies, split_notes
+from nrgl_lightning.metrics import FEW_ANOMALIES, split_metrics
 from nrgl_lightning.report import figures
-from nrgl_lightning.report.findings import TOP_ROWS, Findings
+from nrgl_lightning.report.findings import REFITTED, TOP_ROWS, Findings
 from nrgl_lightning.report.periods import by_period
 from nrgl_lightning.utils.files import write_text
 
@@ -36,17 +37,20 @@ def write_report(findings: Findings, epochs: figures.Epochs, path: Path) -> None
         data=data,
         ensemble=ensemble,
         alarm=ALARM,
-        warnings=[*data.graph.warnings, *leak_warnings(data.parts["train"])],
+        warnings=[*data.graph.warnings, *leak_warnings(data.parts["train"]), *few_anomalies(data, SPLIT_NAMES)],
         notes=[*data.graph.notes, *split_notes(data)],
         metrics=split_metrics(findings.measured, part, threshold),
         base_rate=float(part.labels.double().mean()),
         precision=float(part.labels[flagged].double().mean()),
         recall=float(flagged[part.labels == 1].double().mean()),
-        flagged=int((findings.scores[data.graph.scored] >= threshold).sum()),
+        flagged=int(flagged.sum()),
+        meaning=describe_scores(ensemble.decision),
+        refitted=REFITTED,
         periods=by_period(findings.measured, part, threshold),
         top_rows=TOP_ROWS,
         suspects=list(zip(*(values[:TOP_ROWS].tolist() for values in labels.values()), strict=True)),
         audited=len(labels["id"]),
+        few=FEW_ANOMALIES,
         changes=int(changed(labels).sum()),
         views=VIEWS,
         homophily=None if data.graph.is_log else like_share(ensemble, data.graph, data.given_labels),
