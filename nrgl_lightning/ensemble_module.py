@@ -9,11 +9,11 @@ from torch import Tensor
 
 from nrgl_lightning.adapting import adapt
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.splits import Split
+from nrgl_lightning.data.splits import FEW_ANOMALIES, Split
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError, warn
 from nrgl_lightning.labels.summary import few_anomalies
-from nrgl_lightning.metrics import FEW_ANOMALIES, split_metrics
+from nrgl_lightning.metrics import split_metrics
 from nrgl_lightning.models.checkpoint import ENSEMBLE_KEY, FORMAT_VERSION, ensemble_state, read_checkpoint, upgraded
 from nrgl_lightning.models.ensemble import Ensemble, checked_threshold, not_trained
 from nrgl_lightning.models.network_member import Template

@@ -10,7 +10,6 @@ from torchmetrics.functional import classification
 from nrgl_lightning.data.splits import Split
 
 CALIBRATION_BINS = 10
-FEW_ANOMALIES = 10  # a figure from fewer is mostly chance, and is never shown without their count
 METRIC_NAMES = (
     *("auroc", "average_precision", "macro_f1", "recall_at_k", "macro_f1_at_half", "anomalies"),
     *("label_maturity", "money_recall", "alerts_per_day", "daily_precision"),

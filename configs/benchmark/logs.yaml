@@ -10,23 +10,19 @@ datasets:
     source: $NRGL_DATA/logs/handbook.parquet
     link_by: [customer, terminal]
     label_delay: 7d
-    fractions: [0.6, 0.15, 0.25]
-    seeds: [0]
+    seeds: [3]
   bitcoin_otc:
     source: $NRGL_DATA/logs/bitcoin_otc.parquet
     parties: [rater, ratee]
     label_delay: 7d
-    fractions: [0.6, 0.15, 0.25]
   sffsd:
     source: $NRGL_DATA/logs/sffsd.parquet
     link_by: [payer, payee, location, type]
     label_delay: "2000"
-    fractions: [0.6, 0.15, 0.25]
   talkingdata:
     source: $NRGL_DATA/logs/talkingdata.parquet
     link_by: [ip, app, channel]
     label_delay: 6h
-    fractions: [0.6, 0.15, 0.25]
 noise:
   missed: [0, 0.5]
 metrics: [test/average_precision, test/auroc, cpu_seconds]

@@ -27,11 +27,17 @@ class Recipe(Method):
         self.max_epochs = max_epochs
         self.callbacks = [callback for callback in (percentile, confidence) if callback]
 
-    def fit(self, data: GraphDataModule) -> Outcome:
-        model = self.model
+    def train(self, data: GraphDataModule) -> EpochLog:
+        """Fit `model`, and return what was logged."""
         log = EpochLog()
         quiet = {"logger": False, "enable_progress_bar": False}
-        make_trainer(callbacks=[*self.callbacks, log], max_epochs=self.max_epochs, **quiet).fit(model, datamodule=data)
+        trainer = make_trainer(callbacks=[*self.callbacks, log], max_epochs=self.max_epochs, **quiet)
+        trainer.fit(self.model, datamodule=data)
+        return log
+
+    def fit(self, data: GraphDataModule) -> Outcome:
+        model = self.model
+        log = self.train(data)
         labels = audit(model, data, ordered=False)
         ensemble = model.ensemble.measured
         return Outcome(

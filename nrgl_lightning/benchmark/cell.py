@@ -41,7 +41,8 @@ class Cell:
                 settings["source"] = GeneratedTable(**settings.pop("generated")).graph(self.seed)
             if "truth_column" in settings:
                 return GivenLabels.from_table(**settings, seed=self.seed, verbose=False)
-            return GraphDataModule(**settings, **noise, seed=self.seed, verbose=False)
+            make = GivenLabels.untold if settings.pop("in_table", False) else GraphDataModule
+            return make(**settings, **noise, seed=self.seed, verbose=False)
         except TypeError as error:
             raise InputError(f"Data set {self.dataset!r}: {error}. Give it only {option('data')} options.") from error
 

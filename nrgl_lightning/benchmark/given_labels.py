@@ -1,4 +1,4 @@
-"""Data whose wrong labels are not injected: real ones beside a trusted column, or those that checks have left."""
+"""Data whose wrong labels the run is not told of, beside the true ones that measure it."""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.assignment import FRACTIONS, stratified_split
+from nrgl_lightning.data.graph import ANOMALY, UNLABELLED
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.utils.seeding import stream
@@ -25,6 +26,20 @@ class GivenLabels(GraphDataModule):
         """The same graph and split as `data`, with other labels."""
         options = {field.name: getattr(data, field.name) for field in fields(GraphDataModule)}
         return cls(**{**options, **changes}, given_by_node=given)
+
+    @classmethod
+    def untold(cls, noise_kind: str, noise_rate: float, **options: Any) -> Self:
+        """Data whose injected noise is in the labels alone, as in a user's table.
+
+        The kind may also be `uneven`: false alarms at `noise_rate`, and missed anomalies at half of it.
+        """
+        if noise_kind != "uneven":
+            data = GraphDataModule(**options, noise_kind=noise_kind, noise_rate=noise_rate)  # type: ignore[arg-type]
+            return cls.of(data, data.noisy_labels, noise_rate=0.0)
+        data = GraphDataModule(**options)
+        true = data.oracle_labels.long()
+        chance = torch.where(true == ANOMALY, noise_rate / 2, noise_rate) * (true != UNLABELLED)
+        return cls.of(data, true ^ (torch.rand(len(true), generator=stream(data.seed, "uneven")) < chance))
 
     @classmethod
     def from_table(cls, truth_column: str, group_column: str, seed: int, **options: Any) -> Self:

@@ -31,7 +31,8 @@ class Grid:
         methods: Each method's name, and its class path or its `class_path` and `init_args`.
         datasets: Each data set's name, and its `--data` options. `$VARIABLES` in its paths are expanded.
             `generated` may hold the arguments of a `GeneratedTable` instead of a source. A table with real
-            noise names its `truth_column` and `group_column`. A set may have `noise` of its own, and fewer `seeds`.
+            noise names its `truth_column` and `group_column`. With `in_table`, a method is not told of injected noise.
+            A set may have `noise` of its own, and fewer `seeds` or `methods`.
         noise: Each kind of noise, and its rates.
         seeds: Each fixes a split, its noise and the training.
         only: Run just these methods, or these data sets, or both.
@@ -43,7 +44,7 @@ class Grid:
     methods: dict[str, Any] = field(default_factory=dict)
     datasets: dict[str, dict[str, Any]] = field(default_factory=dict)
     noise: dict[str, list[float]] = field(default_factory=lambda: {"uniform": [0.0]})
-    seeds: list[int] = field(default_factory=lambda: [0, 1, 2])
+    seeds: list[int] = field(default_factory=lambda: [3, 4, 5])
     only: list[str] = field(default_factory=list)
     metrics: list[str] = field(default_factory=lambda: ["test/auroc", "test/average_precision", "test/macro_f1"])
     studies: bool = False
@@ -62,8 +63,10 @@ class Grid:
             settings = {"source": dataset, **self.datasets[dataset]}
             settings |= {name: os.path.expandvars(settings[name]) for name in ("source", "edges") if settings.get(name)}
             noise = [(kind, float(rate)) for kind, rates in settings.pop("noise", self.noise).items() for rate in rates]
+            allowed = settings.pop("methods", self.methods)
+            methods = [method for method in self._chosen(self.methods) if method in allowed]
             if seed in settings.pop("seeds", self.seeds):
-                for (kind, rate), method in product(noise, self._chosen(self.methods)):
+                for (kind, rate), method in product(noise, methods):
                     yield Cell(method, dataset, kind, rate, seed, self.methods[method], settings)
 
     def data(self, out: Path) -> dict[str, GraphDataModule]:

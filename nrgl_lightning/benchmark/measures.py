@@ -29,6 +29,7 @@ def measure(outcome: Outcome, data: GraphDataModule) -> dict[str, float]:
         threshold = best_threshold(outcome.val_scores, data.parts["val"].labels)
     given = data.known.labels
     true = data.oracle_labels[data.known.nodes]
+    claimed = test.labels if outcome.figures.get("corrected_for_noise") else data.noisy_labels[test.nodes]
     truth = {
         "normal_as_anomaly": _share(given[true == NORMAL] == ANOMALY),
         "anomaly_as_normal": _share(given[true == ANOMALY] == NORMAL),
@@ -39,6 +40,7 @@ def measure(outcome: Outcome, data: GraphDataModule) -> dict[str, float]:
         **{f"test/{name}": value for name, value in split_metrics(scores, test, threshold).items()},
         "test/macro_f1_oracle": macro_f1(scores >= best_threshold(outcome.val_scores, clean_val), test.labels),
         "test/calibration_error": calibration_error(scores, test.labels),
+        "test/claimed_calibration_error": calibration_error(scores, claimed),  # against what the scores say they are
         **{f"true/{name}": value for name, value in truth.items()},
         **_estimates(outcome.figures, truth),
     }
@@ -60,12 +62,18 @@ def _estimates(found: dict[str, float], truth: dict[str, float]) -> dict[str, fl
             figures[f"held/{name}"] = float(low - ROUNDING <= true <= high + ROUNDING)
             figures[f"width/{name}"] = high - low
             figures[f"error/{name}"] = abs(found[f"estimated/{name}"] - true)
+    if figures:
+        figures["held/all"] = min(value for name, value in figures.items() if name.startswith("held/"))
     return figures
 
 
 def _audit(suspicion: Tensor, suggested: Tensor, given: Tensor, wrong: Tensor, missed: bool) -> dict[str, float]:
     """If only anomalies were flipped, only normal labels are ranked, which is kinder to a method that errs."""
-    figures = {"audit/anomalies_changed": _share(suggested[(given == ANOMALY) & ~wrong])}
+    figures = {
+        "audit/changed": _share(suggested),
+        "audit/anomalies_changed": _share(suggested[(given == ANOMALY) & ~wrong]),
+        "audit/false_alarm_recall": _share(suggested[(given == ANOMALY) & wrong]),
+    }
     if wrong.any():
         ranked = given == NORMAL if missed else torch.ones_like(wrong)
         figures["audit/average_precision"] = average_precision(suspicion[ranked], wrong[ranked].long())

@@ -7,6 +7,8 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import TQDMProgressBar
 from lightning.pytorch.callbacks.progress.tqdm_progress import Tqdm
 
+COUNT = "val/anomalies"
+
 
 class EpochBar(TQDMProgressBar):
     """A bar for training on a terminal, and a line per epoch in a log. Exact scoring is one step, with no bar."""
@@ -18,9 +20,7 @@ class EpochBar(TQDMProgressBar):
         super().on_train_epoch_end(trainer, pl_module)
         if self.is_enabled and not sys.stdout.isatty():
             metrics = self.get_metrics(trainer, pl_module)
-            figures = [
-                f"{name}={value:{'.0f' if name == 'val/anomalies' else '.3f'}}" for name, value in metrics.items()
-            ]
+            figures = [f"{name}={value:.{0 if name == COUNT else 3}f}" for name, value in metrics.items()]
             print(f"Epoch {trainer.current_epoch}:", *figures, flush=True)
 
     def get_metrics(self, trainer: Trainer, pl_module: LightningModule) -> dict[str, Any]:

@@ -41,17 +41,23 @@ def error_text(error: InputError) -> str:
 def plain_warnings() -> Iterator[None]:
     """Print this package's warnings as one line, without the file and the source line."""
     python_format = warnings.formatwarning
+    python_show = warnings.showwarning
 
     def plain_format(message: Warning | str, category: type[Warning], *place: Any, **named: Any) -> str:
         if issubclass(category, UserWarning) and _warner().is_relative_to(PACKAGE):
             return f"Warning: {str(message).removeprefix('Warning: ')}\n"
         return python_format(message, category, *place, **named)
 
-    warnings.formatwarning = plain_format
+    def show(*warning: Any, **named: Any) -> None:
+        warnings.formatwarning = plain_format  # set each time, since importing Lightning replaces it
+        python_show(*warning, **named)
+
+    warnings.showwarning = show
     try:
         yield
     finally:
         warnings.formatwarning = python_format
+        warnings.showwarning = python_show
 
 
 @contextmanager

@@ -32,9 +32,8 @@ def evaluate(command: str, argv: Sequence[str]) -> None:
         ensemble = trained.ensemble
         if ensemble.measured_on(data, _stage(command)) is not ensemble:
             print("These figures are of the backtest's model, since the saved one has learned rows as late as these.")
-        text = as_json(
-            {**figures, "threshold": ensemble.threshold, "corrected_for_noise": ensemble.corrected_for_noise}
-        )
+        kind = {"corrected_for_noise": ensemble.corrected_for_noise}
+        text = as_json({**figures, "threshold": ensemble.threshold, **kind})
         print(text)
         if out:
             write_text(out, text)

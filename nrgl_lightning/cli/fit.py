@@ -115,12 +115,8 @@ def _fit_and_test(trainer: Trainer, model: NRGL, data: GraphDataModule, resume: 
     figures = {}
     if len(data.parts["test"]):
         figures = dict(trainer.test(model, datamodule=data, verbose=False)[0])
-    chosen = {
-        "threshold": model.threshold,
-        "best_epoch": model.best_epoch,
-        "corrected_for_noise": model.corrected_for_noise,
-    }
-    return {**figures, **chosen, **model.estimates}
+    chosen = {"threshold": model.threshold, "best_epoch": model.best_epoch}
+    return {**figures, **chosen, "corrected_for_noise": model.corrected_for_noise, **model.estimates}
 
 
 def _report(findings: Findings, writer: RunFolder) -> None:

@@ -10,6 +10,8 @@ from torch import Tensor
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, Graph
 from nrgl_lightning.errors import InputError, option
 
+FEW_ANOMALIES = 10  # a figure from fewer is mostly chance, and is never shown without their count
+
 
 @dataclass(frozen=True, eq=False)
 class Split:

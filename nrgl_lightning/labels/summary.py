@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.splits import FEW_ANOMALIES
 from nrgl_lightning.errors import option
 from nrgl_lightning.labels.decision import Decision
 from nrgl_lightning.labels.labelled_graph import FIT_PARTS, LabelledGraph
-from nrgl_lightning.metrics import FEW_ANOMALIES
 
 
 def describe_graph(graph: Graph) -> list[str]:

@@ -7,12 +7,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nrgl_lightning import __version__
 from nrgl_lightning.data.graph import SPLIT_NAMES
+from nrgl_lightning.data.splits import FEW_ANOMALIES
 from nrgl_lightning.inspection.audit import changed
 from nrgl_lightning.inspection.chance import ALARM
 from nrgl_lightning.inspection.homophily import VIEWS, like_share
 from nrgl_lightning.labels.leaks import leak_warnings
 from nrgl_lightning.labels.summary import describe_scores, few_anomalies, split_notes
-from nrgl_lightning.metrics import FEW_ANOMALIES, split_metrics
+from nrgl_lightning.metrics import split_metrics
 from nrgl_lightning.report import figures
 from nrgl_lightning.report.findings import REFITTED, TOP_ROWS, Findings
 from nrgl_lightning.report.periods import by_period
