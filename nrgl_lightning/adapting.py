@@ -75,6 +75,16 @@ def fail_together(trainer: Trainer) -> None:
     strategy.setup_environment = meet
 
 
+def work_alone(trainer: Trainer) -> None:
+    """Let a second Trainer run on one rank of several, on data that is prepared, from the model that it is given.
+
+    Lightning would make it wait for the other ranks before it prepares the data.
+    """
+    connector: Any = trainer._data_connector
+    connector.prepare_data = lambda: None
+    ignore_hpc_checkpoints(trainer)
+
+
 def ignore_hpc_checkpoints(trainer: Trainer) -> None:
     """Make a Trainer run the model that it is given, unless the caller names a checkpoint.
 

@@ -9,7 +9,7 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import SingleDeviceStrategy
 
-from nrgl_lightning.adapting import ignore_hpc_checkpoints
+from nrgl_lightning.adapting import work_alone
 from nrgl_lightning.callbacks.division import LabelDivision
 from nrgl_lightning.callbacks.thresholds import Threshold
 from nrgl_lightning.datamodule import GraphDataModule
@@ -76,6 +76,6 @@ def _train(trainer: Trainer, model: EnsembleModule, whole: GraphDataModule) -> E
         enable_progress_bar=False,
         enable_model_summary=False,
     )
-    ignore_hpc_checkpoints(second)
+    work_alone(second)
     second.fit(model.twin(replay), datamodule=whole)
     return replay.finish()

@@ -12,3 +12,9 @@ def own_environment(tmp_path_factory):
     with patch.dict(os.environ, NRGL_DATA=str(tmp_path_factory.getbasetemp() / "data")):
         os.environ.pop("PL_GLOBAL_SEED", None)
         yield
+
+
+@pytest.fixture
+def own_folder(tmp_path, monkeypatch):
+    """For tests that write into the current folder."""
+    monkeypatch.chdir(tmp_path)

@@ -64,6 +64,15 @@ def labelled(labels, verified=None, **more):
     return Split(None, torch.arange(len(labels)), labels, verified, **more)
 
 
+def noisy(rates, count=30_000, prevalence=0.15, separation=3, unseen=0.0, seed=0):
+    """Distorted logits, the true labels behind them, and labels flipped at `rates`."""
+    generator = torch.Generator().manual_seed(seed)
+    true = (torch.rand(count, generator=generator) < prevalence).long()
+    visible = true * (torch.rand(count, generator=generator) >= unseen)
+    logits = 2 * (torch.randn(count, generator=generator) + separation * visible) - 3
+    return logits, true, true ^ (torch.rand(count, generator=generator) < torch.tensor(rates)[true])
+
+
 def dense(edges):
     return torch.from_numpy(edges.matrix().toarray()).float()
 

@@ -58,9 +58,14 @@ def test_the_log_tutorial_ends_in_alerts_with_reasons(tmp_path):
     assert alerts.reason_1.notna().all()
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if page.name not in FOLLOWED_ALONE], ids=lambda path: path.name
-)
+def has_examples(page):
+    return any(language in COMMANDS for language, *_ in BLOCK.findall(page.read_text(encoding="utf-8")))
+
+
+OTHER_PAGES = [page for page in PAGES if has_examples(page) and page.name not in FOLLOWED_ALONE]
+
+
+@pytest.mark.parametrize("page", OTHER_PAGES, ids=lambda path: path.name)
 def test_every_other_pages_examples_run(page, tmp_path):
     follow(page, tmp_path)
 

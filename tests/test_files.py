@@ -47,6 +47,9 @@ def test_a_runs_files_are_private_if_they_hold_rows(tmp_path):
     expected = dict.fromkeys(["last.ckpt", "report.html", "state.npz"], 0o600)
     expected |= dict.fromkeys(["best.ckpt", "config.yaml", "metrics.json"], 0o644)
     assert {name: mode(tmp_path / name) for name in expected} == expected
+    (tmp_path / "best.ckpt").chmod(0o600)
+    nrgl("fit", *options, "--trainer.max_epochs=1", "--out", tmp_path, "--overwrite")
+    assert mode(tmp_path / "best.ckpt") == 0o600
 
 
 def test_tables_and_the_cache_are_private(tmp_path):

@@ -38,5 +38,5 @@ def test_nothing_from_serving_down_imports_lightning():
     level = levels()
     homes = {path: path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py")}
     low = [path for path, home in homes.items() if level.get(home, 0) >= level["serving"]]
-    assert len(low) > 100
+    assert {homes[path] for path in low} >= {"serving", "models", "data"}
     assert [path.name for path in low if re.search(r"(from|import) lightning", path.read_text(encoding="utf-8"))] == []

@@ -75,7 +75,7 @@ def test_a_backtest_learns_only_labels_known_when_its_test_period_begins():
     assert data.known.times.max() + 5 == start - 1
     changed = table.assign(label=np.where(table.time + 5 >= start, 1 - table.label, table.label))
     first, second = (fit(quiet_data(rows, **LINKS)) for rows in (table, changed))
-    assert torch.equal(first.score(table), second.score(table))
+    assert torch.equal(first.ensemble.backtest.score(table), second.ensemble.backtest.score(table))
 
 
 def test_under_a_random_split_test_labels_are_no_evidence():

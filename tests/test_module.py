@@ -69,14 +69,19 @@ def test_the_injected_rate_and_ids_change_nothing(recipe):
         fit(quiet_data(replace(graph, labels=given, ids=graph.ids[::-1])), recipe, 3),
     )
     assert same_weights(first, second)
-    assert first.ensemble.decision == second.ensemble.decision
+    assert torch.equal(first.ensemble.logits(graph), second.ensemble.logits(graph))
+
+
+def test_the_injected_kind_is_known_and_its_rate_is_not():
+    known = {quiet_data(small_demo(), noise_rate=rate).known_errors(None, None) for rate in (0.01, 0.4)}
+    assert [(errors.false_alarms, errors.missed, errors.equal) for errors in known] == [(True, True, True)]
 
 
 @both_recipes
 def test_under_a_temporal_split_training_sees_no_later_node(recipe):
     time = np.random.default_rng(1).permutation(600).astype(float)
     graph = replace(small_demo(), time=time)
-    later, x = np.flatnonzero(time >= 240), graph.x.copy()
+    later, x = np.flatnonzero(time >= 360), graph.x.copy()
     x[later] = x[later] * 50 + 9
     extra = Adjacency.from_edges(later, np.arange(len(later)), 600, "test")
     relations = {name: Adjacency.union([edges, extra], 600) for name, edges in graph.relations.items()}
@@ -153,7 +158,7 @@ def test_a_temporal_source_may_grow_but_not_put_learned_nodes_to_the_test():
 
     model = NRGL()
     model.load_state_dict(fit(first(400)).state_dict())
-    assert len(model.ensemble.stage_scores(first(600), "test")) == 240
+    assert len(model.ensemble.stage_scores(first(600), "test")) == 150
     with pytest.raises(InputError, match="which test nodes the model learned from"):
         model.ensemble.stage_scores(first(390), "test")
 

@@ -86,7 +86,8 @@ def test_reviews_of_test_rows_never_train_and_hand_picked_ones_give_no_range():
 
     assert torch.equal(reviewed("test").score(table), fit(plain).score(table))
     by_hand = reviewed("train")
-    assert by_hand.ensemble.reviews.count == 100
+    assert by_hand.folds.known.corrected.sum() == 100
+    assert not by_hand.corrected_for_noise
     assert "estimated/precision" not in by_hand.estimates
 
 

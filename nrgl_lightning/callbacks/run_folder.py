@@ -10,7 +10,7 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
 from nrgl_lightning.callbacks.learner import learner
-from nrgl_lightning.utils.files import write_text
+from nrgl_lightning.utils.files import remove_for_now, write_text
 
 RUN_FILES = ("best.ckpt", "last.ckpt", "metrics.json", "importance.json", "report.html")
 HEADER = "# The options of this run of nrgl fit.\n"
@@ -65,7 +65,7 @@ class RunFolder(EpochLog):
         if trainer.is_global_zero:
             if self.replaces:
                 for name in RUN_FILES:
-                    (self.folder / name).unlink(missing_ok=True)
+                    remove_for_now(self.folder / name)
             write_text(self.folder / "config.yaml", HEADER + self.config)
         self.started = True
 

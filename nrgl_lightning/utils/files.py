@@ -15,6 +15,8 @@ USUAL = 0o666  # which the umask narrows
 NAME_END = 32  # characters of a name that its draft repeats, since writers tell a format by its extension
 NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
 
+_removed: dict[Path, os.stat_result] = {}  # what `remove_for_now` took away, until it is written again
+
 
 @contextmanager
 def atomic(path: Path, private: bool = True) -> Iterator[Path]:
@@ -29,7 +31,7 @@ def atomic(path: Path, private: bool = True) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{secrets.token_hex(8)}.{path.name[-NAME_END:]}")
     try:
-        replaced = _replaced(path)
+        replaced = _replaced(path) or _removed.pop(target, None)
         target.parent.mkdir(parents=True, exist_ok=True)
         draft.touch(PRIVATE if private or replaced else USUAL, exist_ok=False)
         try:
@@ -50,6 +52,14 @@ def write_text(path: Path, text: str, private: bool = False) -> None:
     """Replace `path` with UTF-8 text, as `atomic` does."""
     with atomic(path, private) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def remove_for_now(path: Path) -> None:
+    """Remove any file at `path`. If this process writes it again, that counts as replacing it."""
+    target = Path(os.path.realpath(path))
+    if status := _replaced(path):
+        _removed[target] = status
+        target.unlink()
 
 
 def unwritable(place: object, error: OSError) -> InputError:

@@ -22,7 +22,8 @@ def test_flipped_labels_come_first(kind, least):
     wrong = labels["given_label"] != GRAPH.labels[labels["id"].astype(int)]
     assert len(set(labels["id"])) == 1800
     assert average_precision_score(wrong, labels["suspicion"]) > least
-    assert np.array_equal(labels["suggested_label"] != labels["given_label"], labels["suspicion"] > 0.5)
+    is_injected = (labels["given_label"] == 0) | (kind == "uniform")
+    assert np.array_equal(labels["suggested_label"] != labels["given_label"], (labels["suspicion"] > 0.5) & is_injected)
 
 
 def test_like_edges_come_to_weigh_more():

@@ -11,7 +11,7 @@ from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.labels.dependence import noise_dependence
 from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.labels.queue import draw_queue
-from nrgl_lightning.labels.reviews import ReviewedNoise, fit_truth
+from nrgl_lightning.labels.reviews import ReviewedNoise, class_rates, fit_truth
 
 N = 4000
 NAMES = ["signal", "other signal", "amount", "gaps", "constant", "empty", "idle"]
@@ -72,8 +72,9 @@ def test_reviews_correct_noise_that_depends_on_a_column():
     error = np.delete(np.abs(truth.posterior - biased.posterior), reviews.nodes).mean()
     assert error < 0.7 * np.abs(by_class - biased.posterior).mean()
     assert truth.posterior[reviews.nodes].tolist() == reviews.answers.tolist()
-    assert truth.rates.normal_as_anomaly == pytest.approx(biased.given[biased.truth == 0].mean(), abs=0.04)
-    assert truth.rates.anomaly_as_normal == pytest.approx(1 - biased.given[biased.truth == 1].mean(), abs=0.07)
+    false_alarm, missed = class_rates(truth.posterior, biased.given)
+    assert false_alarm == pytest.approx(biased.given[biased.truth == 0].mean(), abs=0.04)
+    assert missed == pytest.approx(1 - biased.given[biased.truth == 1].mean(), abs=0.07)
 
 
 def test_few_reviews_fall_back_to_one_rate_per_class():

@@ -10,6 +10,7 @@ import torch
 from lightning import Trainer
 
 from nrgl_lightning import NRGL, GraphDataModule, audit, explain
+from nrgl_lightning.models.checkpoint import FORMAT_VERSION
 from tests.helpers import nrgl
 from tests.models.format1.tables import write_tables
 
@@ -52,7 +53,8 @@ def test_every_command_takes_it_and_it_resumes_into_the_current_format(name, tmp
     before = pd.read_csv("scores.csv", index_col="id").score
     nrgl("fit", "--ckpt_path", "run/last.ckpt", "--trainer.max_epochs", 4)
     stored = torch.load("run/last.ckpt", weights_only=True)
-    assert (stored["nrgl_format"], stored["epoch"], len(stored["callbacks"]["RunFolder"]["epochs"])) == (2, 3, 4)
+    assert stored["nrgl_format"] == FORMAT_VERSION
+    assert (stored["epoch"], len(stored["callbacks"]["RunFolder"]["epochs"])) == (3, 4)
     assert "'de'" not in repr(stored["state_dict"]["_extra_state"]["pipeline"]).lower()
     nrgl("predict", "--ckpt_path", "run/best.ckpt")
     assert before.corr(pd.read_csv("scores.csv", index_col="id").score) > 0.9
@@ -64,4 +66,4 @@ def test_a_plain_trainer_resumes_it_with_a_new_module_and_datamodule():
     data = GraphDataModule(**stored.ensemble.record.settings, verbose=False)
     trainer = Trainer(max_epochs=4, logger=False, enable_checkpointing=False, enable_progress_bar=False)
     trainer.fit(model, data, ckpt_path=FOLDER / "default.ckpt")
-    assert (data.split_kind, list(model.ensemble.members), trainer.global_step) == ("random", ["network"], 32)
+    assert (data.split_kind, list(model.ensemble.members), trainer.current_epoch) == ("random", ["network"], 4)

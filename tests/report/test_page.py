@@ -8,19 +8,19 @@ from html import unescape
 import numpy as np
 import pytest
 
-from nrgl_lightning import Ensemble
 from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.report.findings import Findings
 from nrgl_lightning.report.page import write_report
-from tests.helpers import ROOT, fit, quiet_data, random_graph, small_demo
+from tests.helpers import fit, quiet_data, random_graph, small_demo
+from tests.runs import customers
 
 HOSTILE = "<script>document.title='run'</script>"
 
 
 def report(path, graph, **settings):
     data, log = quiet_data(graph, **settings), EpochLog()
-    write_report(Findings(fit(data, epochs=6, callbacks=[log]).ensemble, data), log.epochs, path)
+    write_report(Findings(fit(data, epochs=6, callbacks=[log]).ensemble.measured, data), log.epochs, path)
     return path.read_text(encoding="utf-8")
 
 
@@ -34,10 +34,11 @@ def page(tmp_path_factory):
     return path
 
 
-def test_the_page_is_offline_and_says_that_labels_are_noisy(page):
+def test_the_page_is_offline_and_claims_no_noise_that_was_not_found(page):
     text = page.read_text(encoding="utf-8")
     assert [link[:18] for link in re.findall(r'(?:src|href)="([^"]*)', text)] == ["data:image/svg+xml"] * 4
-    assert "measured against noisy labels" in text
+    assert "probably higher" not in text
+    assert "the probability that a row has the anomaly label" in text
     assert "no better than chance" not in text
 
 
@@ -64,9 +65,28 @@ def test_a_browser_shows_users_text_as_text(page, tmp_path):
         assert text in unescape(dom)
 
 
-@pytest.mark.parametrize(("doubt", "is_open"), [(0.01, False), (0.25, True), (1.0, False)])
-def test_the_run_says_when_false_alarms_are_neither_shown_nor_ruled_out(doubt, is_open):
-    ensemble = Ensemble.load(ROOT / "checkpoints/demo.ckpt")
-    ensemble.fitted = replace(ensemble.decision, noise=replace(ensemble.decision.noise, doubt=doubt))
-    lines = Findings(ensemble, quiet_data("demo", noise_rate=0.2)).closing_lines()
-    assert any("is unknown" in line and "false_alarms" in line for line in lines) == is_open
+def cells(text, table):
+    """The rows of the table with this id, as lists of (colspan, text)."""
+    rows = re.findall(r"<tr>(.*?)</tr>", re.search(f'id="{table}">(.*?)</table>', text, re.S)[1], re.S)
+    cell = r'<t[dh](?:[^>]*?colspan="(\d)")?[^>]*>(.*?)</t[dh]>'
+    return [[(int(span or 1), content) for span, content in re.findall(cell, row, re.S)] for row in rows]
+
+
+def test_it_shows_only_rows_that_were_not_learned(tmp_path):
+    data, log = quiet_data(small_demo()), EpochLog()
+    model = fit(data, callbacks=[log])
+    write_report(Findings(model.ensemble, data), log.epochs, tmp_path / "r.html")
+    text = (tmp_path / "r.html").read_text(encoding="utf-8")
+    test = data.nodes["test"]
+    scores = model.score(data.graph)[test]
+    assert f"and {int((scores >= model.threshold).sum())} are flagged" in text
+    assert [int(row[0][1]) for row in cells(text, "alerts")[1:]] == test[scores.topk(10).indices].tolist()
+
+
+def test_each_heading_of_the_catches_spans_its_own_columns_and_few_frauds_are_counted(tmp_path):
+    rows = customers(600, 0.025).assign(time=range(600)).rename(columns={"spend": "amount"})
+    text = report(tmp_path / "r.html", rows, split="random")
+    groups, names, *_ = cells(text, "catches")
+    assert groups == [(1, ""), (3, "Sorted by score"), (2, "Sorted by amount")]
+    assert len(names) == 6
+    assert text.count("From only 6 anomalies") == 5  # beside the catches, and beside each of the four figures

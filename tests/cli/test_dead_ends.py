@@ -8,8 +8,10 @@ import scipy.io
 import scipy.sparse
 
 from nrgl_lightning import NRGL, explain
-from tests.faults.runs import COLUMNS, customers, fit, said
 from tests.helpers import python, refused
+from tests.runs import COLUMNS, customers, fit, said
+
+pytestmark = pytest.mark.usefixtures("own_folder")
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from nrgl_lightning import InputError
-from tests.faults.runs import COLUMNS, customers, fit
 from tests.helpers import refused
+from tests.runs import COLUMNS, customers, fit
 
-pytestmark = pytest.mark.filterwarnings("ignore:Warning")  # a slice of a table may look like drift
+# a slice of a table may look like drift
+pytestmark = [pytest.mark.filterwarnings("ignore:Warning"), pytest.mark.usefixtures("own_folder")]
 PAST = 1100  # of 1,200 rows
 
 
@@ -54,11 +55,11 @@ def test_later_rows_and_rows_of_the_same_time_do_not_move_a_score(log, log_run):
 
 def test_the_test_period_does_not_reach_training(log, log_run):
     changed = log[:PAST].copy()
-    changed.loc[800:, COLUMNS] *= 30
-    changed.loc[800:, "label"] = 1 - changed.label[800:]
-    changed.loc[800:, "terminal"] = log.terminal[:300].to_numpy()
+    changed.loc[850:, COLUMNS] *= 30
+    changed.loc[850:, "label"] = 1 - changed.label[850:]
+    changed.loc[850:, "terminal"] = log.terminal[:250].to_numpy()
     other = fit(changed, "--data.link_by=[terminal]", "--data.label_delay=6h", epochs=2)
-    assert np.allclose(other.ensemble.score(log), log_run.ensemble.score(log), atol=1e-6)
+    assert np.allclose(other.ensemble.backtest.score(log), log_run.ensemble.backtest.score(log), atol=1e-6)
     assert other.metrics["threshold"] == pytest.approx(log_run.metrics["threshold"])
 
 

@@ -10,9 +10,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from nrgl_lightning import GraphDataModule, InputError
-from tests.faults.runs import customers, draw, fit
 from tests.helpers import refused
+from tests.runs import customers, draw, fit
 
+pytestmark = pytest.mark.usefixtures("own_folder")
 PEOPLE = 25
 
 

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from nrgl_lightning import GraphDataModule, InputError
-from tests.faults.runs import customers, draw, fit
 from tests.helpers import refused
+from tests.runs import customers, draw, fit
 
-pytestmark = pytest.mark.filterwarnings("ignore:Warning.*training")  # drift
+# drift
+pytestmark = [pytest.mark.filterwarnings("ignore:Warning.*training"), pytest.mark.usefixtures("own_folder")]
 CHANNELS = ["till", "phone", "web"]
 
 
