@@ -28,7 +28,7 @@ LEAST_RATE = 1e-7  # keeps the logarithms finite
 # What counts as evidence.
 LIMIT_LEVEL = 0.995  # of each limit. The least of a ranking's limits then holds about 95 times in 100
 EVIDENCE = 3.0  # a clear difference in log-likelihood
-MOST_LABELS = 2000  # no real ranking has exactly the shape, so more labels of the rarer kind count as this many
+MOST_LABELS = 200  # no real ranking has exactly the shape, so more labels of a bin's rarer kind count as this many
 PURE = 0.03  # a model's own mistakes can leave this share of contrary labels at an end
 
 
@@ -62,16 +62,18 @@ class Ranking:
     logits: np.ndarray
     labels: np.ndarray
 
-    def limits(self, level: float = LIMIT_LEVEL) -> np.ndarray:
+    def limits(self) -> np.ndarray:
         """The most false alarms and the most missed anomalies that the labels allow, as shares of each class.
 
         No flip rate exceeds the share of contrary labels in any group of rows. So each limit is the least upper
-        confidence limit (Clopper and Pearson's, at `level`) among the groups that reach to its end of the ranking.
+        confidence limit (Clopper and Pearson's) among the groups that reach to its end of the ranking.
         """
-        sizes = self._edges[1:]
-        at_bottom = self.labels.sum() - self._anomalies_above(len(self.labels) - sizes)
-        contrary = np.stack([at_bottom, sizes - self._anomalies_above(sizes)])
-        return betaincinv(contrary + 1, np.maximum(sizes - contrary, LEAST_RATE), level).min(1)
+        return self._groups[1].min(1)
+
+    def impurities(self) -> np.ndarray:
+        """The share of contrary labels in the two groups that set the `limits`."""
+        shares, limits = self._groups
+        return shares[[0, 1], limits.argmin(1)]
 
     def ends(self) -> Ends:
         """Fit the curve, over a grid of shapes and shortfalls."""
@@ -111,11 +113,20 @@ class Ranking:
         return np.interp(ranks, *self._running_totals)
 
     @cached_property
+    def _groups(self) -> tuple[np.ndarray, np.ndarray]:
+        """The share of contrary labels and its upper limit [2, groups], from the bottom and from the top."""
+        sizes = self._edges[1:]
+        at_bottom = self.labels.sum() - self._anomalies_above(len(self.labels) - sizes)
+        contrary = np.stack([at_bottom, sizes - self._anomalies_above(sizes)])
+        return contrary / sizes, betaincinv(contrary + 1, np.maximum(sizes - contrary, LEAST_RATE), LIMIT_LEVEL)
+
+    @cached_property
     def _bins(self) -> tuple[np.ndarray, np.ndarray]:
-        """The anomaly labels and the rows between the edges, scaled down to MOST_LABELS."""
-        rarer = min(self.labels.sum(), len(self.labels) - self.labels.sum())
-        weight = min(1.0, MOST_LABELS / max(rarer, 1))
-        return weight * np.diff(self._anomalies_above(self._edges)), weight * np.diff(self._edges)
+        """The anomaly labels and the rows between the edges, each bin scaled down to MOST_LABELS."""
+        anomalies = np.diff(self._anomalies_above(self._edges))
+        sizes = np.diff(self._edges)
+        weight = MOST_LABELS / np.minimum(anomalies, sizes - anomalies).clip(min=MOST_LABELS)
+        return weight * anomalies, weight * sizes
 
     def _likely_shapes(self) -> np.ndarray:
         """The shapes [shapes, bins] that could fit, from a wide search over the share of anomalies and a narrow one."""

@@ -15,7 +15,6 @@ from nrgl_lightning.labels.estimates import LEAST_KEPT
 
 # The rates that training uses. A loss that expected more flips than this would let the scores saturate.
 MAX_TRAINING_RATE = 0.45
-TRAINING_LEVEL = 0.8  # of the limits. Looser ones train for longer, and rank no better
 MATURE = 0.9  # a row whose report would have come with this chance tells the class rates
 LEAST_LOG_LIKELIHOOD = math.log(1e-6)  # so that no single label can decide a fit
 
@@ -92,15 +91,16 @@ class NoiseModel:
 
     @classmethod
     def fit(cls, logits: Tensor, labels: Split) -> Self:
-        """The rates to train with: about the most that the labels allow, given their out-of-fold `logits` [n].
+        """The rates to train with: the impurity of each end of the ranking by the out-of-fold `logits` [n].
 
-        A loss that expects too many wrong labels loses little, so these apply whether or not scores are corrected.
+        That is about the most that the labels allow. A loss that expects too many wrong labels loses little, so these
+        rates apply whether or not scores are corrected.
         """
         telling = is_mature(labels) & ~labels.verified
         if not telling.any():
             return cls()
-        limits = Ranking(logits[telling].numpy(), labels.labels[telling].numpy()).limits(TRAINING_LEVEL)
-        return cls(*limits.clip(max=MAX_TRAINING_RATE).tolist())
+        shares = Ranking(logits[telling].numpy(), labels.labels[telling].numpy()).impurities()
+        return cls(*shares.clip(0, MAX_TRAINING_RATE).tolist())
 
     @property
     def class_rates(self) -> tuple[float, float]:

@@ -75,10 +75,15 @@ def blend_weights(
     def as_weights(steps: dict[str, int]) -> dict[str, float]:
         return {name: count / BLEND_STEPS for name, count in steps.items()}
 
-    # Start as even as the limits allow, then move one step at a time between members while that helps.
-    steps = dict.fromkeys(by_member, 1)
-    while sum(steps.values()) < BLEND_STEPS:
-        steps[min((name for name in steps if is_allowed(steps | {name: steps[name] + 1})), key=steps.__getitem__)] += 1
+    # Start from the best of an even blend and each member's own, then move one step at a time while that helps.
+    def filled(favoured: str | None) -> dict[str, int]:
+        steps = dict.fromkeys(by_member, 1)
+        while sum(steps.values()) < BLEND_STEPS:
+            can_grow = [name for name in steps if is_allowed(steps | {name: steps[name] + 1})]
+            steps[favoured if favoured in can_grow else min(can_grow, key=steps.__getitem__)] += 1
+        return steps
+
+    steps = max(map(filled, [None, *by_member]), key=lambda one: log_posterior(as_weights(one)))
     while True:
         moves = [steps | {up: steps[up] + 1, down: steps[down] - 1} for up, down in permutations(steps, 2)]
         best = max([steps, *filter(is_allowed, moves)], key=lambda one: log_posterior(as_weights(one)))
