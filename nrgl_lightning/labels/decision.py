@@ -1,16 +1,14 @@
 """What turns the members' logits into scores and alerts."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import logsigmoid
 
 from nrgl_lightning.labels.estimates import SHARES, Estimate, NoiseEstimate
-
-LEAST_END = 1e-300  # as good as 0, with a finite logarithm
 
 
 @dataclass(frozen=True)
@@ -27,8 +25,11 @@ class Calibration:
 
     def log_odds(self, logits: Tensor) -> Tensor:
         """The log-odds of each score."""
-        floor, shortfall = torch.tensor([self.floor, self.shortfall], dtype=torch.float64)
-        return between_ends(self.slope * logits.double() + self.intercept, floor, shortfall)
+        visible = self.slope * logits.double() + self.intercept
+        top = math.log1p(-(1 - self.floor) * self.shortfall)
+        anomaly = torch.logaddexp(visible.new_tensor(self.floor).log(), top + visible)
+        normal = torch.logaddexp(visible.new_zeros(()), visible.new_tensor(self.shortfall).log() + visible)
+        return anomaly - normal - math.log1p(-self.floor)
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,3 @@ class Decision:
 def blend(by_member: Mapping[str, Tensor], weights: Mapping[str, float]) -> Tensor:
     """The weighted sum of the members' logits, or of their contributions."""
     return torch.stack([weights[name] * values.double() for name, values in by_member.items()]).sum(0)
-
-
-def between_ends(log_odds: Tensor, floor: Tensor, shortfall: Tensor) -> Tensor:
-    """The log-odds of floor + (1 − floor) × (1 − shortfall) × σ(`log_odds`)."""
-    top = (-(1 - floor) * shortfall).log1p()
-    anomaly = torch.logaddexp(floor.clamp(min=LEAST_END).log(), top + log_odds)
-    normal = (-floor).log1p() - logsigmoid(-log_odds - shortfall.clamp(min=LEAST_END).log())
-    return anomaly - normal

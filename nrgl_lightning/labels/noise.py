@@ -1,6 +1,5 @@
 """The model of label noise, and the one likelihood that the loss, calibration, division and audit share."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -16,7 +15,7 @@ from nrgl_lightning.labels.estimates import LEAST_KEPT
 # The rates that training uses. A loss that expected more flips than this would let the scores saturate.
 MAX_TRAINING_RATE = 0.45
 MATURE = 0.9  # a row whose report would have come with this chance tells the class rates
-LEAST_LOG_LIKELIHOOD = math.log(1e-6)  # so that no single label can decide a fit
+LEAST_LIKELIHOOD = 1e-6  # so that no single label can decide a fit
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Judging plain out-of-fold logits, from any model: how good they are, and what to decide from them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import permutations
 
 import torch
@@ -11,7 +13,7 @@ from nrgl_lightning.data.splits import Split
 from nrgl_lightning.labels.calibration import calibrate
 from nrgl_lightning.labels.decision import Calibration, blend
 from nrgl_lightning.labels.estimates import KnownErrors, NoiseEstimate, estimate_noise
-from nrgl_lightning.labels.noise import LEAST_LOG_LIKELIHOOD, NoiseModel, is_mature
+from nrgl_lightning.labels.noise import LEAST_LIKELIHOOD, NoiseModel, is_mature
 
 BLEND_STEPS = 20  # the weights that are tried are twentieths
 BLEND_PRIOR = 3.0  # the pull to equal influence, as a count in a Dirichlet prior. It matters where labels are few
@@ -31,7 +33,7 @@ class Predictions:
     def log_likelihood(self, noise: NoiseModel) -> float:
         """The log-probability of all labels, allowing for `noise`."""
         each = noise.rates(self.labels).log_likelihood(self.logits.double(), self.labels.targets)
-        return float(each.clamp(min=LEAST_LOG_LIKELIHOOD).sum())
+        return float(each.clamp(min=math.log(LEAST_LIKELIHOOD)).sum())
 
     def calibrated_log_likelihood(self) -> float:
         """The log-probability of all labels once the logits are calibrated to them, so that only the ranking counts."""
@@ -52,22 +54,20 @@ class Predictions:
 
 
 def blend_weights(
-    by_member: Mapping[str, Tensor], labels: Split, noise: NoiseModel, limits: Mapping[str, float] | None = None
+    by_member: Mapping[str, Tensor], labels: Split, limits: Mapping[str, float] | None = None
 ) -> dict[str, float]:
     """The members' weights, which sum to 1 and keep any upper `limits`, under which `labels` are likeliest.
 
-    Every blend is judged at one scale, since calibration comes later. Else a timid member would win weight for
-    merely damping a bold one.
+    Every blend is judged once it is calibrated. Else a timid member would win weight for merely damping a bold one.
     """
     spreads = torch.stack([logits.double().std() for logits in by_member.values()]).clamp(min=LEAST_SPREAD)
-    even = blend(by_member, dict.fromkeys(by_member, 1 / len(by_member)))
 
-    def log_posterior(weights: dict[str, float]) -> float:
+    @cache
+    def log_posterior(counts: tuple[int, ...]) -> float:
+        weights = as_weights(dict(zip(by_member, counts, strict=True)))
         influence = torch.tensor(list(weights.values())) * spreads
         prior = BLEND_PRIOR * float((influence / influence.sum()).log().sum())
-        blended = blend(by_member, weights)
-        rescaled = even.mean() + (blended - blended.mean()) * even.std() / blended.std().clamp(min=LEAST_SPREAD)
-        return prior + Predictions(rescaled, labels).log_likelihood(noise)
+        return prior + Predictions(blend(by_member, weights), labels).calibrated_log_likelihood()
 
     def is_allowed(steps: dict[str, int]) -> bool:
         return all(1 <= count <= (limits or {}).get(name, 1) * BLEND_STEPS for name, count in steps.items())
@@ -83,10 +83,10 @@ def blend_weights(
             steps[favoured if favoured in can_grow else min(can_grow, key=steps.__getitem__)] += 1
         return steps
 
-    steps = max(map(filled, [None, *by_member]), key=lambda one: log_posterior(as_weights(one)))
+    steps = max(map(filled, [None, *by_member]), key=lambda one: log_posterior(tuple(one.values())))
     while True:
         moves = [steps | {up: steps[up] + 1, down: steps[down] - 1} for up, down in permutations(steps, 2)]
-        best = max([steps, *filter(is_allowed, moves)], key=lambda one: log_posterior(as_weights(one)))
+        best = max([steps, *filter(is_allowed, moves)], key=lambda one: log_posterior(tuple(one.values())))
         if best == steps:
             return as_weights(steps)
         steps = best

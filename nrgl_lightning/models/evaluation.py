@@ -110,11 +110,9 @@ class Evaluator:
         by_member = {NETWORK: network_logits, **self.other_logits}
         weights = dict.fromkeys(by_member, 1 / len(by_member))
         if self.other_logits:
-            even = Predictions(blend(by_member, weights), folds.known)
-            noise = self._fit_noise(even[folds.unseen_rows]) if self.noise_correction else NoiseModel()
             judged = {name: logits[folds.selection_rows] for name, logits in by_member.items()}
             limits = {NETWORK: MAX_NETWORK_WEIGHT_ON_LOGS} if folds.known.graph.is_log else None
-            weights = blend_weights(judged, folds.known.take(folds.selection_rows), noise, limits)
+            weights = blend_weights(judged, folds.known.take(folds.selection_rows), limits)
         blended = blend(by_member, weights)
 
         predictions = Predictions(blended, folds.known)[folds.unseen_rows if self.noise_correction else slice(None)]

@@ -1,5 +1,7 @@
 """The limits, the guesses and the test for random flips, on rankings whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -130,6 +132,18 @@ def test_a_calibration_follows_its_formula():
     logits = torch.linspace(-30, 30, 41, dtype=torch.float64)
     expected = 0.1 + 0.9 * 0.6 * (0.7 * logits - 1).sigmoid()
     torch.testing.assert_close(Calibration(0.7, -1, 0.1, 0.4).log_odds(logits).sigmoid(), expected)
+
+
+def test_no_calibration_nearby_makes_the_labels_likelier():
+    logits, _, given = noisy((0.2, 0.3), 8000)
+    labels, noise = labelled(given), NoiseModel(0.1, 0.15)
+
+    def log_posterior(calibration):
+        return Predictions(calibration.log_odds(logits), labels).log_likelihood(noise) - np.log(calibration.slope) ** 2
+
+    best = Predictions(logits, labels).calibrate(noise)
+    for name, value in vars(best).items():
+        assert all(log_posterior(replace(best, **{name: value * step})) < log_posterior(best) for step in (0.9, 1.1))
 
 
 def test_an_uncorrected_suspicion_bounds_bayes_rule_at_all_rates_that_the_labels_allow():

@@ -22,7 +22,7 @@ def test_the_blend_favours_the_better_member():
     logits, _, given = noisy((0.1, 0.1))
     good = 1.5 * logits - 1.7
     useless = -1.7 + torch.randn(len(good), generator=torch.Generator().manual_seed(1))
-    weights = blend_weights({"good": good, "useless": useless}, labelled(given), NoiseModel(0.1, 0.1))
+    weights = blend_weights({"good": good, "useless": useless}, labelled(given))
     assert weights["useless"] < 0.16
     assert sum(weights.values()) == pytest.approx(1)
 
