@@ -20,8 +20,8 @@ OPTIONS = {
     "data": "datamodule.GraphDataModule",
 }
 METHODS = {
-    "NRGL": ["score", "threshold", "estimates", "ensemble", "data", "load_from_checkpoint", "fit_members"],
-    "Ensemble": ["load", "score", "threshold", "read", "predict", "logits", "contributions"],
+    "NRGL": ["score", "corrected_for_noise", "threshold", "estimates", "ensemble", "data", "load_from_checkpoint", "fit_members"],
+    "Ensemble": ["load", "score", "corrected_for_noise", "threshold", "measured", "read", "predict", "logits", "contributions"],
     "GraphDataModule": ["graph", "parts", "known"],
     "Scorer": ["score", "add", "label", "save", "load"],
     "NRGLClassifier": ["fit", "predict_proba", "predict"],

@@ -34,7 +34,7 @@ def draw_queue(
     Args:
         scores: [n] The probability of fraud, of each row that has no answer yet.
         given: [n] The given labels.
-        suspicion: [n] The probability that the given label is wrong, or NaN for a row without one.
+        suspicion: [n] The probability that the given label is wrong or a bound of it, or NaN for a row without one.
         size: How many rows to draw.
         rng: The source of chance.
         keys: [n] Distinct hashes of the rows, which make the draw independent of their order.

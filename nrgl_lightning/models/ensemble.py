@@ -123,8 +123,8 @@ class Ensemble:
     def score(self, source: Any, edges: Any = None, history: Any = None) -> Tensor:
         """Each node's probability of the anomaly label or, if `corrected_for_noise`, of truly being an anomaly.
 
-        Scores are float64, in the source's row order.
-        The arguments are as for `GraphDataModule`. No labels are needed. Rows of `history` get no score.
+        Scores are float64, in the source's row order. The arguments are as for `GraphDataModule`. No labels are
+        needed. Rows of `history` get no score.
         """
         return self.predict(self.read(source, edges, history), history is not None)
 
