@@ -19,9 +19,10 @@ OPTIONS = {
     "confidence": "callbacks.thresholds.ConfidenceThreshold",
     "data": "datamodule.GraphDataModule",
 }
+SCORING = ["score", "corrected_for_noise", "threshold"]
 METHODS = {
-    "NRGL": ["score", "corrected_for_noise", "threshold", "estimates", "ensemble", "data", "load_from_checkpoint", "fit_members"],
-    "Ensemble": ["load", "score", "corrected_for_noise", "threshold", "measured", "read", "predict", "logits", "contributions"],
+    "NRGL": [*SCORING, "estimates", "ensemble", "data", "load_from_checkpoint", "fit_members"],
+    "Ensemble": ["load", *SCORING, "measured", "read", "predict", "logits", "contributions"],
     "GraphDataModule": ["graph", "parts", "known"],
     "Scorer": ["score", "add", "label", "save", "load"],
     "NRGLClassifier": ["fit", "predict_proba", "predict"],

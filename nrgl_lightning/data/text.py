@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+import numpy as np
+
 MAX_QUOTED = 70  # characters, so that a message stays readable
 
 
@@ -26,3 +28,10 @@ def listing(items: Sequence[str], most: int = 12) -> str:
     """Join the first few items, and count the rest."""
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + rest
+
+
+def percent(share: float) -> str:
+    """A share with one decimal or, below 1%, with two digits, so that a rare event is never shown as 0.0%."""
+    if share >= 0.01:
+        return f"{share:.1%}"
+    return f"{np.format_float_positional(100 * share, 2, fractional=False, trim='-')}%"

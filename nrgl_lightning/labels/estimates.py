@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from nrgl_lightning.data.text import percent
 from nrgl_lightning.labels.curve import Ranking
 
 SHARES = ("normal_as_anomaly", "anomaly_as_normal", "prevalence")
@@ -41,7 +42,7 @@ class Estimate:
     @property
     def span(self) -> str:
         """The range, in words."""
-        return f"{self.low:.1%} to {self.high:.1%}"
+        return f"{percent(self.low)} to {percent(self.high)}"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.splits import Split
+from nrgl_lightning.data.text import percent
 from nrgl_lightning.errors import option
 from nrgl_lightning.inspection.audit import audit, training_logits
 from nrgl_lightning.inspection.chance import ALARM, no_better_than_chance
@@ -120,7 +121,8 @@ class Findings:
         lines = [*([REFITTED] if self.is_refitted else []), describe_scores(decision)]
         if decision.noise.basis:
             lines.append("Estimates, with 90% ranges:")
-            lines += [f"  {MEANINGS[name]}: {one.value:.1%} ({one.span})" for name, one in decision.estimates().items()]
+            for name, estimate in decision.estimates().items():
+                lines.append(f"  {MEANINGS[name]}: {percent(estimate.value)} ({estimate.span})")
         return lines + self.label_notes + ([f"Warning: {ALARM}"] if self.at_chance else [])
 
     @cached_property
@@ -135,7 +137,7 @@ class Findings:
         limits = {name: rate.high for name, rate in rates.items() if rate.high and not rate.value}
         if not limits or self.ensemble.reviews:
             return []
-        allowed = " and ".join(f"{high:.1%} of {MEANINGS[name]}" for name, high in limits.items())
+        allowed = " and ".join(f"{percent(high)} of {MEANINGS[name]}" for name, high in limits.items())
         options = " or ".join(option(OPTIONS[name], True) for name in limits)
         return [
             f"The labels allow up to {allowed}, and there may be none. Scores are not corrected for that. "

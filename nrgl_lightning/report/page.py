@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from nrgl_lightning import __version__
 from nrgl_lightning.data.graph import SPLIT_NAMES
 from nrgl_lightning.data.splits import FEW_ANOMALIES
+from nrgl_lightning.data.text import percent
 from nrgl_lightning.inspection.audit import changed
 from nrgl_lightning.inspection.chance import ALARM
 from nrgl_lightning.inspection.homophily import VIEWS, like_share
@@ -66,4 +67,4 @@ def write_report(findings: Findings, epochs: figures.Epochs, path: Path) -> None
 
 
 def _percent(share: float | None) -> str:
-    return f"{share:.1%}" if share is not None and math.isfinite(share) else "–"
+    return percent(share) if share is not None and math.isfinite(share) else "–"
