@@ -2,10 +2,10 @@
 
 from copy import copy
 from dataclasses import replace
-from typing import Any
 
 import torch
 from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import SingleDeviceStrategy
 
@@ -42,6 +42,10 @@ class Refit(Callback):
             fresh = fresh or Ensemble.from_state(state, pl_module.template)
         assert fresh is not None
         pl_module.deploy(fresh)
+        for saver in trainer.checkpoint_callbacks:
+            if isinstance(saver, ModelCheckpoint):  # one that monitors a figure has chosen another epoch as its best
+                for path in filter(None, [saver.last_model_path, "" if saver.monitor else saver.best_model_path]):
+                    trainer.save_checkpoint(path, saver.save_weights_only)
 
 
 def _train(trainer: Trainer, model: EnsembleModule, whole: GraphDataModule) -> Ensemble:
@@ -59,13 +63,11 @@ def _train(trainer: Trainer, model: EnsembleModule, whole: GraphDataModule) -> E
         member_folds = member_folds.with_posteriors(folds.known)
     replay = Replay(backtest, backtest.schedule, fresh, folds, member_folds, model.hparams["noise_correction"])
 
-    precision: Any = trainer.precision
     callbacks = getattr(trainer, "callbacks", [])
     second = Trainer(
         strategy=SingleDeviceStrategy(trainer.strategy.root_device, trainer.accelerator),
         devices=1,
-        precision=precision,
-        plugins=[LightningEnvironment()],
+        plugins=[LightningEnvironment(), copy(trainer.precision_plugin)],
         callbacks=[copy(callback) for callback in callbacks if isinstance(callback, Threshold | LabelDivision)],
         max_epochs=backtest.decision.epoch + 1,
         max_steps=trainer.max_steps,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from lightning import Trainer
 
 from nrgl_lightning import NRGL, Ensemble, InputError, Scorer, audit, review_queue
 from nrgl_lightning.metrics import auroc, average_precision
@@ -80,7 +81,11 @@ def test_later_rows_measure_the_saved_model_and_learned_ones_never_do(run):
         figure, is_of_backtest = quality(payments()[start:], PAST[:start])
         assert is_of_backtest
         assert figure < 0.7
+    recomputed = PAST.assign(amount=PAST.amount + 0.001)
     assert "learned from" in refused(*tested(PAST[600:], PAST[:600]))
+    assert "learned from" in refused(*tested(recomputed[600:640], PAST[:600]))
+    elsewhere = recomputed.assign(id="other " + PAST.id)  # the same period, and other events
+    assert quality(elsewhere[600:], elsewhere[:600])[1]
 
 
 def test_labels_that_the_table_does_not_know_yet_are_not_learned():
@@ -117,6 +122,21 @@ def test_a_loaded_module_keeps_both_models(run):
     figures = quiet_trainer().test(model, model.data(), verbose=False)[0]
     assert figures["test/auroc"] == pytest.approx(run.metrics["test/auroc"])
     assert len(review_queue(model, model.data(), 20)["id"]) == 20
+
+
+def test_a_plain_trainers_checkpoint_and_precision_reach_the_refit():
+    class Watched(NRGL):
+        autocast = set()  # noqa: RUF012 (the twin shares it)
+
+        def training_step(self, batch, batch_idx):
+            self.autocast.add(torch.is_autocast_enabled("cpu"))
+            super().training_step(batch, batch_idx)
+
+    model = Watched()
+    trainer = Trainer(accelerator="cpu", max_epochs=1, precision="bf16-mixed", logger=False, enable_progress_bar=False)
+    trainer.fit(model, quiet_data(PAST, **LINKS))
+    assert model.autocast == {True}
+    assert Ensemble.load(trainer.checkpoint_callback.best_model_path).backtest is not None
 
 
 def test_two_ranks_save_the_refitted_model():

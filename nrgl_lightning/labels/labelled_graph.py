@@ -158,6 +158,11 @@ class LabelledGraph(SourceOptions):
             split = backtest.without_unknown_labels(split, log, self.training_date, fractions)
         return {name: (split == index).nonzero()[:, 0] for index, name in enumerate(SPLIT_NAMES)}
 
+    @property
+    def num_assigned(self) -> int:
+        """How many labelled nodes the split gave a part, before those with late labels were taken out."""
+        return int((self._split != NO_SPLIT).sum())
+
     @cached_property
     def parts(self) -> dict[str, Split]:
         """The `train`, `val` and `test` nodes with their labels as given, each in the graph that it may see."""

@@ -6,7 +6,7 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.splits import FEW_ANOMALIES
 from nrgl_lightning.errors import option
 from nrgl_lightning.labels.decision import Decision
-from nrgl_lightning.labels.labelled_graph import FIT_PARTS, LabelledGraph
+from nrgl_lightning.labels.labelled_graph import LabelledGraph
 
 
 def describe_graph(graph: Graph) -> list[str]:
@@ -50,8 +50,7 @@ def split_notes(data: LabelledGraph) -> list[str]:
         if others := len(data.all_reviews) - len(reviews):
             lines.append(f"It leaves out {others:,} answers, of test rows or of rows without a known label.")
     if data.training_date is not None:
-        labelled = int((data.oracle_labels[data.graph.scored] >= 0).sum())
-        late = labelled - sum(len(data.parts[name]) for name in (*FIT_PARTS, "test"))
+        late = data.num_assigned - sum(map(len, data.parts.values()))
         when = "when the test period begins" if len(data.parts["test"]) else "at the table's date"
         if late:
             lines.append(f"{late:,} labels are not yet known {when}, so the measured model does not learn them.")

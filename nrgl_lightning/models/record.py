@@ -1,5 +1,6 @@
 """What a trained model remembers of its training data, so that it can repeat a split and refuse a false test."""
 
+from base64 import b64decode, b64encode
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -15,12 +16,14 @@ from nrgl_lightning.io.tables.content import feature_hash, float_bits, mix
 from nrgl_lightning.labels.labelled_graph import FIT_PARTS, LabelledGraph
 
 SKETCH_SIZE = 1024  # so many hashes notice almost surely when 1 in 200 of the learned rows comes again
+EVENT_SKETCH_SIZE = 65_536  # larger, since a day's file can be a tiny share of a log
+EVENT_HASH = "<u4"
 BEYOND_CHANCE = 4  # times the equal rows that chance would give, plus one
 
 
 @dataclass(frozen=True)
 class TrainingRecord:
-    """It holds no id and no label.
+    """Hashes of the training data, used to repeat its split and to refuse a test on rows that were learned.
 
     Args:
         settings: The options of the data.
@@ -33,6 +36,7 @@ class TrainingRecord:
         recurrence: The chance that a new row equals one such row, by the estimate of Good and Turing.
         links: How well the graph was linked.
         details: A hash of the reviews, times and transfers, or None if it is unknown.
+        learned_events: If the rows had times, the smallest `event_hash` values of those that were learned, as text.
     """
 
     settings: dict[str, Any]
@@ -45,6 +49,7 @@ class TrainingRecord:
     recurrence: float = 0.0
     links: LinkProfile = field(default_factory=LinkProfile)
     details: str | None = None
+    learned_events: str = ""
 
     @classmethod
     def of(cls, data: LabelledGraph, learn_from_validation: bool) -> Self:
@@ -54,6 +59,7 @@ class TrainingRecord:
         timed = FIT_PARTS if data.split_kind == "temporal" or data.is_refit else ()
         hashes = row_hash(graph)
         _, place, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+        events = b"" if graph.time is None else np.sort(event_hash(graph, nodes))[:EVENT_SKETCH_SIZE].tobytes()
         return cls(
             settings=data.settings(),
             rules=data.rules,
@@ -65,6 +71,7 @@ class TrainingRecord:
             recurrence=float((2 * (counts == 2).sum() + 1) / ((counts == 1).sum() + 1) / graph.num_nodes),
             links=LinkProfile.of(graph),
             details=data.details_fingerprint,
+            learned_events=b64encode(events).decode(),
         )
 
     def state(self) -> dict[str, Any]:
@@ -121,8 +128,8 @@ class TrainingRecord:
         elif len(data.parts["train"]) and self._split_is_unknown(data, stage):
             raise InputError(
                 f"{origin}: is not the graph of training, so there is no telling which {stage} nodes the model "
-                f"learned from. Restore the data, or test new data whole, with {option('data.split', 'random')} "
-                f"{option('data.fractions', [0, 0, 1])}."
+                f"learned from. Restore the data, or measure new data whole, with {option('data.split', 'random')} "
+                f"{option('data.fractions', [0, 0, 1] if stage == 'test' else [0, 1, 0])}."
             )
         elif self._holds_learned_rows(data, data.nodes[stage].numpy()):
             raise InputError(
@@ -141,6 +148,11 @@ class TrainingRecord:
         keeps_ids = self.settings["source"] is not None and self.has_source(data) and data.split_kind == "given"
         if keeps_ids and np.isin(id_hash(data.graph.ids[nodes]), np.array(self.learned_ids, np.uint64)).any():
             return True
+        if self.learned_events and data.graph.time is not None:
+            learned = np.frombuffer(b64decode(self.learned_events), EVENT_HASH)
+            equal, by_chance = (np.isin(event_hash(data.graph, nodes, mixed), learned).sum() for mixed in (False, True))
+            if equal >= BEYOND_CHANCE * (1 + by_chance):
+                return True
         found = np.isin(np.array(self.learned_rows, np.uint64), row_hash(data.graph)[nodes]).sum()
         return bool(found >= BEYOND_CHANCE * (1 + self.recurrence * len(self.learned_rows) * len(nodes)))
 
@@ -149,6 +161,15 @@ def row_hash(graph: Graph) -> np.ndarray:
     """A uint64 for each row, from its features and any time."""
     hashes = feature_hash(graph.x, graph.columns)
     return hashes if graph.time is None else hashes + mix(float_bits(graph.time))
+
+
+def event_hash(graph: Graph, nodes: np.ndarray, mixed: bool = False) -> np.ndarray:
+    """A hash of each node's time and its id or, without ids, its features. `mixed` pairs those at random instead."""
+    assert graph.time is not None
+    identity = id_hash(graph.ids[nodes]) if graph.has_ids else feature_hash(graph.x[nodes], graph.columns)
+    if mixed:
+        identity = np.random.default_rng(0).permutation(identity)
+    return mix(identity + mix(float_bits(graph.time[nodes]))).astype(EVENT_HASH)
 
 
 def id_hash(ids: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from nrgl_lightning.inspection.chance import ALARM, no_better_than_chance
 from nrgl_lightning.inspection.importance import importance
 from nrgl_lightning.inspection.queue import Candidates
 from nrgl_lightning.inspection.scores import reasons_for
+from nrgl_lightning.labels.estimates import STATED
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.summary import describe_scores
 from nrgl_lightning.metrics import fraud_money, total_in_top
@@ -23,14 +24,18 @@ from nrgl_lightning.models.ensemble import Ensemble
 TOP_ROWS = 10
 NUM_REASONS = 3
 BUDGET_MULTIPLES = (0.25, 0.5, 1, 2, 4)  # of the number of anomalies, each rounded to one digit
-REFITTED = "The figures are of a backtest. The saved model then learned from every known label."
+REFITTED = "The figures are of a backtest. The saved model then learned from every known label of all three parts."
+ASSUMED = (
+    "The correction takes all contrary labels at that end of the ranking to be wrong. If the classes overlap there, "
+    "the true rate is lower, anywhere in its range. Reviews tell which."
+)
 OPTIONS = {"normal_as_anomaly": "model.false_alarms", "anomaly_as_normal": "model.missed_anomalies"}
 MEANINGS = {
     "normal_as_anomaly": "normal nodes labelled as anomalies",
     "anomaly_as_normal": "anomalies labelled as normal",
     "prevalence": "true share of anomalies",
-    "precision": "true precision at the threshold",
-    "recall": "true recall at the threshold",
+    "precision": "true precision at the threshold of training",
+    "recall": "true recall at the threshold of training",
 }
 
 
@@ -128,7 +133,8 @@ class Findings:
     @cached_property
     def label_notes(self) -> list[str]:
         """What the estimates and the scores rest on."""
-        return self._uncorrected_notes() + self._review_notes()
+        is_assumed = self.ensemble.decision.noise.basis == STATED
+        return self._uncorrected_notes() + ([ASSUMED] if is_assumed else []) + self._review_notes()
 
     def _uncorrected_notes(self) -> list[str]:
         """The limits of the errors that may exist and are not corrected for, with the options that would."""
