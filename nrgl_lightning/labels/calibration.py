@@ -12,6 +12,7 @@ from nrgl_lightning.labels.estimates import LEAST_KEPT
 from nrgl_lightning.labels.noise import LEAST_LIKELIHOOD, FlipRates
 
 SLOPE_PRIOR = 1.0  # the weight of a prior for a slope of 1, which matters only where labels are few
+SHORTFALL_PRIOR = 4.0  # likewise for no shortfall, since a few rows at the top must not cap all scores
 LOG_SLOPE_BOUNDS = (-5, 5)
 INTERCEPT_BOUNDS = (-60, 60)
 MAX_END = 0.9  # of the floor and of the shortfall
@@ -42,9 +43,10 @@ def calibrate(logits: Tensor, targets: Tensor, rates: FlipRates) -> Calibration:
             by_logit @ scaled - 2 * SLOPE_PRIOR * log_slope,
             by_logit.sum(),
             2 * root_floor * by_score @ (1 - reach * visible),
-            -2 * root_shortfall * rest * by_score @ visible,
+            -2 * root_shortfall * (rest * by_score @ visible + SHORTFALL_PRIOR / reach),
         ]
-        return (SLOPE_PRIOR * log_slope**2 - log_likelihood) / num_anomalies, -np.array(gradient) / num_anomalies
+        log_prior = SHORTFALL_PRIOR * math.log(reach) - SLOPE_PRIOR * log_slope**2
+        return -(log_prior + log_likelihood) / num_anomalies, -np.array(gradient) / num_anomalies
 
     start = [0, 0, math.sqrt(START_END * num_anomalies / counts.sum()), math.sqrt(START_END)]
     bounds = [LOG_SLOPE_BOUNDS, INTERCEPT_BOUNDS, *[(0, math.sqrt(MAX_END))] * 2]

@@ -8,6 +8,7 @@ import torch
 from scipy.optimize import minimize
 from scipy.stats import binomtest, norm
 
+from nrgl_lightning.labels.calibration import SHORTFALL_PRIOR
 from nrgl_lightning.labels.curve import LIMIT_LEVEL, Ranking
 from nrgl_lightning.labels.decision import Calibration, Decision
 from nrgl_lightning.labels.estimates import FLIPPED, STATED, Estimate, KnownErrors, NoiseEstimate
@@ -139,7 +140,8 @@ def test_no_calibration_nearby_makes_the_labels_likelier():
     labels, noise = labelled(given), NoiseModel(0.1, 0.15)
 
     def log_posterior(calibration):
-        return Predictions(calibration.log_odds(logits), labels).log_likelihood(noise) - np.log(calibration.slope) ** 2
+        prior = SHORTFALL_PRIOR * np.log1p(-calibration.shortfall) - np.log(calibration.slope) ** 2
+        return prior + Predictions(calibration.log_odds(logits), labels).log_likelihood(noise)
 
     best = Predictions(logits, labels).calibrate(noise)
     for name, value in vars(best).items():
