@@ -22,7 +22,7 @@ class Trusted(Recipe):
     """An oracle: the default recipe on the true training and validation labels."""
 
     def fit(self, data: GraphDataModule) -> Outcome:
-        outcome = super().fit(GivenLabels.of(data, data.oracle_labels.long()))
+        outcome = super().fit(GivenLabels.of(data, data.oracle_labels.long(), noise_rate=0.0))
         return Outcome(outcome.val_scores, outcome.scores, outcome.threshold)
 
 
