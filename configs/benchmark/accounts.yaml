@@ -2,6 +2,7 @@
 methods:
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
   trees on flows: nrgl_lightning.baselines.folded_trees.FoldedTrees
+seeds: [3, 4, 5]
 datasets:
   ethereum: {source: $NRGL_DATA/logs/ethereum_accounts.parquet, edges: $NRGL_DATA/logs/ethereum_transfers.parquet}
   amlsim: {source: $NRGL_DATA/logs/amlsim_accounts.parquet, edges: $NRGL_DATA/logs/amlsim_transfers.parquet}

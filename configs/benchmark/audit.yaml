@@ -3,6 +3,7 @@
 methods:
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
   cleanlab: nrgl_lightning.baselines.cleanlab.Cleanlab
+seeds: [3, 4, 5]
 datasets:
   yelp: {source: yelp}
   tolokers: {source: tolokers}

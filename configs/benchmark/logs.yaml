@@ -5,6 +5,7 @@ methods:
     class_path: nrgl_lightning.baselines.velocity_trees.VelocityTrees
     init_args:
       windows: {customer: [1d, 7d, 30d], rater: [1d, 7d, 90d], payer: [10, 100, 2000], ip: [1h, 6h, 24h]}
+seeds: [3, 4, 5]
 datasets:
   handbook:
     source: $NRGL_DATA/logs/handbook.parquet

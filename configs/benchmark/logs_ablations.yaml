@@ -37,7 +37,7 @@ datasets:
     link_by: [customer, terminal]
     label_delay: 7d
     fractions: [0.6, 0.15, 0.25]
-    seeds: [3]
+    seeds: [0]
   bitcoin_otc:
     source: $NRGL_DATA/logs/bitcoin_otc.parquet
     parties: [rater, ratee]

@@ -4,6 +4,7 @@
 methods:
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
   told which errors exist: nrgl_lightning.benchmark.users.Told
+seeds: [3, 4, 5]
 datasets:
   0.1%, separate: {<<: &common {in_table: true, fractions: [0.4, 0.1, 0.5]}, generated: {prevalence: 0.001, signal: 2.5}}
   0.1%, weak: {<<: *common, generated: {prevalence: 0.001, signal: 0.7}, methods: [NRGL]}

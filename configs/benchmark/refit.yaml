@@ -2,6 +2,7 @@
 methods:
   refitted: nrgl_lightning.benchmark.users.Deployed
   backtest only: {class_path: nrgl_lightning.benchmark.users.Deployed, init_args: {refit: false}}
+seeds: [3, 4, 5]
 datasets:
   bitcoin_otc: {source: $NRGL_DATA/logs/bitcoin_otc.parquet, parties: [rater, ratee], label_delay: 7d}
   sffsd: {source: $NRGL_DATA/logs/sffsd.parquet, link_by: [payer, payee, location, type], label_delay: "2000"}

@@ -2,6 +2,7 @@
 methods:
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
   like-for-like trees: nrgl_lightning.baselines.folded_trees.FoldedTrees
+seeds: [3, 4, 5]
 datasets:
   yelp: {source: yelp}
   tolokers: {source: tolokers}

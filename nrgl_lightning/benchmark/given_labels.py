@@ -14,6 +14,8 @@ from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.utils.seeding import stream
 
+UNEVEN = "uneven"  # a kind of noise that only benchmarks have, and of which no run is told
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GivenLabels(GraphDataModule):
@@ -33,7 +35,7 @@ class GivenLabels(GraphDataModule):
 
         The kind may also be `uneven`: false alarms at `noise_rate`, and missed anomalies at half of it.
         """
-        if noise_kind != "uneven":
+        if noise_kind != UNEVEN:
             data = GraphDataModule(**options, noise_kind=noise_kind, noise_rate=noise_rate)  # type: ignore[arg-type]
             return cls.of(data, data.noisy_labels, noise_rate=0.0)
         data = GraphDataModule(**options)

@@ -44,7 +44,7 @@ class Grid:
     methods: dict[str, Any] = field(default_factory=dict)
     datasets: dict[str, dict[str, Any]] = field(default_factory=dict)
     noise: dict[str, list[float]] = field(default_factory=lambda: {"uniform": [0.0]})
-    seeds: list[int] = field(default_factory=lambda: [3, 4, 5])
+    seeds: list[int] = field(default_factory=lambda: [0, 1, 2])
     only: list[str] = field(default_factory=list)
     metrics: list[str] = field(default_factory=lambda: ["test/auroc", "test/average_precision", "test/macro_f1"])
     studies: bool = False

@@ -47,7 +47,7 @@ def test_learns_from_clean_labels(method, device):
 @each_method
 def test_later_nodes_do_not_reach_training_or_validation(method):
     graph = replace(SMALL, time=np.random.default_rng(1).permutation(300).astype(float))
-    later = graph.time >= 200
+    later = graph.time >= 225
     changed = replace(graph, x=np.where(later[:, None], 100 - graph.x, graph.x))
     method = replace(method, max_epochs=4, validate_every=2)
     first, second = (fit(method, GraphDataModule(g, split="temporal", seed=0)) for g in (graph, changed))

@@ -76,13 +76,13 @@ def test_every_shipped_grid_is_valid(config, tmp_path):
     for cell in {cell.dataset: cell for cell in cells if "truth_column" not in cell.data_settings}.values():
         cell.make_data(str(tmp_path))
     seeds = {cell.seed for cell in cells}
-    assert min(seeds) >= 100 if "tuning" in config.stem else seeds == {0, 1, 2}
+    assert min(seeds) >= 100 if "tuning" in config.stem else seeds in ({0, 1, 2}, {3, 4, 5})
 
 
 @pytest.mark.parametrize(("name", "settings"), METHODS.values(), ids=[name for name, _ in METHODS.values()])
 def test_every_shipped_method_runs(name, settings, source, tmp_path):
     data = {"source": source}
-    if "velocity" in name:
+    if "velocity" in name or "Deployed" in str(settings):
         data = {"source": pd.DataFrame(demo_log(3000).columns), "link_by": ["card"]}
     cell = Cell(name, "small", "uniform", 0.1, 0, settings, data)
     if hasattr(cell.make_method(), "max_epochs"):

@@ -133,6 +133,8 @@ def test_only_our_warnings_are_one_plain_line(ours):
     file = console.PACKAGE / "reader.py" if ours else Path("library.py")
     shown = []
     with warnings.catch_warnings(action="always"), console.plain_warnings():
+        warnings.formatwarning = lambda *_: "as Lightning would have it"
+        warnings.showwarning("Anything.", UserWarning, "caller.py", 1)
         scope = {"format": warnings.formatwarning, "shown": shown}
         exec(compile("shown.append(format('Mind this.', UserWarning, 'caller.py', 1))", file, "exec"), scope)
     assert (shown == ["Warning: Mind this.\n"]) == ours
