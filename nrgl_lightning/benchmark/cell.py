@@ -13,7 +13,7 @@ from lightning import seed_everything
 from nrgl_lightning import __version__
 from nrgl_lightning.baselines.method import Method
 from nrgl_lightning.benchmark.generated import GeneratedTable
-from nrgl_lightning.benchmark.given_labels import UNEVEN, GivenLabels
+from nrgl_lightning.benchmark.given_labels import UNEVEN, GivenLabels, Untold
 from nrgl_lightning.benchmark.measures import measure
 from nrgl_lightning.data.fingerprint import digest
 from nrgl_lightning.datamodule import GraphDataModule
@@ -42,7 +42,7 @@ class Cell:
             if "truth_column" in settings:
                 return GivenLabels.from_table(**settings, seed=self.seed, verbose=False)
             is_untold = settings.pop("in_table", False) or self.noise_kind == UNEVEN
-            make = GivenLabels.untold if is_untold else GraphDataModule
+            make = Untold if is_untold else GraphDataModule
             return make(**settings, **noise, seed=self.seed, verbose=False)
         except TypeError as error:
             raise InputError(f"Data set {self.dataset!r}: {error}. Give it only {option('data')} options.") from error

@@ -30,20 +30,6 @@ class GivenLabels(GraphDataModule):
         return cls(**{**options, **changes}, given_by_node=given)
 
     @classmethod
-    def untold(cls, noise_kind: str, noise_rate: float, **options: Any) -> Self:
-        """Data whose injected noise is in the labels alone, as in a user's table.
-
-        The kind may also be `uneven`: false alarms at `noise_rate`, and missed anomalies at half of it.
-        """
-        if noise_kind != UNEVEN:
-            data = GraphDataModule(**options, noise_kind=noise_kind, noise_rate=noise_rate)  # type: ignore[arg-type]
-            return cls.of(data, data.noisy_labels, noise_rate=0.0)
-        data = GraphDataModule(**options)
-        true = data.oracle_labels.long()
-        chance = torch.where(true == ANOMALY, noise_rate / 2, noise_rate) * (true != UNLABELLED)
-        return cls.of(data, true ^ (torch.rand(len(true), generator=stream(data.seed, "uneven")) < chance))
-
-    @classmethod
     def from_table(cls, truth_column: str, group_column: str, seed: int, **options: Any) -> Self:
         """Read a table that has both kinds of label. Rows that share `group_column` stay in one part."""
         dropped = options.pop("drop_columns", [])
@@ -64,3 +50,24 @@ class GivenLabels(GraphDataModule):
     @cached_property
     def noisy_labels(self) -> Tensor:
         return self.given_by_node
+
+
+class Untold(GraphDataModule):
+    """Data whose injected noise is in the labels alone, as in a user's table.
+
+    The kind may also be UNEVEN: false alarms at `noise_rate`, and missed anomalies at half of it.
+    """
+
+    def __init__(self, noise_kind: Any, noise_rate: float, **options: Any) -> None:
+        self._uneven_rate = noise_rate if noise_kind == UNEVEN else None
+        kind: dict[str, Any] = {} if noise_kind == UNEVEN else {"noise_kind": noise_kind}
+        self._told = GraphDataModule(**options, **kind, noise_rate=noise_rate)
+        super().__init__(**options, **kind)
+
+    @cached_property
+    def noisy_labels(self) -> Tensor:
+        if self._uneven_rate is None:
+            return self._told.noisy_labels
+        true = self.oracle_labels.long()
+        chance = self._uneven_rate * torch.where(true == ANOMALY, 0.5, 1.0) * (true != UNLABELLED)
+        return true ^ (torch.rand(len(true), generator=stream(self.seed, "uneven")) < chance)

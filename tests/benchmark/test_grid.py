@@ -16,6 +16,7 @@ from nrgl_lightning.benchmark.grid import Grid
 from nrgl_lightning.benchmark.results import markdown
 from nrgl_lightning.data.demo_log import demo_log
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.labels.estimates import KnownErrors
 from nrgl_lightning.metrics import auroc
 from tests.formats import write_dataset, write_npz
 from tests.helpers import ROOT, nrgl, quiet_data, refused, small_demo, without
@@ -107,6 +108,16 @@ def test_mistakes_are_refused_before_any_cell_runs(option, cause, tmp_path):
 def test_cells_are_not_reused_for_another_split_time_or_verification(field):
     graphs = (replace(small_demo(), **{field: (np.arange(600) % step == 0).astype(np.int8)}) for step in (2, 3))
     assert len({data_hash(quiet_data(graph)) for graph in graphs}) == 2
+
+
+@pytest.mark.parametrize(("kind", "rates"), [("uniform", [0.2, 0.2]), ("missed", [0, 0.2]), ("uneven", [0.2, 0.1])])
+def test_noise_in_the_table_is_there_and_is_not_told(kind, rates, tmp_path):
+    settings = {"generated": {"prevalence": 0.5, "signal": 1}, "in_table": True}
+    data = Cell("any", "generated", kind, 0.2, 0, None, settings).make_data(str(tmp_path))
+    true = data.oracle_labels[data.known.nodes]
+    wrong = (data.known.labels != true).double()
+    assert [float(wrong[true == label].mean()) for label in (0, 1)] == pytest.approx(rates, abs=0.03)
+    assert data.known_errors(None, None) == KnownErrors()
 
 
 def test_the_trees_need_no_features():
