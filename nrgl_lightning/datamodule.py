@@ -8,12 +8,11 @@ import torch
 from lightning import LightningDataModule
 from torch import Tensor
 
-from nrgl_lightning.data.graph import SPLIT_NAMES, Graph
+from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import InputError, require, warn
 from nrgl_lightning.labels.division import Division
-from nrgl_lightning.labels.leaks import leak_warnings
-from nrgl_lightning.labels.summary import describe_graph, describe_split, few_anomalies
+from nrgl_lightning.labels.summary import describe_graph, describe_split, training_warnings
 from nrgl_lightning.sampling.loaders import Once, TrainLoader, batches_per_epoch, sampling_device
 from nrgl_lightning.sampling.neighbours import NeighbourSampler
 from nrgl_lightning.sampling.options import DataOptions
@@ -43,7 +42,7 @@ class GraphDataModule(DataOptions, LightningDataModule):
     @cached_property
     def warnings(self) -> list[str]:
         """What in the training data a user must look at."""
-        return [*self.source_graph.warnings, *leak_warnings(self.parts["train"]), *few_anomalies(self, SPLIT_NAMES)]
+        return training_warnings(self)
 
     def prepare_data(self) -> None:
         """Download and cache the source, once per machine."""

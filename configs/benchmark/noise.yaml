@@ -23,6 +23,9 @@ datasets:
   plateaus of 5% and 35%: {<<: *common, generated: {prevalence: 0.15, signal: 2.5, plateaus: [0.05, 0.35]}, methods: [NRGL]}
   plateaus of 10% and 70%: {<<: *common, generated: {prevalence: 0.2, signal: 2.5, plateaus: [0.1, 0.7]}, methods: [NRGL]}
   plateaus of 20% and 80%: {<<: *common, generated: {prevalence: 0.3, signal: 2.5, plateaus: [0.2, 0.8]}, methods: [NRGL]}
+  plateaus of 10% and 80%: {<<: *common, generated: {prevalence: 0.05, signal: 2.5, plateaus: [0.1, 0.8]}, methods: [NRGL]}
+  plateaus of 5% and 90%: {<<: *common, generated: {prevalence: 0.1, signal: 2.5, plateaus: [0.05, 0.9]}, methods: [NRGL]}
+  plateaus of 30% and 60%: {<<: *common, generated: {prevalence: 0.1, signal: 2.5, plateaus: [0.3, 0.6]}, methods: [NRGL]}
 noise:
   uniform: [0, 0.1, 0.2]
   missed: [0.3, 0.8]

@@ -30,6 +30,9 @@ LIMIT_LEVEL = 0.995  # of each limit. The least of a ranking's limits then holds
 EVIDENCE = 3.0  # a clear difference in log-likelihood
 MOST_LABELS = 200  # no real ranking has exactly the shape, so more labels of a bin's rarer kind count as this many
 PURE = 0.03  # a model's own mistakes can leave this share of contrary labels at an end
+SEPARATE = 2.8  # standard deviations. Closer classes overlap at both ends, which right labels can explain
+UNEQUAL = np.array([2, 2.8, 4, 8])  # ratios of the two ends that are not random flips
+CHANCE_LEAD = 1.0  # in log-likelihood. Under flips, unequal ends seldom fit better than this
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Ends:
         rates: The expected floor and shortfall.
         common: The likeliest rate of both, if they are equal.
         least: The least that the purer end could be.
-        like_flips: Whether both ends are clearly and equally impure, as under random flips.
+        like_flips: Whether the classes separate, and both ends are clearly and equally impure, as under random flips.
     """
 
     rates: tuple[float, float]
@@ -77,20 +80,23 @@ class Ranking:
 
     def ends(self) -> Ends:
         """Fit the curve, over a grid of shapes and shortfalls."""
-        shapes = self._likely_shapes()
+        shapes, separations = self._likely_shapes()
         floors, log_likelihood = self._fit_floors(shapes, SHORTFALLS)
         weights = softmax(log_likelihood)
         purer = np.minimum(floors, SHORTFALLS)
         common, if_equal = self._fit(shapes, 1 - 2 * shapes, 0.5)
-        is_equal = if_equal.max() > log_likelihood.max() - EVIDENCE
-        is_impure = if_equal.max() > log_likelihood[purer <= PURE].max() + EVIDENCE
+        rivals = max(
+            log_likelihood.max() - EVIDENCE,
+            log_likelihood[purer <= PURE].max() + EVIDENCE,
+            self._best_unequal(shapes) - CHANCE_LEAD,
+        )
         likely = log_likelihood > log_likelihood.max() - EVIDENCE
         floor_error = np.sqrt(floors * (1 - floors) / self._bins[1].sum())
         return Ends(
             rates=(float((weights * floors).sum()), float((weights * SHORTFALLS).sum())),
             common=float(common[if_equal.argmax()]),
             least=float(np.minimum(floors - np.sqrt(2 * EVIDENCE) * floor_error, SHORTFALLS)[likely].min()),
-            like_flips=bool(is_equal and is_impure),
+            like_flips=bool(if_equal[separations >= SEPARATE].max(initial=-np.inf) > rivals),
         )
 
     @cached_property
@@ -128,14 +134,20 @@ class Ranking:
         weight = MOST_LABELS / np.minimum(anomalies, sizes - anomalies).clip(min=MOST_LABELS)
         return weight * anomalies, weight * sizes
 
-    def _likely_shapes(self) -> np.ndarray:
-        """The shapes [shapes, bins] that could fit, from a wide search over the share of anomalies and a narrow one."""
+    def _best_unequal(self, shapes: np.ndarray) -> float:
+        """The best log-likelihood of a curve whose shortfall is one of UNEQUAL times its floor, or the reverse."""
+        ratios = np.append(UNEQUAL, 1 / UNEQUAL)
+        return max(self._fit(shapes, 1 - (1 + ratio) * shapes, 1 / (1 + ratio))[1].max() for ratio in ratios)
+
+    def _likely_shapes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The shapes [shapes, bins] that could fit, and their separations. A wide search comes before a narrow one."""
         wide = np.linspace(logit(1 / (len(self.labels) + 2)), logit(0.9), NUM_SHARES)
         fits = self._fit_floors(self._shapes(wide), SHORTFALLS[::5])[1].max((1, 2))
         first, last = np.flatnonzero(fits > fits.max() - IGNORED)[[0, -1]]
         shapes = self._shapes(np.linspace(wide[max(first - 1, 0)], wide[min(last + 1, NUM_SHARES - 1)], NUM_SHARES))
         fits = self._fit_floors(shapes, SHORTFALLS[::5])[1].max(2)
-        return shapes[fits > fits.max() - IGNORED]
+        likely = fits > fits.max() - IGNORED
+        return shapes[likely], SEPARATIONS[likely.nonzero()[1]]
 
     def _shapes(self, log_odds: np.ndarray) -> np.ndarray:
         """The mean of p in each bin, for visible anomalies at each of these `log_odds`: [shares, separations, bins]."""

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.graph import SPLIT_NAMES, Graph
 from nrgl_lightning.data.splits import FEW_ANOMALIES
 from nrgl_lightning.errors import option
 from nrgl_lightning.labels.decision import Decision
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
+from nrgl_lightning.labels.leaks import leak_warnings
 
 
 def describe_graph(graph: Graph) -> list[str]:
@@ -55,6 +56,11 @@ def split_notes(data: LabelledGraph) -> list[str]:
         if late:
             lines.append(f"{late:,} labels are not yet known {when}, so the measured model does not learn them.")
     return lines
+
+
+def training_warnings(data: LabelledGraph) -> list[str]:
+    """What in the training data a user must look at."""
+    return [*data.source_graph.warnings, *leak_warnings(data.parts["train"]), *few_anomalies(data, SPLIT_NAMES)]
 
 
 def few_anomalies(data: LabelledGraph, names: Sequence[str]) -> list[str]:

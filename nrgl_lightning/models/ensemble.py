@@ -97,10 +97,7 @@ class Ensemble:
     @property
     def measured(self) -> "Ensemble":
         """The model that the training data measures and audits: the backtest if there is one, else this one."""
-        if self.backtest is None:
-            return self
-        self.backtest.fixed_threshold = self.fixed_threshold
-        return self.backtest
+        return self.backtest or self
 
     def measured_on(self, data: LabelledGraph, stage: str) -> "Ensemble":
         """The model that the `val` or `test` nodes measure. Only rows later than its own measure a refitted one."""
@@ -118,7 +115,7 @@ class Ensemble:
 
     @threshold.setter
     def threshold(self, value: float | None) -> None:
-        self.fixed_threshold = checked_threshold(value)
+        self.fixed_threshold = self.measured.fixed_threshold = checked_threshold(value)
 
     def score(self, source: Any, edges: Any = None, history: Any = None) -> Tensor:
         """Each node's probability of the anomaly label or, if `corrected_for_noise`, of truly being an anomaly.

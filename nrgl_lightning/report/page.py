@@ -6,14 +6,12 @@ from pathlib import Path, PurePath
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nrgl_lightning import __version__
-from nrgl_lightning.data.graph import SPLIT_NAMES
 from nrgl_lightning.data.splits import FEW_ANOMALIES
 from nrgl_lightning.data.text import percent
 from nrgl_lightning.inspection.audit import changed
 from nrgl_lightning.inspection.chance import ALARM
 from nrgl_lightning.inspection.homophily import VIEWS, like_share
-from nrgl_lightning.labels.leaks import leak_warnings
-from nrgl_lightning.labels.summary import describe_scores, few_anomalies, split_notes
+from nrgl_lightning.labels.summary import describe_scores, split_notes, training_warnings
 from nrgl_lightning.metrics import split_metrics
 from nrgl_lightning.report import figures
 from nrgl_lightning.report.findings import REFITTED, TOP_ROWS, Findings
@@ -39,7 +37,7 @@ def write_report(findings: Findings, epochs: figures.Epochs, path: Path) -> None
         data=data,
         ensemble=ensemble,
         alarm=ALARM,
-        warnings=[*data.graph.warnings, *leak_warnings(data.parts["train"]), *few_anomalies(data, SPLIT_NAMES)],
+        warnings=training_warnings(data),
         notes=[*data.graph.notes, *split_notes(data)],
         metrics=split_metrics(findings.measured, part, threshold),
         base_rate=float(part.labels.double().mean()),
