@@ -26,10 +26,10 @@ from nrgl_lightning.data.text import listing
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError, nearest, option, require, warn
 from nrgl_lightning.io.options import SourceOptions
+from nrgl_lightning.io.read.history import history_sources
+from nrgl_lightning.io.read.repeats import with_distinct_ids
+from nrgl_lightning.io.table_options import LABEL_OPTIONS
 from nrgl_lightning.io.tables.frames import NamedColumns, is_frame, with_column, without_index
-from nrgl_lightning.io.tables.history import history_sources
-from nrgl_lightning.io.tables.options import LABEL_OPTIONS
-from nrgl_lightning.io.tables.repeats import with_distinct_ids
 from nrgl_lightning.io.tables.spelling import fold_name
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.module import NRGL

@@ -8,9 +8,9 @@ from pathlib import Path
 from jsonargparse import Namespace
 
 from nrgl_lightning.errors import InputError, require
+from nrgl_lightning.io.locations import source_files
 from nrgl_lightning.io.output import check_table_path, table_columns
-from nrgl_lightning.io.reviews import has_answers
-from nrgl_lightning.io.sources import source_files
+from nrgl_lightning.io.read.reviews import has_answers
 from nrgl_lightning.utils.values import as_list
 
 MAX_NAMES_SHOWN = 3  # enough to recognise a file by

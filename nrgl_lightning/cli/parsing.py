@@ -13,8 +13,8 @@ from nrgl_lightning.cli import COMMANDS
 from nrgl_lightning.cli.launch import is_launched
 from nrgl_lightning.cli.text_options import StoreText, add_data_options, check_text_options, load_yaml
 from nrgl_lightning.errors import InputError, nearest
+from nrgl_lightning.io.locations import absolute
 from nrgl_lightning.io.options import NOT_INHERITED
-from nrgl_lightning.io.sources import absolute
 from nrgl_lightning.models.checkpoint import ensemble_state, read_checkpoint
 from nrgl_lightning.models.network_member import Template
 

@@ -10,13 +10,15 @@ from jsonargparse import ArgumentParser, Namespace, get_loader
 
 from nrgl_lightning.cli.flags import is_list, read_list, read_text
 from nrgl_lightning.errors import require
+from nrgl_lightning.io.table_options import LABEL_OPTIONS
 from nrgl_lightning.sampling.options import DataOptions
 from nrgl_lightning.utils.docstrings import documented_arguments
 
 DATA_TYPES = get_type_hints(DataOptions)
-TEXT_OPTIONS = [name for name, kind in DATA_TYPES.items() if kind in (str, str | None, Any)]
+ONE_OR_MORE = str | Sequence[str] | None
+TEXT_OPTIONS = [name for name, kind in DATA_TYPES.items() if kind in (str, str | None, Any, ONE_OR_MORE)]
 LIST_OPTIONS = [name for name, kind in DATA_TYPES.items() if kind in (Sequence[str], Sequence[str] | None)]
-TEXT_OR_LIST_OPTIONS = ["history", "reviews"]
+TEXT_OR_LIST_OPTIONS = ["source", "history", "labels", "reviews", "time_column", *LABEL_OPTIONS]
 TEXT_KEYS = {*TEXT_OPTIONS, *LIST_OPTIONS, "out", "ckpt_path"}
 
 # Where a YAML file holds these options: at its top, under `data`, or under a benchmark's data set.

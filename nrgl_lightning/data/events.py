@@ -25,6 +25,28 @@ class Clock:
 
 
 @dataclass(frozen=True, eq=False)
+class Superseded:
+    """Reports that a later label event took back, such as a chargeback that was reversed.
+
+    Each array has one value per report. They are sorted by row and then by time, and a row's spans do not overlap.
+    A later row reads a report if its own tick is greater than `since` and at most `until`.
+    """
+
+    rows: np.ndarray  # int64
+    labels: np.ndarray  # float32
+    since: np.ndarray  # int64
+    until: np.ndarray  # int64, greater than `since`
+
+    def among(self, nodes: np.ndarray) -> "Superseded | None":
+        """Those of `nodes`, which are distinct and are renumbered in the order given."""
+        order = np.argsort(nodes)
+        kept = np.flatnonzero(np.isin(self.rows, nodes))
+        rows = order[np.searchsorted(nodes, self.rows[kept], sorter=order)]
+        kept = kept[np.argsort(rows, kind="stable")]
+        return Superseded(np.sort(rows), self.labels[kept], self.since[kept], self.until[kept]) if len(kept) else None
+
+
+@dataclass(frozen=True, eq=False)
 class EventLog:
     """The times, amounts and reports of a table that has a time column. Each array has one value per node.
 
@@ -42,10 +64,12 @@ class EventLog:
     parties: tuple[str, str] | None = None  # the sending and the receiving entity, whose codes are of one kind
     amount_column: Column | None = None  # how a table wrote `amount`
     label_time_column: Column | None = None  # how a table wrote the labels' own times, if they have any
+    superseded: Superseded | None = None  # the reports that came before those in `reports`, if any did
+    currencies: np.ndarray | None = None  # int32: a code for the currency of each amount, or −1 for an empty cell
 
     def take(self, nodes: np.ndarray) -> "EventLog":
         """The log of `nodes` alone, in the order given."""
         arrays: dict[str, Any] = {
             name: values[nodes] for name, values in vars(self).items() if isinstance(values, np.ndarray)
         }
-        return replace(self, **arrays)
+        return replace(self, **arrays, superseded=self.superseded and self.superseded.among(nodes))

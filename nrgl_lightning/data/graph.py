@@ -24,7 +24,7 @@ SPLIT_NAMES = ("train", "val", "test")
 
 NO_ENTITY = -1
 DEFAULT_RELATION = "edges"
-PER_NODE = ("ids", "x", "labels", "split", "time", "verified", "context")
+PER_NODE = ("ids", "x", "labels", "split", "time", "verified", "context", "weights", "persons")
 
 
 def row_ids(count: int) -> np.ndarray:
@@ -57,6 +57,8 @@ class Graph:
     transfers: Transfers | None = None  # the supplied edges with their direction, repeats, times and amounts
     has_ids: bool = False  # whether a table gave the ids, which are otherwise row numbers
     confirmed_only: bool = False  # whether the labels were frauds and blanks, and a blank was read as NORMAL
+    weights: np.ndarray | None = None  # float64 [N], above 0: how many rows each stands for
+    persons: np.ndarray | None = None  # int32 [N]: rows with one code are of one person. NO_ENTITY is nobody
 
     def __post_init__(self) -> None:
         if self.num_nodes == 0:

@@ -8,12 +8,13 @@ from typing import Any, Self
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.io.cache import cached
-from nrgl_lightning.io.sources import absolute, load_graph, source_files, source_options
-from nrgl_lightning.io.tables import TableOptions
-from nrgl_lightning.io.tables.history import NO_HISTORY, history_sources
+from nrgl_lightning.io.locations import absolute, source_files
+from nrgl_lightning.io.read.history import NO_HISTORY, history_sources
+from nrgl_lightning.io.sources import load_graph, source_options
+from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.utils.values import plain
 
-SOURCE_COMPANIONS = ("edges", "history", "reviews")  # options that belong to one source
+SOURCE_COMPANIONS = ("edges", "history", "labels", "reviews")  # options that belong to one source
 NOT_INHERITED = (*SOURCE_COMPANIONS, "cache")  # by another source. A cache would keep copies of it unasked
 
 
@@ -26,6 +27,7 @@ class SourceOptions(TableOptions):
             edges.*. From Python, also a data frame, a PyG Data or a HeteroData with one node type.
         edges: The edge table, if the source is a node table.
         history: Earlier rows, which are context and are not scored: a table, a list of tables, or `none`.
+        labels: Label events, such as chargebacks: a table of ids, with any labels and their times, or a list of them.
         root: Where named data sets are kept. Default: $NRGL_DATA, else the user's cache folder.
         relations: The relations to use. Default: all.
         cache: A folder in which to keep the processed graph, memory-mapped. For large graphs.
@@ -35,6 +37,7 @@ class SourceOptions(TableOptions):
     edges: Any = None
     _: KW_ONLY
     history: Any = None
+    labels: Any = None
     root: str | None = None
     relations: Sequence[str] | None = None
     cache: str | None = None

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from nrgl_lightning.data.content import feature_hash, float_bits, mix
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.io.tables.content import feature_hash, float_bits, mix
 
 BY_CHANCE = 0.01  # equal rows are copies if independent columns would give fewer such rows than this
 LARGEST_SHARE = 0.01  # a row that fills more of a table than this is a default, such as all zeros

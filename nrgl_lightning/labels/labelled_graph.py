@@ -20,7 +20,7 @@ from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import require
 from nrgl_lightning.io.options import SourceOptions
-from nrgl_lightning.io.reviews import read_reviews
+from nrgl_lightning.io.read.reviews import read_reviews
 from nrgl_lightning.labels import backtest
 from nrgl_lightning.labels.copies import copy_groups
 from nrgl_lightning.labels.corruption import NoiseKind, corrupt

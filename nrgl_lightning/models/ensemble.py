@@ -16,7 +16,7 @@ from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import InputError, require, warn
 from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
 from nrgl_lightning.io.options import NOT_INHERITED, SourceOptions
-from nrgl_lightning.io.tables.cautions import no_known_labels
+from nrgl_lightning.io.read.cautions import no_known_labels
 from nrgl_lightning.labels.backtest import lacks_reports
 from nrgl_lightning.labels.decision import Decision, blend
 from nrgl_lightning.labels.folds import Folds

@@ -13,10 +13,10 @@ from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.history import HistoryFeatures, HistoryState
 from nrgl_lightning.features.history.kernel import NO_TICK
 from nrgl_lightning.features.history.settings import log_of
-from nrgl_lightning.io.rows import ORIGIN, Row
-from nrgl_lightning.io.tables import TableOptions
+from nrgl_lightning.io.read.row import ORIGIN, Row
+from nrgl_lightning.io.read.ties import RowTies, graph_ties
+from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.spelling import fold_name, quote
-from nrgl_lightning.io.tables.ties import RowTies, graph_ties
 from nrgl_lightning.serving.recent import TIE_TYPE, Event, RecentEvents
 from nrgl_lightning.serving.witnesses import Witnesses
 

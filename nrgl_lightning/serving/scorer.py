@@ -16,8 +16,8 @@ from nrgl_lightning.errors import InputError, option, warn
 from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.history.settings import log_of
 from nrgl_lightning.io.options import SourceOptions
-from nrgl_lightning.io.rows import ORIGIN, Row, read_id, read_report, read_row
-from nrgl_lightning.io.tables.history import NO_HISTORY, history_sources
+from nrgl_lightning.io.read.history import NO_HISTORY, history_sources
+from nrgl_lightning.io.read.row import ORIGIN, Row, read_id, read_report, read_row
 from nrgl_lightning.io.tables.spelling import fold_name, quote
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 from nrgl_lightning.serving.horizon import default_horizon, read_span

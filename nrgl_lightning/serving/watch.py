@@ -10,9 +10,9 @@ from nrgl_lightning.data.graph import UNLABELLED, Graph, row_ids
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.unknown import MAX_NAMED, MOST
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.rows import ORIGIN, Row
-from nrgl_lightning.io.tables.cautions import no_known_labels
-from nrgl_lightning.io.tables.history import gap_lines, recent_times
+from nrgl_lightning.io.read.cautions import no_known_labels
+from nrgl_lightning.io.read.history import gap_lines, recent_times
+from nrgl_lightning.io.read.row import ORIGIN, Row
 from nrgl_lightning.labels.backtest import LEAST_ROWS, LEAST_ROWS_WITH_HISTORY
 
 BATCH_CELLS = 200  # of a category column, which are judged together as a table's would be

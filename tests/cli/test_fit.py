@@ -7,7 +7,7 @@ import yaml
 from lightning import Callback
 
 from nrgl_lightning import NRGL, PercentileThreshold
-from nrgl_lightning.io.catalogue import DATASETS
+from nrgl_lightning.io.graphs.catalogue import DATASETS
 from nrgl_lightning.models.checkpoint import read_checkpoint
 from nrgl_lightning.recipes import paper_model, paper_thresholds
 from tests.formats import write_dataset

@@ -12,7 +12,7 @@ import pytest
 from nrgl_lightning import InputError
 from nrgl_lightning.io.cache import cached
 from nrgl_lightning.io.output import write_table
-from nrgl_lightning.io.tables.sources import workspace
+from nrgl_lightning.io.tables.workspace import workspace
 from tests.helpers import random_graph, refused
 from tests.stand_ins import room_for, small_log
 

@@ -3,9 +3,10 @@ import pandas as pd
 
 from nrgl_lightning.data.demo_log import PATTERNS, demo_log
 from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.io.locations import absolute, holds_tables, source_files
 from nrgl_lightning.io.output import write_table
-from nrgl_lightning.io.sources import absolute, holds_tables, load_graph, source_files, source_options
-from nrgl_lightning.io.tables import TableOptions
+from nrgl_lightning.io.sources import load_graph, source_options
+from nrgl_lightning.io.table_options import TableOptions
 
 
 def test_the_seed_decides_everything():

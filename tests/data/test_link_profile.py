@@ -7,7 +7,7 @@ import pytest
 
 from nrgl_lightning.data.link_profile import LinkProfile
 from nrgl_lightning.io.sources import load_graph
-from nrgl_lightning.io.tables import TableOptions
+from nrgl_lightning.io.table_options import TableOptions
 from tests.formats import refusal
 
 

@@ -10,7 +10,8 @@ from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.tables import TableOptions, read_tables
+from nrgl_lightning.io.read.reader import read_tables
+from nrgl_lightning.io.table_options import TableOptions
 
 PLANS = ["gold"] * 30 + ["free"] * 60 + ["1 nowhere lane", "trial"]
 

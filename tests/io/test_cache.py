@@ -3,8 +3,9 @@ import pytest
 
 from nrgl_lightning import Ensemble, InputError
 from nrgl_lightning.io.cache import cached
-from nrgl_lightning.io.sources import load_graph, source_files
-from nrgl_lightning.io.tables import TableOptions
+from nrgl_lightning.io.locations import source_files
+from nrgl_lightning.io.sources import load_graph
+from nrgl_lightning.io.table_options import TableOptions
 from tests.formats import neighbours
 from tests.helpers import nrgl, random_graph
 

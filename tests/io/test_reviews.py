@@ -4,8 +4,8 @@ import pytest
 
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.output import write_table
-from nrgl_lightning.io.reviews import has_answers, read_reviews
-from nrgl_lightning.io.tables import TableOptions
+from nrgl_lightning.io.read.reviews import has_answers, read_reviews
+from nrgl_lightning.io.table_options import TableOptions
 
 IDS = ["a", "b", "c", "d"]
 HEADER = "id,chance,verified_label\n"

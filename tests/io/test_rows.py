@@ -7,10 +7,10 @@ import pytest
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io import rows as rows_module
-from nrgl_lightning.io.rows import read_row
+from nrgl_lightning.io.read import row as rows_module
+from nrgl_lightning.io.read.row import read_row
 from nrgl_lightning.io.sources import load_graph
-from nrgl_lightning.io.tables import TableOptions
+from nrgl_lightning.io.table_options import TableOptions
 
 OPTIONS = TableOptions(link_by=["card", "shop"], category_columns=["zip"])
 

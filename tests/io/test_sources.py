@@ -9,9 +9,10 @@ from torch_geometric.data import Data
 
 from nrgl_lightning.data.demo import demo_graph
 from nrgl_lightning.data.schema import Schema
-from nrgl_lightning.io.catalogue import DATASETS, DOWNLOADS
-from nrgl_lightning.io.sources import absolute, load_graph, source_files
-from nrgl_lightning.io.tables import TableOptions
+from nrgl_lightning.io.graphs.catalogue import DATASETS, DOWNLOADS
+from nrgl_lightning.io.locations import absolute, source_files
+from nrgl_lightning.io.sources import load_graph
+from nrgl_lightning.io.table_options import TableOptions
 from tests.formats import default_graph, merged, refusal, write_dataset
 
 

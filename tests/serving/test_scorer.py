@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from nrgl_lightning import NRGL, InputError, Scorer
-from nrgl_lightning.io.rows import read_row
-from nrgl_lightning.io.tables import TableOptions
-from nrgl_lightning.io.tables.links import link_in_time
-from nrgl_lightning.io.tables.ties import RowTies, graph_ties
+from nrgl_lightning.io.read.links import link_in_time
+from nrgl_lightning.io.read.row import read_row
+from nrgl_lightning.io.read.ties import RowTies, graph_ties
+from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.models.checkpoint import ENSEMBLE_KEY, FORMAT_VERSION
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.recipes import paper_model

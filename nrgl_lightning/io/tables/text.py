@@ -13,9 +13,9 @@ from itertools import islice
 from pathlib import Path
 
 from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.io.infer.suggestions import SOURCE_NAMES, TARGET_NAMES
 from nrgl_lightning.io.tables.limits import HEADER_LINES, MAX_ROW_BYTES
 from nrgl_lightning.io.tables.spelling import PADDING, fold_name
-from nrgl_lightning.io.tables.suggestions import SOURCE_NAMES, TARGET_NAMES
 
 SEPARATORS = ",\t;|"
 COMMENT_MARKS = ("#", "%")  # as in the edge lists of SNAP and KONECT

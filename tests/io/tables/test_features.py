@@ -3,7 +3,8 @@ import pytest
 
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.tables import features, limits
+from nrgl_lightning.io.read import features
+from nrgl_lightning.io.tables import limits
 
 
 def test_categories_are_sorted_and_spelled_one_way(read, table):

@@ -4,7 +4,7 @@ import pytest
 
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.io.sources import load_graph
-from nrgl_lightning.io.tables import TableOptions
+from nrgl_lightning.io.table_options import TableOptions
 from tests.formats import refusal
 
 LINKED = TableOptions(link_by=["card"], max_links=4)

@@ -4,7 +4,8 @@ import pytest
 
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.tables import TableOptions, read_tables
+from nrgl_lightning.io.read.reader import read_tables
+from nrgl_lightning.io.table_options import TableOptions
 
 ROWS = 300
 RNG = np.random.default_rng(0)

@@ -9,9 +9,9 @@ from nrgl_lightning.data.events import NEVER, Clock
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.cache import cached
+from nrgl_lightning.io.cells.keys import entity_key
 from nrgl_lightning.io.sources import load_graph
-from nrgl_lightning.io.tables import TableOptions
-from nrgl_lightning.io.tables.keys import entity_key
+from nrgl_lightning.io.table_options import TableOptions
 
 
 def table(**changes):

@@ -14,7 +14,9 @@ import pytest
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.tables import TableOptions, is_table, read_tables
+from nrgl_lightning.io.read.reader import read_tables
+from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.tables.folders import is_table
 
 NODES = pd.DataFrame(
     {
@@ -131,7 +133,8 @@ sys.modules.update(pandas=None, pyarrow=None)
 import numpy as np
 from nrgl_lightning.io.output import write_table
 from nrgl_lightning.data.schema import Schema
-from nrgl_lightning.io.tables import TableOptions, read_tables
+from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.read.reader import read_tables
 assert "duckdb" not in sys.modules
 for name in ("a.csv", "a.parquet"):
     path = Path(sys.argv[1], name)
@@ -178,7 +181,8 @@ def test_polars_without_arrow():
 import sys
 sys.modules.update(pandas=None, pyarrow=None)
 import polars as pl
-from nrgl_lightning.io.tables import TableOptions, read_tables
+from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.read.reader import read_tables
 nodes = pl.DataFrame({"id": ["a", "b"], "v": [1.5, 2], "plan": pl.Series(["y", "x"], dtype=pl.Categorical)})
 graph = read_tables(nodes, pl.DataFrame({"source": ["a"], "target": ["b"]}), TableOptions())
 assert graph.x.tolist() == [[1.5, 1], [2, 0]] and graph.relations["edges"].num_edges == 1
@@ -201,7 +205,8 @@ def test_names_outside_ascii_are_read_and_cached_in_an_ascii_locale(tmp_path):
 import sys
 from pathlib import Path
 from nrgl_lightning.io.cache import cached
-from nrgl_lightning.io.tables import TableOptions, read_tables
+from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.read.reader import read_tables
 folder = Path(sys.argv[1])
 options = TableOptions(link_by=["\u5361"])
 graph = cached(folder / "cache", [folder / "nodes.csv"], options, lambda: read_tables(folder, None, options))

@@ -8,7 +8,7 @@ from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.sources import load_graph
-from nrgl_lightning.io.tables import TableOptions
+from nrgl_lightning.io.table_options import TableOptions
 
 NODES = pd.DataFrame({"id": [0, 1, 2], "size": [1.0, 2.0, 3.0], "time": [1, 2, 3]})
 EDGES = pd.DataFrame({"source": [0, 0, 2, 1], "target": [1, 1, 1, 0], "time": [1, 1, 5, 9], "amount": [4, 4, -1, 2.5]})

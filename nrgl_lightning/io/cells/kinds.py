@@ -1,0 +1,77 @@
+"""Telling what kind of values a column holds, and reading it as a kind."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nrgl_lightning.data.columns import Column, Kind
+from nrgl_lightning.io.cells.dates import SECONDS_A_DAY, looks_like_dates, parse_dates
+from nrgl_lightning.io.cells.numbers import looks_numeric, parse_numbers
+from nrgl_lightning.io.cells.readings import Fix
+from nrgl_lightning.io.cells.units import from_percentages
+from nrgl_lightning.io.cells.words import looks_boolean, parse_booleans, parse_categories
+from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.tables.table import TableColumn
+
+_INTEGERS = [sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")]
+_DATES = ["date", "timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", "timestamp with time zone"]
+_DURATIONS = ["interval", "time", "time_ns"]
+_STORED: dict[str, Kind] = {"boolean": "boolean", "enum": "category"}
+_STORED.update(dict.fromkeys([*_INTEGERS, *_DURATIONS, "float", "double", "decimal"], "number"))
+_STORED.update(dict.fromkeys(_DATES, "date"))
+
+
+def infer_kind(cells: TableColumn, options: TableOptions) -> Kind:
+    """The kind that the source stores, or for text the kind that it is meant as."""
+    if cells.type in _STORED:
+        return _STORED[cells.type]
+    if looks_like_dates(cells, options.date_format):
+        return "date"
+    if looks_boolean(cells):
+        return "boolean"
+    return "number" if looks_numeric(cells) else "category"
+
+
+def stores_dates(cells: TableColumn) -> bool:
+    """Whether the source stores dates, and not text that may spell them."""
+    return cells.type in _DATES
+
+
+def read_column(
+    cells: TableColumn, wanted: Kind | Column, options: TableOptions, remedy: str, fix: Fix = None
+) -> tuple[Column, np.ndarray]:
+    """Read a column as float64, and return the values after a `Column` with the rules that they were read by.
+
+    Args:
+        cells: The column to read.
+        wanted: A kind, or a trained model's column, whose rules then apply.
+        options: How to read the table.
+        remedy: The end of the message about a bad cell.
+        fix: The options that get past a bad cell.
+    """
+    column = wanted if isinstance(wanted, Column) else Column(cells.name, wanted)
+    column = replace(column, stored_as="text" if cells.type in ("varchar", "enum") else "typed")
+    kind = column.kind
+    if kind == "category":
+        categories, values = parse_categories(cells)
+        return replace(column, categories=categories), values
+    if _STORED.get(cells.type) == kind:
+        values = _stored(cells, kind)
+        if column.unit == "%":
+            values = from_percentages(cells, values)
+    elif kind == "date":
+        column, values = parse_dates(cells, column, options.date_format, remedy, fix)
+    elif kind == "boolean" or looks_boolean(cells):  # one export's 0 and 1 are another's false and true
+        values = parse_booleans(cells, remedy, fix)
+    else:
+        column, values = parse_numbers(cells, column, options.decimal, remedy, fix)
+    cells.refuse(np.isinf(values), "is infinite. Replace it with a number, or leave it empty.", fix)
+    if kind == "number" and column.unit is None:
+        column = replace(column, unit="")
+    return column, values
+
+
+def _stored(cells: TableColumn, kind: Kind) -> np.ndarray:
+    if kind == "date":
+        return cells.floats(f"epoch({cells.sql})") / SECONDS_A_DAY
+    return cells.floats(f"epoch({cells.sql})" if cells.type in _DURATIONS else cells.sql)

@@ -1,0 +1,75 @@
+"""A column of times, read exactly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nrgl_lightning.data.clock import EXACT_WHOLE, TICKS_PER_SECOND, number_clock, number_ticks, out_of_range
+from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY, Clock
+from nrgl_lightning.io.cells.dates import SECONDS_A_DAY, parse_seconds
+from nrgl_lightning.io.cells.kinds import infer_kind, read_column, stores_dates
+from nrgl_lightning.io.cells.readings import Fix
+from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.tables.table import TableColumn
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    """Times as they were read. Numbers become ticks only once all tables have had their say on the clock."""
+
+    cells: TableColumn
+    column: Column  # the rules that they were read by
+    values: np.ndarray  # float64: numbers as they are, and dates as days. NaN is an empty cell
+    date_ticks: np.ndarray | None = None
+
+    @property
+    def dates(self) -> bool:
+        return self.date_ticks is not None
+
+    @property
+    def are_whole_days(self) -> bool:
+        """Whether all are dates at midnight."""
+        ticks = self.date_ticks
+        return ticks is not None and not (ticks[ticks != NEVER] % TICKS_PER_DAY).any()
+
+    def ticks(self, clock: Clock) -> np.ndarray:
+        """The times as int64 ticks, with NEVER for an empty cell."""
+        if self.date_ticks is not None:
+            return self.date_ticks
+        self.cells.refuse(
+            out_of_range(self.values, clock), "is too large for a time. Correct it, or use a larger unit."
+        )
+        ticks = number_ticks(self.values, clock)
+        if (np.abs(self.values) >= EXACT_WHOLE).any():  # as in nanoseconds since 1970, which float64 rounds
+            digits = rf"regexp_extract({self.cells.text}, '^([-+]?\d+)(?:\.0*)?$', 1)"
+            exact = self.cells.fetch(f"coalesce(try_cast({digits} AS BIGINT), {NEVER})")
+            ticks = np.where(exact == NEVER, ticks, exact * clock.ticks_per_unit)
+        return ticks
+
+
+def read_times(cells: TableColumn, rules: Column | None, options: TableOptions, remedy: str, fix: Fix = None) -> Times:
+    """Read dates or numbers: by the `rules` of another table's column, or else as the one that they seem to be."""
+    column = rules or Column(cells.name, "date" if infer_kind(cells, options) == "date" else "number")
+    if column.kind != "date":
+        return Times(cells, *read_column(cells, column, options, remedy, fix))
+    if stores_dates(cells):
+        column, days = read_column(cells, column, options, remedy, fix)
+        return Times(cells, column, days, cells.fetch(f"coalesce(epoch_us({cells.sql}), {NEVER})"))
+    column, seconds = parse_seconds(cells, replace(column, stored_as="text"), options.date_format, remedy, fix)
+    ticks = number_ticks(seconds, Clock(TICKS_PER_SECOND, dates=False))
+    return Times(cells, column, seconds / SECONDS_A_DAY, ticks)
+
+
+def shared_clock(first: Times, others: Sequence[Times]) -> Clock:
+    """A clock for `first` that also suits those of `others` that are of its kind."""
+    if first.dates:
+        return Clock()
+    return number_clock(np.concatenate([times.values for times in (first, *others) if not times.dates]))
+
+
+def known_from(label_ticks: np.ndarray, column: Column) -> np.ndarray:
+    """When labels count as known. One that is dated by its day alone may have come at that day's very end."""
+    is_day = (label_ticks != NEVER) & (label_ticks % TICKS_PER_DAY == 0) & bool(column.whole_days)
+    return label_ticks + is_day * (TICKS_PER_DAY - 1)

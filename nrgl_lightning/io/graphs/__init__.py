@@ -1,0 +1,1 @@
+"""Graph files, PyG graphs and the named data sets."""

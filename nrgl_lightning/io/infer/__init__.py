@@ -1,0 +1,1 @@
+"""From tables to a `Schema`. This is the only place that guesses what a column or a label means."""

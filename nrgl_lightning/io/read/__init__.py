@@ -1,0 +1,1 @@
+"""From tables and a `Schema` to a `Dataset`. What does not fit the schema is refused."""

@@ -1,0 +1,57 @@
+"""The order of a log's rows with equal times, which decides who is read where only some fit in `max_links`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from hashlib import md5
+
+import numpy as np
+
+from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.content import feature_hash, float_bits, mix, text_hash
+from nrgl_lightning.data.graph import Graph
+
+
+def graph_ties(graph: Graph, has_ids: bool) -> np.ndarray:
+    """Uint64 [N, 4], by which `Stack.time_order` sorts the rows of one time. The graph must be as it was read.
+
+    They are hashes of the rounded features, the `link_by` values, the exact features and the id. So ids only order
+    rows that are otherwise equal, and labels never count.
+    """
+    links = sum(value_hashes(name, graph.entity_keys[name])[codes] for name, codes in graph.entities.items())
+    ids = _md5(graph.ids.tolist()) if has_ids else np.zeros(graph.num_nodes, np.uint64)
+    rounded = feature_hash(graph.x, graph.columns)
+    return np.column_stack([rounded, links, feature_hash(graph.x, graph.columns, exact=True), ids])
+
+
+def value_hashes(name: str, keys: np.ndarray) -> np.ndarray:
+    """A uint64 for each key of the `link_by` column `name`, and a last one for NO_ENTITY."""
+    return mix(_md5([*keys.tolist(), None]) ^ text_hash(name))
+
+
+class RowTies:
+    """`graph_ties` for one row at a time, over all of its columns at once.
+
+    Args:
+        columns: The features.
+        link_by: The names of the entities.
+    """
+
+    def __init__(self, columns: Sequence[Column], link_by: Sequence[str]) -> None:
+        self.places = {column.name: place for place, column in enumerate(columns)}
+        self.column_hashes = np.array([text_hash(column.name) for column in columns], np.uint64)
+        self.link_hashes = np.array(list(map(text_hash, link_by)), np.uint64)
+
+    def of(self, x: np.ndarray, words: Mapping[str, str], keys: Iterable[bytes | None], id: bytes | None) -> np.ndarray:
+        """Uint64 [4], from a row's features [F], the text of its categories, its entities' keys and its id."""
+        with np.errstate(over="ignore"):
+            bits = float_bits(np.array([x.astype(np.float32), x]))
+        for name, word in words.items():
+            bits[:, self.places[name]] = text_hash(word)
+        rounded, exact = mix(bits ^ self.column_hashes).sum(1, where=~np.isnan(x))
+        digests = _md5([*keys, id])
+        return np.array([rounded, mix(digests[:-1] ^ self.link_hashes).sum(), exact, digests[-1]])
+
+
+def _md5(values: Iterable[bytes | None]) -> np.ndarray:
+    """The first 64 bits of each value's MD5, or 0 for None."""
+    digests = (bytes(8) if value is None else md5(value, usedforsecurity=False).digest()[:8] for value in values)
+    return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)
