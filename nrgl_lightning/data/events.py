@@ -1,11 +1,14 @@
 """What a table adds to its graph when its rows are events in time."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
+
+if TYPE_CHECKING:
+    from nrgl_lightning.data.spans import LabelEvents
 
 NEVER = np.iinfo(np.int64).max  # the time of a label that is never known
 TICKS_PER_DAY = 86_400_000_000  # dates are counted in microseconds
@@ -66,10 +69,12 @@ class EventLog:
     label_time_column: Column | None = None  # how a table wrote the labels' own times, if they have any
     superseded: Superseded | None = None  # the reports that came before those in `reports`, if any did
     currencies: np.ndarray | None = None  # int32: a code for the currency of each amount, or −1 for an empty cell
+    events: "LabelEvents | None" = None  # the label events that the reports were made from
 
     def take(self, nodes: np.ndarray) -> "EventLog":
         """The log of `nodes` alone, in the order given."""
         arrays: dict[str, Any] = {
             name: values[nodes] for name, values in vars(self).items() if isinstance(values, np.ndarray)
         }
-        return replace(self, **arrays, superseded=self.superseded and self.superseded.among(nodes))
+        superseded = self.superseded and self.superseded.among(nodes)
+        return replace(self, **arrays, superseded=superseded, events=self.events and self.events.among(nodes))
