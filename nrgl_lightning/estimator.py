@@ -26,7 +26,7 @@ from nrgl_lightning.data.text import listing
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError, nearest, option, require, warn
 from nrgl_lightning.io.options import SourceOptions
-from nrgl_lightning.io.read.history import history_sources
+from nrgl_lightning.io.locations import listed_sources
 from nrgl_lightning.io.read.repeats import with_distinct_ids
 from nrgl_lightning.io.table_options import LABEL_OPTIONS
 from nrgl_lightning.io.tables.frames import NamedColumns, is_frame, with_column, without_index
@@ -116,7 +116,7 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
         self.ensemble_, self._last_time = self._train(table)
         self.classes_ = classes
         self.anomaly_label_ = classes[anomaly]
-        self.history_ = [*history_sources(self.history), table] if self.ensemble_.schema.relations else []
+        self.history_ = [*listed_sources(self.history), table] if self.ensemble_.schema.relations else []
         self._edges = self.edges
         return self
 

@@ -1,7 +1,7 @@
 """A feature column's name, kind and reading rules."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 Kind = Literal["number", "boolean", "date", "category"]
 
@@ -18,7 +18,9 @@ class Column:
         decimal_option: The `decimal` option that the column was read under. Only another value overrules `decimal`.
         unit: A unit such as `€`, `%` or `months`, or "" for bare numbers.
         date_order: `%d/%m` or `%m/%d`.
-        whole_days: Whether the labels' times are days without a time, though the events have one.
+        whole_days: Whether a label that is dated at midnight counts from the end of that day.
+        time_of_day: The column that holds the time of day, if this one holds just the date.
+        since: The rows' time column, if the cells are dates and the values are their distance from it, in days.
         stored_as: Whether the table held text, or values of a type such as integers.
     """
 
@@ -30,12 +32,9 @@ class Column:
     unit: str | None = field(default=None, compare=False)
     date_order: str | None = field(default=None, compare=False)
     whole_days: bool | None = field(default=None, compare=False)
+    time_of_day: str | None = field(default=None, compare=False)
+    since: str | None = field(default=None, compare=False)
     stored_as: Literal["text", "typed"] | None = field(default=None, compare=False)
-
-    @classmethod
-    def from_dict(cls, plain: dict[str, Any]) -> "Column":
-        """The inverse of `dataclasses.asdict`, also after a round trip through JSON."""
-        return cls(**{**plain, "categories": tuple(plain["categories"])})
 
 
 def unnamed_columns(count: int) -> tuple[Column, ...]:

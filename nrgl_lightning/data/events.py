@@ -66,7 +66,6 @@ class EventLog:
     silent: bool = False  # whether only frauds are reported, so that any other row is "not reported so far"
     parties: tuple[str, str] | None = None  # the sending and the receiving entity, whose codes are of one kind
     amount_column: Column | None = None  # how a table wrote `amount`
-    label_time_column: Column | None = None  # how a table wrote the labels' own times, if they have any
     superseded: Superseded | None = None  # the reports that came before those in `reports`, if any did
     currencies: np.ndarray | None = None  # int32: a code for the currency of each amount, or −1 for an empty cell
     events: "LabelEvents | None" = None  # the label events that the reports were made from

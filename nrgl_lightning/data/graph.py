@@ -56,7 +56,7 @@ class Graph:
     entity_keys: dict[str, np.ndarray] = field(default_factory=dict)  # for each of `entities`, each code's key as bytes
     transfers: Transfers | None = None  # the supplied edges with their direction, repeats, times and amounts
     has_ids: bool = False  # whether a table gave the ids, which are otherwise row numbers
-    confirmed_only: bool = False  # whether the labels were frauds and blanks, and a blank was read as NORMAL
+    confirmed_only: bool = False  # whether frauds are reported, and a row without a report is NORMAL so far
     weights: np.ndarray | None = None  # float64 [N], above 0: how many rows each stands for
     persons: np.ndarray | None = None  # int32 [N]: rows with one code are of one person. NO_ENTITY is nobody
 

@@ -1,285 +1,168 @@
-"""What a trained model needs from any graph that it scores."""
+"""What the columns and the labels of a table mean. It is inferred once, saved with the model, and then only applied."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from hashlib import sha256
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Literal
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.categories import (
-    HASH_LENGTH,
-    MAX_LISTED,
-    RARE_HASH_LENGTH,
-    UNKNOWN,
-    Vocabulary,
-    count_values,
-    hash_value,
-    listed_and_rare,
-)
-from nrgl_lightning.data.columns import Column, unnamed_columns
+from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.text import fold
 from nrgl_lightning.data.transfers import TransferRules
-from nrgl_lightning.data.unknown import MOST, Unknown, judge_edges, judge_values, unknown_edges
-from nrgl_lightning.errors import InputError, Problems, nearest
+
+Blank = Literal["unknown", "unreported"]
+
+
+@dataclass(frozen=True)
+class LabelWords:
+    """The words for each kind of label, in standard spelling. A class without any has the usual ones, such as 1 or 0.
+
+    Args:
+        anomaly: The words for an anomaly.
+        normal: The words for a normal row.
+        unknown: Further words for an unlabelled row, beside -1 and those such as `pending`.
+        other: The label of any other word. With None, such a word is refused.
+    """
+
+    anomaly: tuple[str, ...] = ()
+    normal: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
+    other: int | None = None
+
+
+@dataclass(frozen=True)
+class LabelFile:
+    """The columns of a table of label events. Without a `label`, each of its rows is a fraud."""
+
+    id: str
+    label: str | None = None
+    time: str | None = None
+
+
+@dataclass(frozen=True)
+class LabelSchema:
+    """Where labels come from, what they say, and from when they are known.
+
+    Args:
+        column: The node table's column of labels.
+        words: What each label says.
+        blank: What a row without a label event is. One that is `unreported` is normal so far.
+        time: How the labels' own times are written. With None, they are not used.
+        are_dated: Whether training's labels had times of their own.
+        delay: The ticks after its row from which a label without a time of its own is known.
+        silent: Whether only frauds are evidence about later rows, and a row's age says how sure its silence is.
+        files: The layouts of the label files.
+    """
+
+    column: str | None = "label"
+    words: LabelWords = LabelWords()
+    blank: Blank = "unknown"
+    time: Column | None = None
+    are_dated: bool = False
+    delay: int | None = None
+    silent: bool = False
+    files: tuple[LabelFile, ...] = ()
+
+    @property
+    def are_evidence(self) -> bool:
+        """Whether it is known from when labels count, so that later rows may read them."""
+        return self.are_dated or self.delay is not None
+
+
+@dataclass(frozen=True)
+class EdgeSchema:
+    """The columns of an edge table. Its rows are also kept as transfers, unless `transfers` is None."""
+
+    source: str = "source"
+    target: str = "target"
+    relation: str | None = "relation"
+    transfers: TransferRules | None = None
 
 
 @dataclass(frozen=True)
 class Schema:
-    """Feature columns and relations, by name, and the rules by which training read its tables.
+    """The job of each column, with the rules for reading it. It holds no value of any row but the label words.
+
+    A table must have the features, the entities and the amount, and its time if the schema `needs_time`. It may lack
+    any other column.
 
     Args:
-        columns: The features, with their reading rules. A category column lists only its common values.
-        relations: The relations' names.
-        timed: Whether the nodes had times, which links from shared values follow. None is unknown.
-        salt: What the categories are hashed with. Without it they are text.
-        rare: For each category column, short hashes of the values that training saw but did not list.
-        val_unlisted: For each category column, the share of validation's filled cells whose value is not listed.
-        val_unknown_edges: The share of validation's edges whose relation is not in `relations`.
-        time_column: How the nodes' times were written.
-        clock: How they are counted.
-        is_log: Whether the rows were events of entities. Each row then needs a time.
-        amount_column: The nodes' amounts, if the table had times and amounts.
-        label_time_column: The labels' own times, if they had any.
-        delay: The ticks after which a label without a time of its own was known.
-        silent: Whether only frauds were reported, so that any other row is not reported so far.
-        confirmed_only: Whether a blank label is read as normal.
-        transfers: How the edges were read as transfers. With None, they are not.
+        features: The columns that a model learns from.
+        relations: The relations of training, from entities and from edges.
+        id: The column that names each row. Without it, rows are numbered.
+        reuses_ids: Whether an id at another time is another row. If not, two times for one id are refused.
+        time: The column of the rows' times.
+        clock: How those are counted.
+        entities: The columns that link the rows that share a value.
+        parties: The sender and the receiver, if two of the entities are of one kind.
+        max_links: The most links that a row gets from one entity.
+        timed: Whether links lead only to earlier rows. With None, that depends on whether the table has times.
+        is_log: Whether the rows are events of entities, so that each needs a time.
+        amount: The column of amounts.
+        currency: The column of their currencies.
+        weight: The column that says how many rows each stands for.
+        person: The column whose equal values a random split keeps together.
+        split: The column that gives each row's part.
+        verified: The column that marks re-checked labels.
+        missing_values: Further spellings of an empty cell among entities and features, in lower case.
+        labels: The labels.
+        edges: The edge table.
     """
 
-    columns: tuple[Column, ...]
-    relations: tuple[str, ...]
-    timed: bool | None = None
-    salt: str | None = None
-    rare: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
-    val_unlisted: dict[str, float] = field(default_factory=dict, hash=False)
-    val_unknown_edges: float = 0.0
-    time_column: Column | None = None
+    features: tuple[Column, ...] = ()
+    relations: tuple[str, ...] = ()
+    id: str | None = "id"
+    reuses_ids: bool = True
+    time: Column | None = None
     clock: Clock | None = None
+    entities: tuple[str, ...] = ()
+    parties: tuple[str, ...] = ()
+    max_links: int = 20
+    timed: bool | None = None
     is_log: bool = False
-    amount_column: Column | None = None
-    label_time_column: Column | None = None
-    delay: int | None = None
-    silent: bool = False
-    confirmed_only: bool = False
-    transfers: TransferRules | None = None
-
-    @property
-    def has_reports(self) -> bool:
-        """Whether training knew from when each label was known, so that past labels are evidence."""
-        return self.delay is not None or self.label_time_column is not None
+    amount: Column | None = None
+    currency: str | None = None
+    weight: str | None = None
+    person: str | None = None
+    split: str | None = "split"
+    verified: str | None = None
+    missing_values: tuple[str, ...] = ()
+    labels: LabelSchema = LabelSchema()
+    edges: EdgeSchema = EdgeSchema()
 
     @classmethod
     def of(cls, graph: Graph) -> "Schema":
-        """The graph's schema, with hashes of the common values of each category column."""
-        if not graph.columns and not graph.relations:
-            raise nothing_to_learn(graph, "has neither features nor edges to learn from. Add some.")
-        columns = list(graph.columns)
-        rare = {}
-        for index, column in enumerate(graph.columns):
-            if column.kind == "category":
-                listed, rare[column.name] = listed_and_rare(column, graph.x[:, index])
-                columns[index] = replace(column, categories=listed)
-        schema = cls(
-            tuple(columns),
-            tuple(graph.relations),
+        """The schema of a graph that did not come from tables. A table with the usual names fits it."""
+        log = graph.log
+        labels = LabelSchema(blank="unreported" if graph.confirmed_only else "unknown")
+        if log is not None and log.reports is not None:
+            time = replace(graph.time_column or Column("time", "date" if log.clock.dates else "number"), name="label_time")
+            labels = replace(labels, time=time, are_dated=log.delay is None, delay=log.delay, silent=log.silent)
+        return cls(
+            features=without_categories(graph.columns),
+            relations=tuple(graph.relations),
+            time=graph.time_column,
+            clock=log.clock if log else None,
+            entities=tuple(graph.entities),
+            parties=log.parties or () if log else (),
             timed=graph.time is not None,
-            time_column=graph.time_column,
             is_log=graph.is_log,
-            confirmed_only=graph.confirmed_only,
-            transfers=None if graph.transfers is None else graph.transfers.rules,
+            amount=log.amount_column if log else None,
+            labels=labels,
+            edges=EdgeSchema(transfers=None if graph.transfers is None else graph.transfers.rules),
         )
-        if graph.log is not None:
-            schema = replace(
-                schema,
-                clock=graph.log.clock,
-                amount_column=graph.log.amount_column,
-                label_time_column=graph.log.label_time_column,
-                delay=graph.log.delay,
-                silent=graph.log.silent,
-            )
-        return schema.hashed(rare)
 
-    @classmethod
-    def from_dict(cls, plain: dict[str, Any]) -> "Schema":
-        """The inverse of `dataclasses.asdict`."""
-        converted: dict[str, Any] = {
-            "columns": tuple(map(Column.from_dict, plain["columns"])),
-            "relations": tuple(plain["relations"]),
-            "rare": {name: tuple(hashes) for name, hashes in plain.get("rare", {}).items()},
-        }
-        for name in ("time_column", "amount_column", "label_time_column"):
-            converted[name] = plain.get(name) and Column.from_dict(plain[name])
-        converted["clock"] = plain.get("clock") and Clock(**plain["clock"])
-        converted["transfers"] = plain.get("transfers") and TransferRules.from_dict(plain["transfers"])
-        return cls(**{**plain, **converted})
+    @property
+    def needs_time(self) -> bool:
+        """Whether links or features depend on the rows' times."""
+        return bool(self.timed and self.entities) or any(column.since for column in self.features)
 
-    def hashed(self, rare: Mapping[str, tuple[str, ...]] | None = None) -> "Schema":
-        """The schema with hashes in place of its categories' text. It gives every value the same code as before.
-
-        The salt follows from the categories, so the same data gives the same schema. `rare` has the text of each
-        column's unlisted values, where they are known.
-        """
-        if self.salt is not None:
-            return self
-        content = [(column.name, column.categories) for column in self.columns]
-        salt = sha256(ascii((content, rare)).encode()).hexdigest()[:HASH_LENGTH]
-        columns = []
-        for column in self.columns:
-            hashes = tuple(hash_value(salt, column.name, value) for value in column.categories)
-            columns.append(replace(column, categories=hashes))
-        short_hashes = {}
-        for name, values in (rare or {}).items():
-            short_hashes[name] = tuple(sorted({hash_value(salt, name, value)[:RARE_HASH_LENGTH] for value in values}))
-        return replace(self, columns=tuple(columns), salt=salt, rare=short_hashes)
-
-    def validated(self, graph: Graph, nodes: ArrayLike) -> "Schema":
-        """The schema with a record of how much it does not list among the validation `nodes`, for `check`."""
-        rows = np.asarray(nodes)
-        shares = {}
-        for found, codes, counts in self._categories(graph, rows):
-            unlisted = np.isin(codes, [UNKNOWN, self._vocabularies[found.name].pooled])
-            shares[found.name] = float(counts[unlisted].sum() / max(counts.sum(), 1))
-        edges = unknown_edges(graph, rows, self.unused_relations(graph))
-        return replace(self, val_unlisted=shares, val_unknown_edges=edges.share)
-
-    def check(self, graph: Graph, nodes: ArrayLike) -> list[str]:
-        """Lines that count and name the categories and relations of `nodes` that training did not see.
-
-        The graph must be as it was read, since `conform` removes the names.
-
-        Raises:
-            InputError: They are most of a column or of the edges, unlike in validation, or a relation seems renamed.
-        """
-        rows = np.asarray(nodes)
-        problems = Problems()
-        lines = []
-        for found, codes, counts in self._categories(graph, rows):
-            unseen = np.flatnonzero((codes == UNKNOWN) & (counts > 0))
-            if len(unseen):
-                values = Unknown({found.categories[index]: int(counts[index]) for index in unseen}, int(counts.sum()))
-                with problems.collect():
-                    lines.append(judge_values(graph.origin, found.name, values, self._val_share(found.name)))
-        edges = unknown_edges(graph, rows, self.unused_relations(graph))
-        if edges.count:
-            usual = self.val_unknown_edges if self.relations else 1.0  # without relations, none can be renamed
-            matched = self._matched_relations(graph)
-            silent = [name for name in self.relations if name not in matched or not matched[name].degree[rows].any()]
-            with problems.collect():
-                lines.append(judge_edges(graph.origin, edges, silent, usual))
-        problems.stop()
-        return lines
-
-    def unused_relations(self, graph: Graph) -> list[str]:
-        """The graph's relations that are not among this schema's."""
-        known = set(map(fold, self.relations))
-        return [name for name in graph.relations if fold(name) not in known]
-
-    def conform(self, graph: Graph) -> Graph:
-        """The graph with this schema's columns, codes and relations. Unlisted categories get the next code."""
-        graph = replace(graph, relations=self._conformed_relations(graph))
-        if graph.columns == self.columns:
-            return graph
-        positions = self._positions(graph)
-        x = graph.x[:, positions]
-        for index, position in enumerate(positions):
-            x[:, index] = self._recode(x[:, index], graph.columns[position], self.columns[index], graph.origin)
-        return replace(graph, x=x, columns=self.columns)
-
-    def category_code(self, name: str, value: str, typed: bool = False) -> int:
-        """The code that `conform` gives one value, in standard spelling. A `typed` one was a number, and not text."""
-        vocabulary = self._vocabularies[name]
-        found = Column(name, "category", (value,), stored_as="typed" if typed else "text")
-        code = int(vocabulary.codes(found, "the row")[0])
-        return vocabulary.pooled if code == UNKNOWN else code
-
-    @cached_property
-    def _vocabularies(self) -> dict[str, Vocabulary]:
-        return {
-            column.name: Vocabulary(column, self.salt, frozenset(self.rare.get(column.name, ())))
-            for column in self.columns
-            if column.kind == "category"
-        }
-
-    def _categories(self, graph: Graph, rows: np.ndarray) -> Iterator[tuple[Column, np.ndarray, np.ndarray]]:
-        """The graph's category columns that the model uses, with each value's code and its count among `rows`."""
-        for index, found in enumerate(graph.columns):
-            vocabulary = self._vocabularies.get(found.name)
-            if vocabulary is None or found.kind != "category":
-                continue
-            if self.salt is not None and found == vocabulary.trained:
-                continue  # it conforms already, so its names are gone
-            yield found, vocabulary.codes(found, graph.origin), count_values(found, graph.x[rows, index])
-
-    def _val_share(self, name: str) -> float:
-        """The share of a column that was unlisted in validation, or else what it may have been."""
-        listed = len(self._vocabularies[name].trained.categories)
-        if name in self.val_unlisted:
-            return self.val_unlisted[name]
-        if name in self.rare:
-            return 0.0
-        # Rare values cannot be told from new ones here, so only a short list that no cell matches is alarming.
-        return MOST if 0 < listed < MAX_LISTED else 1.0
-
-    def _matched_relations(self, graph: Graph) -> dict[str, Adjacency]:
-        """The graph's edges under each of this schema's relations that it has, in any spelling."""
-        folded = {fold(name): edges for name, edges in graph.relations.items()}
-        return {name: graph.relations.get(name, folded[fold(name)]) for name in self.relations if fold(name) in folded}
-
-    def _conformed_relations(self, graph: Graph) -> dict[str, Adjacency]:
-        """This schema's relations. One that the graph lacks is empty, unless its edges were not supplied at all."""
-        matched = self._matched_relations(graph)
-        absent = [name for name in self.relations if name not in matched]
-        if not absent:
-            return matched
-        # An edge table gives every expected relation, so tables lack one only if that table is missing.
-        from_tables = not graph.columns or any(column.stored_as for column in graph.columns)
-        if from_tables or not matched:
-            raise InputError(
-                f"{graph.origin}: has no relation {absent[0]!r} (nearest: {nearest(absent[0], graph.relations)}). "
-                "Check the name, and that its edges are supplied."
-            )
-        empty = Adjacency.empty(graph.num_nodes)
-        return {name: matched.get(name, empty) for name in self.relations}
-
-    def _positions(self, graph: Graph) -> list[int]:
-        """Where the graph has each of this schema's columns."""
-        position = {column.name: index for index, column in enumerate(graph.columns)}
-        if len(position) > len(self.columns) and graph.columns == unnamed_columns(len(position)):
-            raise InputError(
-                f"{graph.origin}: has {len(position)} unnamed features, so there is no telling which are the "
-                f"{len(self.columns)} that the model was trained on. Supply just those, in order."
-            )
-        for column in self.columns:
-            if column.name not in position:
-                raise InputError(
-                    f"{graph.origin}: lacks the feature {column.name!r} (nearest: {nearest(column.name, position)}). "
-                    f"It has {len(position)} features; supply the {len(self.columns)} that the model was trained on."
-                )
-        return [position[column.name] for column in self.columns]
-
-    def _recode(self, values: np.ndarray, found: Column, wanted: Column, origin: str) -> np.ndarray:
-        """The `values` of the column `found`, with the codes of `wanted` if they are categories."""
-        if (found.kind == "category") != (wanted.kind == "category"):
-            raise InputError(
-                f"{origin}: column {found.name!r} holds {found.kind} values, but the model was trained on "
-                f"{wanted.kind} values. Export it as for training."
-            )
-        if wanted.kind != "category" or found == wanted:
-            return values
-        vocabulary = self._vocabularies[wanted.name]
-        codes = vocabulary.codes(found, origin)
-        codes[codes == UNKNOWN] = vocabulary.pooled
-        with_empty = np.append(codes, np.nan)
-        return with_empty[np.nan_to_num(values, nan=-1).astype(int)]
+    def names(self) -> list[str]:
+        """The columns of a node table that have a job."""
+        columns = [*self.features, *filter(None, (self.time, self.amount, self.labels.time))]
+        names = [self.id, self.labels.column, self.split, self.verified, self.currency, self.weight, self.person]
+        names += [name for column in columns for name in (column.name, column.time_of_day)]
+        return [*filter(None, names), *self.entities]
 
 
-def nothing_to_learn(graph: Graph, problem: str) -> InputError:
-    """The error for a graph that shows nothing, with the notes on the columns that were not used."""
-    reasons = [note for note in graph.notes if note.startswith(("Left out", "Dropped", "To link"))]
-    return InputError(" ".join([f"{graph.origin}: {problem}", *reasons]))
+def without_categories(columns: tuple[Column, ...]) -> tuple[Column, ...]:
+    """The columns with their kinds and reading rules alone."""
+    return tuple(replace(column, categories=()) for column in columns)

@@ -20,6 +20,23 @@ class LabelEvents:
     since: np.ndarray  # int64: the event's own time, else its row's time plus the label delay, else NEVER
     rank: np.ndarray  # a sum of `DATED` and `REVIEW`
 
+    @classmethod
+    def undated(cls, rows: np.ndarray, labels: np.ndarray, since: np.ndarray) -> "LabelEvents":
+        """Events that have no time of their own, and are no reviews."""
+        return cls(rows, labels.astype(np.int8), since, np.zeros(len(rows), np.int8))
+
+    @classmethod
+    def none(cls) -> "LabelEvents":
+        """No event at all."""
+        return cls.undated(*np.zeros((3, 0), np.int64))
+
+    def __add__(self, later: "LabelEvents") -> "LabelEvents":
+        return LabelEvents(*map(np.concatenate, zip(vars(self).values(), vars(later).values(), strict=True)))
+
+    def take(self, chosen: np.ndarray) -> "LabelEvents":
+        """The events that the mask or the indices `chosen` pick."""
+        return LabelEvents(*(values[chosen] for values in vars(self).values()))
+
     def among(self, nodes: np.ndarray) -> "LabelEvents":
         """Those of `nodes`, which are distinct and are renumbered in the order given. The events keep their order."""
         places = np.full(max(self.rows.max(initial=-1), nodes.max(initial=-1)) + 1, -1)

@@ -19,15 +19,6 @@ class TransferRules:
     time_column: Column | None = None
     amount_column: Column | None = None
 
-    @classmethod
-    def from_dict(cls, plain: dict[str, Any]) -> "TransferRules":
-        """The inverse of `dataclasses.asdict`."""
-        return cls(
-            plain["clock"] and Clock(**plain["clock"]),
-            plain["time_column"] and Column.from_dict(plain["time_column"]),
-            plain["amount_column"] and Column.from_dict(plain["amount_column"]),
-        )
-
 
 @dataclass(frozen=True, eq=False)
 class Transfers:

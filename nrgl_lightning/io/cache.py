@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,25 +18,20 @@ from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import Clock, EventLog
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.transfers import TransferRules, Transfers
+from nrgl_lightning.data.dataset import Dataset
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.spans import LabelEvents
+from nrgl_lightning.utils.values import revived
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.utils.files import atomic, lack_of_room, unwritable, write_text
 
-CACHE_VERSION = 3  # raise it when the same files would give another graph, or the layout below changes
+CACHE_VERSION = 4  # raise it when the same files would give another graph, or the layout below changes
 KEY_LENGTH = 12  # hex digits: enough to keep one user's graphs apart
 PLAIN_FIELDS = ("origin", "notes", "warnings", "prefers_split", "has_ids", "confirmed_only")
-# How the fields of a log and of transfers come back from JSON.
-_REVIVERS: dict[str, Callable[[Any], Any]] = {
-    "clock": lambda plain: Clock(**plain),
-    "parties": tuple,
-    "amount_column": Column.from_dict,
-    "label_time_column": Column.from_dict,
-    "relation_names": tuple,
-    "rules": TransferRules.from_dict,
-}
 
 
-def cached(root: Path, files: Sequence[Path], settings: object, read: Callable[[], Graph]) -> Graph:
-    """Map the graph that `read` makes from `files` under `settings`, first storing it if any of those changed."""
+def cached(root: Path, files: Sequence[Path], settings: object, read: Callable[[], Dataset]) -> Dataset:
+    """Map the data set that `read` makes from `files` under `settings`, first storing it if any of those changed."""
     stamps = [_stamp(file) for file in files]
     family = f"graph-{_key([file.resolve() for file in files], settings)}"
     folder = root / f"{family}-{_key(CACHE_VERSION, __version__, stamps)}"
@@ -65,7 +60,8 @@ def _key(*parts: object) -> str:
     return sha256(repr(parts).encode()).hexdigest()[:KEY_LENGTH]
 
 
-def _store(graph: Graph, folder: Path) -> None:
+def _store(dataset: Dataset, folder: Path) -> None:
+    graph = dataset.whole or dataset.rows
     arrays = graph.per_node()
     header = {
         "arrays": list(graph.per_node()),
@@ -76,6 +72,8 @@ def _store(graph: Graph, folder: Path) -> None:
         "entity_keys": list(graph.entity_keys),
         "log": _take_apart("log", graph.log, arrays),
         "transfers": _take_apart("transfers", graph.transfers, arrays),
+        "events": _take_apart("events", None if dataset.whole else dataset.events, arrays),
+        "schema": asdict(dataset.schema),
         "plain": {name: getattr(graph, name) for name in PLAIN_FIELDS},
     }
     # The files are numbered, since a user's names may not be valid file names.
@@ -104,7 +102,7 @@ def _write_array(path: Path, values: np.ndarray) -> None:
         np.save(stream, values, allow_pickle=False)
 
 
-def _take_apart(prefix: str, part: EventLog | Transfers | None, arrays: dict[str, np.ndarray]) -> dict[str, Any] | None:
+def _take_apart(prefix: str, part: object, arrays: dict[str, np.ndarray]) -> dict[str, Any] | None:
     """Add the arrays of `part` to `arrays`, and return their names and its other fields as plain values."""
     if part is None:
         return None
@@ -118,14 +116,13 @@ def _take_apart(prefix: str, part: EventLog | Transfers | None, arrays: dict[str
     return header
 
 
-def _map(folder: Path) -> Graph:
+def _map(folder: Path) -> Dataset:
     def array(name: str) -> Any:
         return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
 
-    def fields_of(prefix: str) -> dict[str, Any]:
-        part = header[prefix]
-        plain = {name: _REVIVERS.get(name, lambda same: same)(value) for name, value in part["plain"].items()}
-        return plain | {name: array(f"{prefix}_{name}") for name in part["arrays"]}
+    def part(prefix: str, kind: type) -> Any:
+        stored = header[prefix]
+        return stored and revived(kind, stored["plain"] | {name: array(f"{prefix}_{name}") for name in stored["arrays"]})
 
     header = json.loads((folder / "graph.json").read_text(encoding="utf-8"))
     relations = {}
@@ -133,14 +130,17 @@ def _map(folder: Path) -> Graph:
         relations[name] = Adjacency(array(f"indptr{index}"), array(f"indices{index}"), directed)
         if not relations[name].fits(len(array("ids"))):
             raise ValueError("its edges are damaged")
-    return Graph(
-        columns=tuple(map(Column.from_dict, header["columns"])),
-        time_column=Column.from_dict(header["time_column"]) if header["time_column"] else None,
+    graph = Graph(
+        columns=revived(tuple[Column, ...], header["columns"]),
+        time_column=revived(Column, header["time_column"]),
         relations=relations,
         entities={name: array(f"entities{index}") for index, name in enumerate(header["entities"])},
         entity_keys={name: array(f"keys{index}") for index, name in enumerate(header["entity_keys"])},
-        log=EventLog(**fields_of("log")) if header["log"] else None,
-        transfers=Transfers(**fields_of("transfers")) if header["transfers"] else None,
+        log=part("log", EventLog),
+        transfers=part("transfers", Transfers),
         **{name: array(name) for name in header["arrays"]},
         **header["plain"],
     )
+    schema = revived(Schema, header["schema"])
+    events = part("events", LabelEvents)
+    return Dataset(graph, events, schema) if events else replace(Dataset.of(graph), schema=schema)

@@ -6,10 +6,16 @@ from typing import Any
 
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.graphs.catalogue import DATASETS, local_files
-from nrgl_lightning.io.read.history import history_sources
 from nrgl_lightning.io.tables.folders import is_table, locate
 
+NO_SOURCE = "none"
 DEMO_LOG = "demo_log"  # the one name that stands for a table, and not for a graph
+
+
+def listed_sources(given: Any) -> list[Any]:
+    """The sources that an option such as `history` or `labels` names. None and `none` name none."""
+    sources = list(given) if isinstance(given, list | tuple) else [given]
+    return [one for one in sources if one is not None and not (isinstance(one, str) and one.lower() == NO_SOURCE)]
 
 
 def source_files(source: Any, root: str | Path | None = None, edges: Any = None, history: Any = None) -> list[Path]:
@@ -18,7 +24,7 @@ def source_files(source: Any, root: str | Path | None = None, edges: Any = None,
         return []
     if is_named(source):
         return local_files(source, root)
-    earlier = [part for part in history_sources(history) if not is_demo_log(part)]
+    earlier = [part for part in listed_sources(history) if not is_demo_log(part)]
     if not all(isinstance(part, str | Path | None) for part in (edges, *earlier)) or not isinstance(source, str | Path):
         return []
     paths: list[Path] = []

@@ -1,16 +1,19 @@
 """The options that say where a graph comes from."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
-from nrgl_lightning.data.graph import Graph
+import numpy as np
+
+from nrgl_lightning.data.dataset import Dataset
+from nrgl_lightning.io.read.reviews import with_reviews
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.io.cache import cached
 from nrgl_lightning.io.locations import absolute, source_files
-from nrgl_lightning.io.read.history import NO_HISTORY, history_sources
-from nrgl_lightning.io.sources import load_graph, source_options
+from nrgl_lightning.io.locations import NO_SOURCE, listed_sources
+from nrgl_lightning.io.sources import load_dataset, source_options
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.utils.values import plain
 
@@ -23,11 +26,13 @@ class SourceOptions(TableOptions):
     """Where a graph comes from, and how its tables are read.
 
     Args:
-        source: A data set's name, a .mat, .npz or .pt file, a node table, or a folder with nodes.* and
-            edges.*. From Python, also a data frame, a PyG Data or a HeteroData with one node type.
+        source: A data set's name, a .mat, .npz or .pt file, a node table, its parts as a folder, a glob or a
+            list, or a folder with nodes.* and edges.*. From Python, also a data frame, a PyG Data or a
+            HeteroData with one node type.
         edges: The edge table, if the source is a node table.
         history: Earlier rows, which are context and are not scored: a table, a list of tables, or `none`.
         labels: Label events, such as chargebacks: a table of ids, with any labels and their times, or a list of them.
+        reviews: A queue with `verified_label` filled in, or a list of them with the oldest round first.
         root: Where named data sets are kept. Default: $NRGL_DATA, else the user's cache folder.
         relations: The relations to use. Default: all.
         cache: A folder in which to keep the processed graph, memory-mapped. For large graphs.
@@ -38,6 +43,7 @@ class SourceOptions(TableOptions):
     _: KW_ONLY
     history: Any = None
     labels: Any = None
+    reviews: Any = None
     root: str | None = None
     relations: Sequence[str] | None = None
     cache: str | None = None
@@ -54,10 +60,10 @@ class SourceOptions(TableOptions):
         settings |= vars(source_options(self.source, self.table_options()))
         settings["source"] = absolute(self.source)
         for name in ("root", "cache", *SOURCE_COMPANIONS):
-            if name in settings:
-                settings[name] = _absolute_paths(settings[name])
-        if self.history is not None and not history_sources(self.history):
-            settings["history"] = NO_HISTORY
+            settings[name] = _absolute_paths(settings[name])
+        for name in ("history", "labels", "reviews"):
+            if getattr(self, name) is not None and not listed_sources(getattr(self, name)):
+                settings[name] = NO_SOURCE
         return plain(settings)
 
     def table_options(self) -> TableOptions:
@@ -66,28 +72,42 @@ class SourceOptions(TableOptions):
 
     def files(self) -> list[Path]:
         """The files that `read` opens, after any download."""
-        return source_files(self.source, self.root, self.edges, self.history)
+        return source_files(self.source, self.root, self.edges, self.history, labels=self.labels)
 
-    def read(self, expected: Schema | None = None, need_labels: bool = False) -> Graph:
-        """Read the graph with its labels, by the rules of any `expected` schema."""
+    def read(
+        self,
+        expected: Schema | None = None,
+        need_labels: bool = False,
+        split: str | None = None,
+        rows: np.ndarray | None = None,
+    ) -> Dataset:
+        """Read the source with its labels and reviews. The arguments are those of `load_dataset`."""
         options = self.table_options()
 
-        def load() -> Graph:
-            graph = load_graph(
+        def load() -> Dataset:
+            dataset = load_dataset(
                 self.source,
                 root=self.root,
                 edges=self.edges,
+                history=self.history,
+                labels=self.labels,
                 options=options,
                 expected=expected,
-                history=self.history,
                 need_labels=need_labels,
+                split=split,
+                rows=rows,
             )
-            return graph if self.relations is None else graph.with_relations(self.relations)
+            if (names := self.relations) is None:
+                return dataset
+            dataset = dataset.changed(lambda graph: graph.with_relations(names))
+            return dataset if expected else replace(dataset, schema=replace(dataset.schema, relations=tuple(names)))
 
-        if not self.cache or not (files := self.files()):
-            return load()
-        key = (absolute(self.source), options, self.relations, expected)
-        return cached(Path(self.cache).expanduser(), files, key, load)
+        if self.cache and rows is None and (files := self.files()):
+            key = (absolute(self.source), options, self.relations, expected, split)
+            dataset = cached(Path(self.cache).expanduser(), files, key, load)
+        else:
+            dataset = load()
+        return with_reviews(dataset, self.reviews, options)
 
 
 def _absolute_paths(value: Any) -> str | list[str] | None:

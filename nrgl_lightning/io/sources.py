@@ -1,4 +1,4 @@
-"""From whatever the user names as a source to a graph."""
+"""From whatever the user names as a source to a data set."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,9 +15,11 @@ from nrgl_lightning.io.graphs.npz import read_npz
 from nrgl_lightning.io.graphs.pyg import from_pyg, read_pt, read_pt_zip
 from nrgl_lightning.io.graphs.relations import with_expected_relations
 from nrgl_lightning.io.locations import DEMO_LOG, existing, holds_tables, is_demo_log, is_named
-from nrgl_lightning.io.read.history import history_sources
-from nrgl_lightning.io.read.labels import LabelRules
-from nrgl_lightning.io.read.reader import read_tables
+from nrgl_lightning.io.locations import listed_sources
+from nrgl_lightning.io.graphs.labels import LabelRules
+from nrgl_lightning.io.from_tables import from_tables
+from nrgl_lightning.data.dataset import Dataset
+import numpy as np
 from nrgl_lightning.io.table_options import LABEL_OPTIONS, TableOptions
 from nrgl_lightning.io.tables.frames import NamedColumns
 from nrgl_lightning.io.tables.spelling import fold_name, listing, quote
@@ -25,58 +27,55 @@ from nrgl_lightning.io.tables.spelling import fold_name, listing, quote
 READERS = {".mat": read_mat, ".npz": read_npz, ".pt": read_pt, ".pt.zip": read_pt_zip}
 
 
-def load_graph(
+def load_dataset(
     source: Any,
     *,
     root: str | Path | None = None,
     edges: Any = None,
+    history: Any = None,
+    labels: Any = None,
     options: TableOptions | None = None,
     expected: Schema | None = None,
-    history: Any = None,
     need_labels: bool = False,
-) -> Graph:
-    """Read a graph.
+    split: str | None = None,
+    rows: np.ndarray | None = None,
+) -> Dataset:
+    """Read rows, their links and their label events.
 
     Args:
-        source: A data set's name, a file, a folder of tables, a data frame, a PyG graph or a `Graph`.
+        source: A data set's name, a graph file, a table or its parts, a data frame, a PyG graph or a `Graph`.
         root: Where named data sets are kept. By default `$NRGL_DATA`, else the user's cache folder.
         edges: The edge table, if `source` is a node table.
-        options: How tables are read.
-        expected: What a trained model needs. Options that do not apply to the source are then ignored, since
-            they may be those of the model's training table.
         history: Earlier rows and edges, as context: a table, a folder or a list of them. `none` is no history.
-        need_labels: Whether to refuse a table that has no label column, or labels of which none is normal.
+        labels: A table of label events, or a list of them.
+        options: How tables are read.
+        expected: A trained model's schema, by which tables are then read. Options that do not apply to the source
+            are ignored, since they may be those of the model's training table.
+        need_labels: Whether to refuse a table that has no labels, or labels of which none is normal.
+        split: The kind of split that has been asked for, if any.
+        rows: The only rows of the node table to read, if not all.
     """
     options = options or TableOptions()
-    if expected is None or set(LINK_BY) <= set(expected.relations):
-        options = source_options(source, options)
-    if is_demo_log(source):
-        source = _demo_table()
-    if isinstance(source, str | Path) and not is_named(source):
-        source = existing(source)
-    if holds_tables(source):
-        earlier = [_demo_table() if is_demo_log(part) else part for part in history_sources(history)]
-        return read_tables(source, edges, options, expected, earlier, need_labels)
-
-    origin = str(source) if isinstance(source, str | Path) else f"the {type(source).__name__} source"
-    problems = Problems(options.given())
-    if edges is not None:
-        message = f"{origin}: is not a node table, so it takes no edge table. Leave {option('data.edges')} out."
-        problems.add(InputError(message))
-    if history_sources(history):
-        message = f"{origin}: is not a table, so it takes no {option('data.history')}. Put the earlier nodes in it."
-        problems.add(InputError(message))
     if expected is None:
-        _check_options(source, origin, options, problems)
-    problems.stop()
+        options = source_options(source, options)
+    if holds_tables(source):
+        earlier = [_as_table(part) for part in listed_sources(history)]
+        sources = {"source": _as_table(source), "edges": edges, "history": earlier, "labels": labels}
+        dataset = from_tables(sources, options, expected, need_labels, split, rows)
+    else:
+        companions = {"edges": edges, "history": history, "labels": labels}
+        dataset = Dataset.of(_from_graph(source, root, companions, LabelRules(options, expected, need_labels)))
+    graph = dataset.rows
+    if expected is None:
+        return replace(dataset, schema=replace(dataset.schema, relations=tuple(graph.relations)))
+    if graph.relations.keys() - graph.entities.keys() or edges is not None:
+        return dataset.changed(lambda graph: with_expected_relations(graph, expected))
+    return dataset
 
-    with problems.collect():
-        graph = _read_graph(source, origin, root, LabelRules.of(options, expected, need_labels))
-    problems.stop()
-    graph = _without_columns(graph, options.drop_columns, must_exist=expected is None)
-    if expected is not None and graph.relations:
-        return with_expected_relations(graph, expected, options.link_by)
-    return graph
+
+def load_graph(source: Any, **arguments: Any) -> Graph:
+    """The graph of `load_dataset`, with all its labels."""
+    return load_dataset(source, **arguments).graph
 
 
 def source_options(source: Any, options: TableOptions) -> TableOptions:
@@ -84,15 +83,33 @@ def source_options(source: Any, options: TableOptions) -> TableOptions:
     return replace(options, link_by=list(LINK_BY)) if is_demo_log(source) and not options.link_by else options
 
 
-def _demo_table() -> NamedColumns:
-    return NamedColumns(DEMO_LOG, demo_log().columns)
+def _as_table(source: Any) -> Any:
+    return NamedColumns(DEMO_LOG, demo_log().columns) if is_demo_log(source) else source
+
+
+def _from_graph(source: Any, root: str | Path | None, companions: dict[str, Any], rules: LabelRules) -> Graph:
+    """Read a source that is no table, and refuse what only a table can take."""
+    if isinstance(source, str | Path) and not is_named(source):
+        source = existing(source)
+    origin = str(source) if isinstance(source, str | Path) else f"the {type(source).__name__} source"
+    problems = Problems(rules.options.given())
+    for name, given in companions.items():
+        if listed_sources(given):
+            problems.add(InputError(f"{origin}: is not a node table, so it takes no {option(f'data.{name}')}. Leave that out."))
+    if rules.trained is None:
+        _check_options(source, origin, rules.options, problems)
+    problems.stop()
+    with problems.collect():
+        graph = _read_graph(source, origin, root, rules)
+    problems.stop()
+    return _without_columns(graph, rules.options.drop_columns, must_exist=rules.trained is None)
 
 
 def _check_options(source: Any, origin: str, options: TableOptions, problems: Problems) -> None:
     """Refuse the table options that cannot be applied. A named set or a `Graph` has its labels settled."""
     applied = ["drop_columns"]
     if not (is_named(source) or isinstance(source, Graph)):
-        applied += LABEL_OPTIONS
+        applied += [*LABEL_OPTIONS, "blank_labels"]
     refused = [option(name) for name in options.given() if name.removeprefix("data.") not in applied]
     if refused:
         message = f"{origin}: is not a table, so it cannot take {', '.join(refused)}. Leave that out, or give a table."

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
+from typing import Any, cast, get_args
+
+from nrgl_lightning.data.schema import Blank
+from nrgl_lightning.io.tables.table import without_zero_fraction
 from nrgl_lightning.errors import require
 from nrgl_lightning.io.tables.limits import MAX_LINKS
 from nrgl_lightning.io.tables.spelling import fold, fold_name
@@ -16,8 +20,10 @@ class TableOptions:
     """How to read node and edge tables. Names match in any letter case, and a given one must exist.
 
     Args:
-        id_column: The node table's column of ids. Default: `id`, or else the row numbers.
-        label_column: The column of labels: 0 or 1, true or false, empty or -1 if unknown. Default: `label`.
+        id_column: The node table's column of ids. Default: `id` or the one that plainly holds ids. With `none`, or
+            without one, the ids are row numbers.
+        label_column: The column of labels: 0 or 1, true or false, -1 if unknown. Default: `label`, or the one that
+            plainly holds labels.
         split_column: The column that holds train, val or test. Default: `split`, if there is one.
         time_column: The column of dates or numbers in the node or the edge table, or a list of a date and a time of
             day. Default: `time`, or the one column that plainly holds the rows' times.
@@ -81,12 +87,14 @@ class TableOptions:
         require(1 <= self.max_links <= MAX_LINKS, "data.max_links", self.max_links, f"a count from 1 to {MAX_LINKS}")
         require(self.decimal in (None, "point", "comma"), "data.decimal", self.decimal, "point or comma")
         require(_is_encoding(self.encoding), "data.encoding", self.encoding, "a text encoding, such as cp1252")
-        seen = set()
-        for name in LABEL_OPTIONS:
-            value = getattr(self, name)
-            if value is not None:
-                require(fold(str(value)) not in seen, f"data.{name}", value, "each kind of label a value of its own")
-                seen.add(fold(str(value)))
+        require(self.blank_labels in (None, *get_args(Blank)), "data.blank_labels", self.blank_labels, "unreported or unknown")
+        times = self.time_column
+        is_time = not isinstance(times, list | tuple) or len(times) in (1, 2)
+        require(is_time, "data.time_column", times, "one column, or a date and a time of day, such as [Date, Time]")
+        seen: set[str] = set()
+        for name, words in zip(LABEL_OPTIONS, self.label_words(), strict=True):
+            require(seen.isdisjoint(words), f"data.{name}", getattr(self, name), "each kind of label a value of its own")
+            seen.update(words)
         if self.parties:
             self._link_parties()
 
@@ -103,17 +111,27 @@ class TableOptions:
         """The names of an edge table's source and target columns."""
         return self.source_column or "source", self.target_column or "target"
 
-    def column_of(self, role: str) -> str | None:
-        """The column that has been named for a role such as `label`."""
+    def column_of(self, role: str) -> Any:
+        """The column that has been named for a role such as `label`. The time may have a list of two."""
         return getattr(self, f"{role}_column")
 
-    def node_keys(self) -> list[str]:
-        """The names by which a node table's header can be told from the lines around it."""
-        keys = [self.column_of(role) or role for role in ("id", "label", "time")]
-        keys += filter(None, (self.split_column, self.verified_column, self.amount_column, self.label_time_column))
-        for name in LIST_OPTIONS:
-            keys += getattr(self, name)
-        return keys
+    def label_words(self) -> list[tuple[str, ...]]:
+        """The words of each of LABEL_OPTIONS, in standard spelling."""
+        return [tuple(fold(without_zero_fraction(str(word))) for word in _listed(getattr(self, name))) for name in LABEL_OPTIONS]
+
+    def blank(self) -> Blank | None:
+        """`blank_labels`, which has been checked."""
+        return cast(Blank | None, self.blank_labels)
+
+    def empty_words(self) -> tuple[str, ...]:
+        """`missing_values`, as cells are compared with them."""
+        return tuple(without_zero_fraction(str(word).strip().lower()) for word in self.missing_values)
+
+    def node_keys(self, trained_id: str | None = None) -> list[str]:
+        """The names by which a node table's header can be told from the lines around it. The first is the id's."""
+        keys = [self.id_column or trained_id or "id", self.label_column or "label", *_listed(self.time_column or "time")]
+        keys += filter(None, map(self.column_of, ("split", "verified", "amount", "label_time", "weight")))
+        return [*keys, *self.drop_columns, *self.category_columns, *self.keep_columns, *self.link_by]
 
     def given(self) -> dict[str, object]:
         """The options that differ from their defaults, under names such as `data.link_by`."""
@@ -125,6 +143,10 @@ class TableOptions:
             if value != field.default:
                 given[f"data.{field.name}"] = value
         return given
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _is_encoding(name: str | None) -> bool:

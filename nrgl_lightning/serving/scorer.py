@@ -16,7 +16,7 @@ from nrgl_lightning.errors import InputError, option, warn
 from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.history.settings import log_of
 from nrgl_lightning.io.options import SourceOptions
-from nrgl_lightning.io.read.history import NO_HISTORY, history_sources
+from nrgl_lightning.io.locations import NO_SOURCE, listed_sources
 from nrgl_lightning.io.read.row import ORIGIN, Row, read_id, read_report, read_row
 from nrgl_lightning.io.tables.spelling import fold_name, quote
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
@@ -70,14 +70,14 @@ class Scorer:
             if history is None:
                 raise InputError(
                     f"The model reads each row's earlier rows. Name their table with {option('data.history')}, "
-                    f"or use {option('data.history', NO_HISTORY)} to start without any."
+                    f"or use {option('data.history', NO_SOURCE)} to start without any."
                 )
             clock = features.settings.clock
             usual = default_horizon(schema, features.settings)
             ticks = read_span("horizon", horizon, clock, usual)
             gap = read_span("max_gap", max_gap, clock, max(ticks, usual))
             self._log = LiveLog(schema, self._options, features, ticks, gap)
-            if sources := history_sources(history):
+            if sources := listed_sources(history):
                 graph = self.ensemble.read(sources[-1], history=sources[:-1])
                 self._log.start_from(graph, has_ids=graph.has_ids)
                 log = log_of(graph)
@@ -87,7 +87,7 @@ class Scorer:
     @classmethod
     def load(cls, checkpoint: str | Path | Model, path: str | Path, *, max_gap: Span | None = None) -> Self:
         """The scorer that `save` wrote to `path`, with its horizon and, unless one is given, its `max_gap`."""
-        scorer = cls(checkpoint, NO_HISTORY)
+        scorer = cls(checkpoint, NO_SOURCE)
         arrays = read_state(Path(path), scorer._digest)
         if log := scorer._log:
             try:

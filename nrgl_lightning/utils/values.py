@@ -1,7 +1,9 @@
 """Settings, brought into one shape."""
 
 import json
-from typing import Any
+from dataclasses import is_dataclass
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -27,3 +29,20 @@ def as_list(value: Any) -> list[Any]:
     if value is None:
         return []
     return list(value) if isinstance(value, list) else [value]
+
+
+def revived(kind: Any, stored: Any) -> Any:
+    """The inverse of `dataclasses.asdict` for the type `kind`, also after JSON has made lists of its tuples."""
+    if stored is None:
+        return None
+    arguments = get_args(kind)
+    if isinstance(kind, UnionType):
+        return revived(arguments[0], stored)
+    if is_dataclass(kind) and isinstance(kind, type):
+        types = get_type_hints(kind)
+        return kind(**{name: revived(types[name], value) for name, value in stored.items()})
+    if get_origin(kind) is tuple:
+        return tuple(revived(arguments[0], item) for item in stored)
+    if get_origin(kind) is dict:
+        return {key: revived(arguments[1], value) for key, value in stored.items()}
+    return stored

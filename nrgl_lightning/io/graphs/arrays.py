@@ -11,7 +11,7 @@ from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.columns import unnamed_columns
 from nrgl_lightning.data.graph import NO_SPLIT, SPLIT_NAMES, UNLABELLED, Graph, row_ids
 from nrgl_lightning.errors import InputError, nearest
-from nrgl_lightning.io.read.labels import DEFAULT_RULES, LabelRules, Labels, interpret_labels
+from nrgl_lightning.io.graphs.labels import DEFAULT_RULES, LabelRules, read_labels
 from nrgl_lightning.io.tables.spelling import listing, quote
 
 FLOAT32_WHOLE = 2**24  # float32 holds every whole number up to this one
@@ -73,7 +73,7 @@ def array_graph(
     """Build a graph from `x` [N, F], each relation's `edges` [2, E], and the train, val and test `masks` [N]."""
     x = _features(origin, x)
     count = len(x)
-    read = None if labels is None else _labels(origin, labels, count, rules)
+    read = None if labels is None else read_labels(origin, _per_node(origin, "the labels", labels, count), rules)
     return Graph(
         origin=origin,
         ids=row_ids(count),
@@ -81,8 +81,8 @@ def array_graph(
         columns=unnamed_columns(x.shape[1]),
         relations={name: _adjacency(origin, name, pairs, count) for name, pairs in edges.items()},
         labels=read.values if read else np.full(count, UNLABELLED, np.int8),
-        notes=(read.note,) if read and (rules.named or read.rules.confirmed_only) else (),
-        confirmed_only=read is not None and read.rules.confirmed_only,
+        notes=read.notes if read else (),
+        confirmed_only=read is not None and read.confirmed_only,
         split=_split(origin, masks, count),
         time=None if time is None else _per_node(origin, "time", time, count).astype(np.float64),
         verified=None if verified is None else _flags(origin, "verified", verified, count),
@@ -122,22 +122,7 @@ def _per_node(origin: str, name: str, values: np.ndarray, count: int) -> np.ndar
     return values.reshape(count)
 
 
-def _labels(origin: str, labels: np.ndarray, count: int, rules: LabelRules) -> Labels:
-    distinct, codes = np.unique(_per_node(origin, "the labels", labels, count).astype(np.float64), return_inverse=True)
-    words = ["" if np.isnan(value) else f"{value + 0:.15g}" for value in distinct]
 
-    def error(node: int, problem: str, fix: Mapping[str, object]) -> InputError:
-        return InputError(
-            f"{origin}: node {node} has the value {words[codes[node]]} in the labels, which {problem}", fix
-        )
-
-    if rules.training:
-        return interpret_labels(words, codes, rules, origin, error)
-    # A trained model's rules may be those of a table. They apply only if they are numbers that fit these labels.
-    if all(word.lstrip("-").isdigit() for word in rules.named.values()):
-        with suppress(InputError):
-            return interpret_labels(words, codes, rules, origin, error)
-    return interpret_labels(words, codes, replace(rules, named={}), origin, error)
 
 
 def _flags(origin: str, name: str, flags: np.ndarray, count: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from nrgl_lightning.data.graph import DEFAULT_RELATION, NORMAL, UNLABELLED, Graph
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.graphs.arrays import array_graph, find_name, reading, require_name, with_unread
-from nrgl_lightning.io.read.labels import DEFAULT_RULES, LabelRules
+from nrgl_lightning.io.graphs.labels import DEFAULT_RULES, LabelRules
 
 FEATURE_NAMES = ("features", "Attributes", "X", "feat", "node_features")
 LABEL_NAMES = ("label", "labels", "gnd", "y")  # not `Class`, which in these files is a community

@@ -9,7 +9,7 @@ from numpy.lib.npyio import NpzFile
 from nrgl_lightning.data.graph import DEFAULT_RELATION, SPLIT_NAMES, Graph
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.graphs.arrays import array_graph, find_name, reading, require_name, with_unread
-from nrgl_lightning.io.read.labels import DEFAULT_RULES, LabelRules
+from nrgl_lightning.io.graphs.labels import DEFAULT_RULES, LabelRules
 
 FEATURE_NAMES = ("node_features", "x", "features")
 EDGE_NAMES = ("edges", "edge_index")

@@ -14,7 +14,7 @@ from nrgl_lightning.data.graph import DEFAULT_RELATION, SPLIT_NAMES, Graph
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.graphs.array_transfers import EdgeArrays, with_transfers
 from nrgl_lightning.io.graphs.arrays import array_graph, reading, require_name, with_unread
-from nrgl_lightning.io.read.labels import DEFAULT_RULES, LabelRules
+from nrgl_lightning.io.graphs.labels import DEFAULT_RULES, LabelRules
 from nrgl_lightning.io.tables.limits import MAX_RELATIONS
 
 MASKS = tuple(f"{name}_mask" for name in SPLIT_NAMES)

@@ -1,6 +1,5 @@
 """Giving a graph the relations that a trained model expects."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from nrgl_lightning.data.adjacency import Adjacency
@@ -8,12 +7,12 @@ from nrgl_lightning.data.graph import DEFAULT_RELATION, Graph
 from nrgl_lightning.data.schema import Schema
 
 
-def with_expected_relations(graph: Graph, expected: Schema, link_by: Collection[str] = ()) -> Graph:
-    """The graph with each relation that the model expects from supplied edges, which those of `link_by` are not.
+def with_expected_relations(graph: Graph, expected: Schema) -> Graph:
+    """The graph with each relation that the model expects from supplied edges, and not from entities.
 
     A relation of which there is no edge is empty. A model that knows no types of edge gets all edges as one relation.
     """
-    links = {name.casefold() for name in link_by}
+    links = {name.casefold() for name in (*expected.entities, *graph.entities)}
     wanted = [name for name in expected.relations if name.casefold() not in links]
     supplied = {name: edges for name, edges in graph.relations.items() if name.casefold() not in links}
     missing = [name for name in wanted if name.casefold() not in map(str.casefold, supplied)]

@@ -1,23 +1,22 @@
-"""Reading one node table: its ids, labels, splits, times, verified marks and features."""
+"""One node table under a schema: its ids, times, features, entities and other columns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import NEVER, Clock
-from nrgl_lightning.data.graph import NO_SPLIT, TEST, TRAIN, UNLABELLED, VAL, row_ids
+from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.data.graph import NO_SPLIT, TEST, TRAIN, VAL, row_ids
+from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, Problems, option
-from nrgl_lightning.io.cells.kinds import infer_kind, read_column
-from nrgl_lightning.io.cells.times import Times, known_from, read_times
-from nrgl_lightning.io.infer.suggestions import likely_id
-from nrgl_lightning.io.read.features import infer_features, match_features
-from nrgl_lightning.io.read.labels import LabelRules, interpret_labels
-from nrgl_lightning.io.read.roles import Roles
-from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.cells.readings import Fix
+from nrgl_lightning.io.cells.times import Times
+from nrgl_lightning.io.read.features import read_features
+from nrgl_lightning.io.read.labels import LabelColumn, read_label_column
+from nrgl_lightning.io.read.sheet import Sheet, emptied
 from nrgl_lightning.io.tables.limits import MAX_ID_LENGTH
-from nrgl_lightning.io.tables.spelling import BOOLEANS, EMPTY, fold, fold_name, listing, quote
+from nrgl_lightning.io.tables.spelling import BOOLEANS, EMPTY, fold, fold_name
 from nrgl_lightning.io.tables.table import TableColumn, without_zero_fraction
 
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -25,231 +24,141 @@ _SPLITS = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation", "dev"), VAL)
 
 
-@dataclass(frozen=True)
-class NodeRules:
-    """The columns that a trained model or the main table has settled, with their reading rules. None is absent."""
-
-    features: Sequence[Column]
-    time: Column | None
-    amount: Column | None
-    label_time: Column | None
-
-
 @dataclass
 class NodeRows:
-    """What has been read from one node table. Each `read_*` method fills its fields or raises `InputError`."""
+    """What one node table holds. Each array has a value per row, and is None if the table lacks that column."""
 
-    roles: Roles
-    options: TableOptions
-    label_rules: LabelRules
+    sheet: Sheet
+    id_cells: TableColumn | None = None
     ids: np.ndarray = field(init=False)
-    labels: np.ndarray = field(init=False)
-    x: np.ndarray = field(init=False)
-    columns: tuple[Column, ...] | None = None  # None until the features have been read
-    split: np.ndarray | None = None
     times: Times | None = None
-    label_times: Times | None = None  # None also if the column is empty
     ticks: np.ndarray | None = None
-    label_ticks: np.ndarray | None = None
+    columns: tuple[Column, ...] = ()
+    x: np.ndarray = field(init=False)
+    entities: dict[str, TableColumn] = field(default_factory=dict)
     amount: np.ndarray | None = None
-    amount_column: Column | None = None
-    unreported: np.ndarray | None = None  # the blank labels that were read as normal
+    weights: np.ndarray | None = None
+    split: np.ndarray | None = None
     verified: np.ndarray | None = None
-    notes: list[str] = field(default_factory=list)
+    labels: LabelColumn = field(init=False)
 
     @property
     def num_rows(self) -> int:
-        return self.roles.table.num_rows
+        return self.sheet.table.num_rows
+
+    @property
+    def origin(self) -> str:
+        return self.sheet.table.origin
 
     @property
     def time(self) -> np.ndarray | None:
         """Numbers as they are, and dates as days."""
         return self.times.values if self.times else None
 
-    @property
-    def time_column(self) -> Column | None:
-        return self.times.column if self.times else None
 
-    def read(self, rules: NodeRules | None, problems: Problems, history: bool) -> None:
-        """Read everything, and add what is wrong to `problems`.
+def read_nodes(sheet: Sheet, schema: Schema, problems: Problems, is_history: bool) -> NodeRows:
+    """Read as much as can be read, and add what is wrong to `problems`. A history has no split and no weights."""
+    rows = NodeRows(sheet)
+    with problems.collect():
+        rows.times, rows.ticks = read_row_times(sheet, schema)
+    with problems.collect():
+        rows.id_cells = sheet.find(schema.id)
+        tells_apart = rows.times.cells if rows.times and is_history and schema.reuses_ids else None
+        rows.ids = read_ids(sheet, rows.id_cells, tells_apart)
+    with problems.collect():
+        rows.labels = read_label_column(sheet, schema, rows.ticks)
+    for name in schema.entities:
+        with problems.collect():
+            cells = sheet.table.require(name, f"Add it, or correct {option('data.link_by')}.")
+            rows.entities[name] = emptied(cells, schema.missing_values)
+    with problems.collect():
+        if not is_history and (found := sheet.find(schema.split)):
+            rows.split = _read_words(sheet, found, "split", _SPLITS, NO_SPLIT, "train, val or test")
+    with problems.collect():
+        if found := sheet.find(schema.verified):
+            rows.verified = _read_words(sheet, found, "verified", BOOLEANS, 0, "true or false, yes or no, 1 or 0") == 1
+    with problems.collect():
+        if not is_history and (found := sheet.find(schema.weight)):
+            rows.weights = _read_weights(sheet, found)
+    with problems.collect():
+        rows.columns, rows.x = read_features(sheet, schema.features, schema, np.nan if rows.time is None else rows.time)
+        if schema.amount is not None and rows.times is not None:
+            rows.amount = read_features(sheet, [schema.amount], schema, np.nan)[1][:, 0]
+    return rows
 
-        Args:
-            rules: What to read and how, or None to infer it.
-            problems: The problems so far.
-            history: Whether this is a table of history. Its splits are not read, and it may reuse an id later.
-        """
-        with problems.collect():
-            self._read_time(rules.time if rules else None)
-            self._read_label_time(rules.label_time if rules else None)
-        with problems.collect():
-            self._read_ids(reusable=history)
-        with problems.collect():
-            self._read_labels()
-        if "split" in self.roles.found and not history:
-            with problems.collect():
-                self.split = self._read_words("split", _SPLITS, NO_SPLIT, "train, val or test")
-        if "verified" in self.roles.found:
-            with problems.collect():
-                self.verified = self._read_words("verified", BOOLEANS, 0, "true or false, yes or no, 1 or 0") == 1
-        with problems.collect():
-            self._read_features(rules.features if rules else None)
-            if rules is None:
-                self._infer_amount()
-            elif rules.amount is not None and self.times is not None:
-                self._read_amount(rules.amount)
 
-    def count_ticks(self, clock: Clock, is_log: bool) -> None:
-        """Put the times on `clock`, once everything has been read. In a log, each row needs one."""
-        if self.times is None:
-            return
-        self.ticks = self.times.ticks(clock)
-        missing = self.ticks == NEVER
-        if is_log:
-            self.times.cells.refuse(
-                missing,
-                f"is no time, and each row of a log needs one ({missing.sum():,} of {self.num_rows:,} have none). "
-                "Fill it in, or remove the row.",
-            )
-        if self.label_times is None:
-            return
-        known = known_from(self.label_times.ticks(clock), self.label_times.column)
-        self.label_ticks = np.where(self.labels == UNLABELLED, NEVER, known)
-        early = (self.label_ticks < self.ticks) & ~missing
-        hint = " Check the time zones." if clock.dates else ""
-        self.label_times.cells.refuse(
-            early,
-            f"is before the row's {quote(self.times.cells.name)}, but a label cannot be known before its event "
-            f"({early.sum():,} of {self.num_rows:,} rows are so). Correct it.{hint}",
+def read_row_times(sheet: Sheet, schema: Schema) -> tuple[Times | None, np.ndarray | None]:
+    """The rows' times, also as ticks. In a log, each row needs one."""
+    column = schema.time
+    cells = sheet.time_cells(column.name, column.time_of_day) if column else None
+    if cells is None or column is None or schema.clock is None:
+        if schema.needs_time:
+            raise no_time(sheet, "the model's links or features depend on the order of time")
+        return None, None
+    times = sheet.times(cells, column, f"Times are {column.kind}s here. Correct it.")
+    ticks = times.ticks(schema.clock)
+    missing = ticks == NEVER
+    if schema.is_log:
+        cells.refuse(
+            missing,
+            f"is no time, and each row of a log needs one ({missing.sum():,} of {len(ticks):,} have none). "
+            "Fill it in, or remove the row.",
         )
+    return times, ticks
 
-    def _read_ids(self, reusable: bool) -> None:
-        """Ids are UTF-8 bytes, exactly as written."""
-        cells = self.roles.found.get("id")
-        if cells is None:
-            _check_totals(self.roles.table.columns[0])
-            self.ids = row_ids(self.num_rows)
-            return
-        lengths = cells.fetch(f"coalesce(length({cells.text}), 0)")
-        cells.refuse(lengths == 0, "cannot be an id. Give the row an id, or remove it.")
-        cells.refuse(lengths > MAX_ID_LENGTH, f"is over {MAX_ID_LENGTH} characters long. Use shorter ids.")
-        self._check_unique(cells, self.roles.found.get("time") if reusable else None)
-        _check_totals(cells)
-        self.ids = np.array(list(map(str.encode, cells.fetch(cells.text))))
 
-    def _check_unique(self, cells: TableColumn, time: TableColumn | None) -> None:
-        table = cells.table
-        key = f"{cells.text}, {time.sql}" if time else cells.text
-        query = f"SELECT min(rowid), max(rowid) FROM {table.sql} GROUP BY {key} HAVING count(*) > 1 ORDER BY 1 LIMIT 1"
-        repeats = table.database.execute(query).fetchall()
-        if not repeats:
-            return
-        first, last = repeats[0]
-        likely = likely_id(self.roles.spare) if self.label_rules.training else None
+def no_time(sheet: Sheet, reason: str) -> InputError:
+    """The error for a table without times. `reason` says why it needs them."""
+    return InputError(
+        f"{sheet.table.origin}: has no time column, and {reason}. "
+        f"Add that column, or name it with {option('data.time_column')}."
+    )
+
+
+def read_ids(sheet: Sheet, cells: TableColumn | None, tells_apart: TableColumn | None = None) -> np.ndarray:
+    """The ids as UTF-8 bytes, or else row numbers. An id may repeat only where the column `tells_apart` differs."""
+    table = sheet.table
+    _check_totals(cells or table.columns[0])
+    if cells is None:
+        return row_ids(table.num_rows)
+    lengths = cells.fetch(f"coalesce(length({cells.text}), 0)")
+    cells.refuse(lengths == 0, "cannot be an id. Give the row an id, or remove it.")
+    cells.refuse(lengths > MAX_ID_LENGTH, f"is over {MAX_ID_LENGTH} characters long. Use shorter ids.")
+    key = f"{cells.text}, {tells_apart.sql}" if tells_apart else cells.text
+    query = f"SELECT min(rowid), max(rowid) FROM {table.sql} GROUP BY {key} HAVING count(*) > 1 ORDER BY 1 LIMIT 1"
+    for first, last in table.database.execute(query).fetchall():
         raise cells.error(
             last,
-            f"is also the id on {table.place(first)}. Keep one row per id, or set {option('data.id_column')}.",
-            {"data.id_column": likely.name} if likely else None,
+            f"is also the id on {table.place(first)}. Keep one row per id, or name another {option('data.id_column')}, "
+            f"or number the rows with {option('data.id_column', 'none')}.",
         )
+    return sheet.ids(cells)
 
-    def _read_labels(self) -> None:
-        cells = self.roles.found.get("label")
-        if cells is None:
-            self.labels = np.full(self.num_rows, UNLABELLED, np.int8)
-            return
-        words, codes = cells.encode()
-        where = f"{cells.table.origin}, column {quote(cells.name)}"
-        labels = interpret_labels(list(map(without_zero_fraction, words)), codes, self.label_rules, where, cells.error)
-        self.labels = labels.values
-        self.unreported = labels.unreported
-        self.label_rules = labels.rules
-        self.notes.append(labels.note)
 
-    def _read_time(self, rules: Column | None) -> None:
-        cells = self.roles.found.get("time")
-        if cells is None:
-            return
-        remedy, fix = self._way_out("time")
-        if self.options.link_by:
-            remedy = remedy.replace(" or leave it empty", "")
-        remedy = f"Times are {f'{rules.kind}s here' if rules else 'numbers or dates'}. {remedy}"
-        self.times = read_times(cells, rules, self.options, remedy, None if rules else fix)
+def way_out(cells: TableColumn, role: str, may_be_empty: bool = True) -> tuple[str, Fix]:
+    """The remedy for a bad cell, and its options. A column that only happens to have a role's name can be dropped."""
+    start = "Correct it or leave it empty" if may_be_empty else "Correct it"
+    if fold_name(cells.name) != role:
+        return f"{start}, or change {option(f'data.{role}_column')}.", None
+    return f"{start}, or list the column in {option('data.drop_columns')}.", {"data.drop_columns": [cells.name]}
 
-    def _read_label_time(self, rules: Column | None) -> None:
-        """Without rules of their own, the labels' times follow those of the rows' times."""
-        cells = self.roles.found.get("label_time")
-        if cells is None or not cells.sample:
-            return
-        if self.times is None:
-            self.notes.append(f"{quote(cells.name)} is not used, since the rows have no times.")
-            return
-        rules = rules or replace(self.times.column, name=cells.name)
-        remedy, fix = self._way_out("label_time")
-        remedy = f"It must be a {rules.kind}, as in {quote(self.times.cells.name)}. {remedy}"
-        times = read_times(cells, rules, self.options, remedy, fix)
-        whole_days = rules.whole_days
-        if whole_days is None:
-            whole_days = times.are_whole_days and not self.times.are_whole_days
-        self.label_times = replace(times, column=replace(times.column, whole_days=whole_days))
 
-    def _infer_amount(self) -> None:
-        """A column that is merely called `amount` counts only if it is a feature and holds numbers."""
-        given = self.roles.named("amount", self.options)
-        if given:
-            wanted = [Column(self.roles.table.require_role("amount", given).name)]
-        else:
-            wanted = [column for column in self.columns or () if fold_name(column.name) == "amount"]
-        if wanted and wanted[0].kind == "number" and self.times is not None:
-            self._read_amount(wanted[0])
+def _read_words(
+    sheet: Sheet, cells: TableColumn, role: str, meanings: Mapping[str, int], empty: int, wanted: str
+) -> np.ndarray:
+    words, codes = sheet.words(cells)
+    vocabulary = {**dict.fromkeys(EMPTY, empty), **meanings}
+    folded = [fold(without_zero_fraction(word)) for word in words]
+    remedy, fix = way_out(cells, role)
+    cells.refuse(np.array([word not in vocabulary for word in folded])[codes], f"is not {wanted}. {remedy}", fix)
+    return np.array([vocabulary[word] for word in folded], np.int8)[codes]
 
-    def _read_amount(self, wanted: Column) -> None:
-        columns = self.columns or ()
-        if wanted in columns:
-            self.amount_column = columns[columns.index(wanted)]
-            self.amount = self.x[:, columns.index(wanted)]
-            return
-        cells = self.roles.table.require(wanted.name, "It holds the amounts: add or rename it.")
-        remedy = f"Amounts are numbers. Correct it or leave it empty, or change {option('data.amount_column')}."
-        self.amount_column, self.amount = read_column(cells, wanted, self.options, remedy)
 
-    def _read_words(self, role: str, meanings: dict[str, int], empty: int, wanted: str) -> np.ndarray:
-        cells = self.roles.found[role]
-        words, codes = cells.encode()
-        vocabulary = dict.fromkeys(EMPTY, empty) | meanings
-        folded = [fold(without_zero_fraction(word)) for word in words]
-        remedy, fix = self._way_out(role)
-        cells.refuse(np.array([word not in vocabulary for word in folded])[codes], f"is not {wanted}. {remedy}", fix)
-        return np.array([vocabulary[word] for word in folded], np.int8)[codes]
-
-    def _way_out(self, role: str) -> tuple[str, dict[str, object]]:
-        """The remedy for a bad cell. A column that only happens to have a role's name can be dropped."""
-        if self.roles.named(role, self.options):
-            return f"Correct it or leave it empty, or change {option(f'data.{role}_column')}.", {}
-        remedy = f"Correct it or leave it empty, or list the column in {option('data.drop_columns')}."
-        return remedy, {"data.drop_columns": [self.roles.found[role].name]}
-
-    def _read_features(self, expected: Sequence[Column] | None) -> None:
-        roles = self.roles
-        if expected is None:
-            features = infer_features(roles.table, roles.spare, self.options)
-        else:
-            features = match_features(roles.table, roles.spare, self.options, expected)
-        self.x = features.matrix(self.num_rows)
-        self.columns = tuple(features.columns)
-        self.notes += features.notes()
-        if expected is None and "time" not in roles.found:
-            self._point_to_dates(self.columns)
-
-    def _point_to_dates(self, columns: Sequence[Column]) -> None:
-        kinds = {column.name: column.kind for column in columns}
-        dates = []
-        for cells in self.roles.spare:
-            if cells.sample and (kinds.get(cells.name) or infer_kind(cells, self.options)) == "date":
-                dates.append(cells.name)
-        if dates:
-            self.notes.append(
-                f"There is no time column, but there are dates in {listing(list(map(quote, dates)))}. If the rows "
-                f"are events, name their time, as in {option('data.time_column', dates[0])}."
-            )
+def _read_weights(sheet: Sheet, cells: TableColumn) -> np.ndarray:
+    remedy = f"Give the number of rows that this row stands for, or change {option('data.weight_column')}."
+    weights = sheet.values(cells, Column(cells.name), remedy)[1]
+    cells.refuse(~(weights >= 0), f"is not a weight of 0 or more. {remedy}")
+    return weights
 
 
 def _check_totals(cells: TableColumn) -> None:
@@ -259,12 +168,3 @@ def _check_totals(cells: TableColumn) -> None:
     word = table.database.execute(f"SELECT {cells.text} FROM {table.sql} WHERE rowid = {last}").fetchall()[0][0]
     if word and fold(word).rstrip(":") in _TOTALS and cells.sample.get(word, 1) == 1:
         raise cells.error(last, "looks like a row of totals. Remove it, or move it up if it is a node.")
-
-
-def require_time(rows: NodeRows, reason: str) -> None:
-    """Refuse a table without times. `reason` says why it needs them."""
-    if "time" not in rows.roles.found:
-        raise InputError(
-            f"{rows.roles.table.origin}: has no time column, and {reason}. "
-            f"Add that column, or name it with {option('data.time_column')}."
-        )

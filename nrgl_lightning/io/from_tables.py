@@ -1,0 +1,55 @@
+"""The way in for tables: load them, infer the schema or take that of training, and read them by it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nrgl_lightning.data.dataset import Dataset
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.errors import Problems
+from nrgl_lightning.io.infer.jobs import Jobs
+from nrgl_lightning.io.infer.roles import with_plain_roles
+from nrgl_lightning.io.infer.schema import infer_schema, revise_schema
+from nrgl_lightning.io.infer.suggestions import LABEL_NAMES
+from nrgl_lightning.io.read.dataset import read_dataset
+from nrgl_lightning.io.read.sheets import load_sheets
+from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.tables.workspace import workspace
+
+
+def from_tables(
+    sources: dict[str, Any],
+    options: TableOptions,
+    trained: Schema | None,
+    need_labels: bool,
+    split: str | None,
+    rows: np.ndarray | None,
+) -> Dataset:
+    """Read tables. The arguments are those of `load_dataset`, with `source`, `edges`, `history` and `labels` by name.
+
+    As much as possible is read past each problem, so that one message can report them all.
+    """
+    problems = Problems(options.given())
+    needed = [] if trained is None else [*(column.name for column in trained.features), *trained.entities]
+    keys = [*options.node_keys(trained and trained.id), *(LABEL_NAMES if trained is None else trained.names())]
+    with workspace(options.encoding) as space:
+        sheets = load_sheets(space, sources, options, keys, needed, problems)
+        jobs = Jobs(sheets, options, problems, trained)
+        if trained is None:
+            edges = sheets.edge_sheets[0].table if sheets.edges else None
+            labels = [sheet.table for sheet in sheets.labels]
+            plain = with_plain_roles(sheets.main.table, options, problems, labels, edges, split=split)
+            jobs.options, jobs.notes, jobs.warnings = plain
+        sheets.keep(jobs.options.id_column or (trained and trained.id) or "id", rows)
+        if trained is None:
+            schema = infer_schema(jobs, need_labels, is_split_at_random=split == "random")
+        else:
+            schema = revise_schema(jobs, trained, need_labels)
+        dataset = read_dataset(sheets, schema, problems)
+
+    graph = dataset.rows
+    lacks_edges = trained is None and not sheets.has_edges
+    notes = (*jobs.notes, *graph.notes, *sheets.notes, *(() if lacks_edges else sheets.unread))
+    warnings = (*jobs.warnings, *graph.warnings, *(sheets.unread if lacks_edges else ()))
+    return replace(dataset, rows=replace(graph, notes=notes, warnings=warnings))

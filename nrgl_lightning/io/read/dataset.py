@@ -1,0 +1,222 @@
+"""From tables and a schema to a `Dataset`, or to one message on all that is wrong."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.data.clock import show_span
+from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.dataset import Dataset
+from nrgl_lightning.data.events import NEVER, EventLog
+from nrgl_lightning.data.graph import ANOMALY, NO_ENTITY, NO_SPLIT, NORMAL, UNLABELLED, Graph
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.spans import LabelEvents
+from nrgl_lightning.errors import InputError, Problems, option
+from nrgl_lightning.io.cells.labels import count_words, describe_words
+from nrgl_lightning.io.read.cautions import rounded_times, undated_labels
+from nrgl_lightning.io.read.codebook import NO_CODE, Codebook
+from nrgl_lightning.io.read.edges import EdgeRows, edge_relations, read_edges
+from nrgl_lightning.io.read.events import EventReader
+from nrgl_lightning.io.read.features import describe_features
+from nrgl_lightning.io.read.links import link_in_rings, link_in_time
+from nrgl_lightning.io.read.nodes import NodeRows, read_nodes
+from nrgl_lightning.io.read.sheet import emptied
+from nrgl_lightning.io.read.sheets import Sheets
+from nrgl_lightning.io.read.stack import Stack
+from nrgl_lightning.io.read.transfers import read_transfers
+from nrgl_lightning.io.tables.spelling import quote
+
+
+def read_dataset(sheets: Sheets, schema: Schema, problems: Problems) -> Dataset:
+    """Read the tables. Nodes stay in the order of their rows, and the rows of history follow them."""
+    parts = [read_nodes(sheet, schema, problems, place > 0) for place, sheet in enumerate(sheets.nodes)]
+    edges = [read_edges(sheet, part, schema, problems) for sheet, part in sheets.edges]
+    id_codes = _match_ids(parts, edges, problems)
+    problems.stop()
+
+    with problems.collect():
+        stack = Stack(parts, schema, id_codes)
+        rows = _with_links(_with_edges(_rows(stack), stack, edges), stack)
+        dataset = _with_labels(rows, stack, sheets, problems)
+    problems.stop()
+    return dataset
+
+
+def _match_ids(parts: Sequence[NodeRows], edges: Sequence[EdgeRows], problems: Problems) -> np.ndarray | None:
+    """Look up the ids in the edge tables, and return the code of each row's id. A lone table needs none."""
+    if parts[0].id_cells is None or (len(parts) == 1 and not edges):
+        return None
+    ids = [rows.id_cells for rows in parts if rows.id_cells]
+    codebook = Codebook(ids, [cells for table in edges for cells in table.ends])
+    for table in edges:
+        with problems.collect():
+            table.read_ends(codebook, parts[0].origin + (" or its history" if len(parts) > 1 else ""))
+    return np.concatenate(
+        [codebook.codes(rows.id_cells) if rows.id_cells else np.full(rows.num_rows, NO_CODE, np.int32) for rows in parts]
+    )
+
+
+def _rows(stack: Stack) -> Graph:
+    """The nodes, without links and labels."""
+    schema = stack.schema
+    main = stack.parts[0]
+    notes = [*main.sheet.table.notes, *describe_features(main.columns, main.x)]
+    if len(stack.parts) > 1:
+        added = len(stack.rows) - main.num_rows
+        note = f"History: {added:,} rows from {len(stack.parts) - 1} table(s) are context, and are not scored."
+        repeated = len(stack.part) - len(stack.rows)
+        notes.append(f"{note} {repeated:,} more stood in two tables, and count once." if repeated else note)
+    rounds_times = schema.entities and schema.clock and schema.clock.ticks_per_unit == 1
+    rounded = [rows for rows in stack.parts if rounds_times and rows.time is not None and (rows.time % 1 > 0).any()]
+    weights = None if main.weights is None else stack.of_nodes(stack.gather("weights", 1.0))
+    return Graph(
+        origin=main.origin,
+        ids=stack.ids(),
+        has_ids=main.id_cells is not None,
+        x=stack.of_nodes(stack.x),
+        columns=stack.columns,
+        relations={},
+        labels=np.full(len(stack.rows), UNLABELLED, np.int8),
+        confirmed_only=schema.labels.blank == "unreported",
+        split=None if main.split is None else stack.of_nodes(stack.gather("split", NO_SPLIT)).astype(np.int8),
+        weights=None if weights is None else np.where(weights > 0, weights, 1.0),
+        persons=_codes(stack, schema.person),
+        time=None if main.times is None else stack.of_nodes(stack.gather("time", np.nan)),
+        time_column=main.times.column if main.times else None,
+        log=_log(stack) if main.times else None,
+        context=stack.of_nodes(stack.part) > 0 if len(stack.parts) > 1 else None,
+        notes=tuple(notes),
+        warnings=tuple(rounded_times(rows.origin) for rows in rounded),
+    )
+
+
+def _log(stack: Stack) -> EventLog:
+    schema = stack.schema
+    assert schema.clock is not None
+    return EventLog(
+        clock=schema.clock,
+        ticks=stack.of_nodes(stack.ticks),
+        amount=stack.of_nodes(stack.gather("amount", np.nan)) if schema.amount else None,
+        amount_column=schema.amount,
+        currencies=_codes(stack, schema.currency),
+        parties=(schema.parties[0], schema.parties[1]) if schema.parties else None,
+        delay=schema.labels.delay,
+        silent=schema.labels.silent,
+    )
+
+
+def _codes(stack: Stack, name: str | None) -> np.ndarray | None:
+    """Int32: a code for each node's value in the node table's column `name`, in any letter case, or NO_ENTITY."""
+    sheet = stack.parts[0].sheet
+    cells = sheet.find(name)
+    if cells is None:
+        return None
+    codes = np.full(len(stack.rows), NO_ENTITY, np.int32)
+    values = sheet.values(emptied(cells, stack.schema.missing_values), Column(cells.name, "category"), "")[1]
+    codes[: len(values)] = np.nan_to_num(values, nan=NO_ENTITY)
+    return codes
+
+
+def _with_edges(graph: Graph, stack: Stack, edges: Sequence[EdgeRows]) -> Graph:
+    if not edges:
+        return graph
+    nodes_by_id = cache(stack.nodes_by_id)
+    rules = stack.schema.edges.transfers
+    return replace(
+        graph,
+        relations=edge_relations(edges, nodes_by_id, graph.num_nodes),
+        transfers=None if rules is None else read_transfers(edges, nodes_by_id, rules),
+        notes=(*graph.notes, *(note for table in edges for note in table.notes)),
+    )
+
+
+def _with_links(graph: Graph, stack: Stack) -> Graph:
+    """The graph with a relation for each entity."""
+    schema = stack.schema
+    entities = {name: stack.of_nodes(codes) for name, (codes, _) in stack.entities.items()}
+    relations = dict(graph.relations)
+    notes = list(graph.notes)
+    for name, codes in entities.items():
+        if name in relations:
+            raise InputError(
+                f"{graph.origin}: {quote(name)} in {option('data.link_by')} is also a relation of the edge table. "
+                "Rename the column or the relation."
+            )
+        if schema.timed and graph.log is not None:
+            relations[name] = link_in_time(codes, graph.log.ticks, stack.time_order, schema.max_links)
+        else:
+            relations[name] = link_in_rings(codes, stack.ring_order(name), schema.max_links)
+        notes.append(_link_note(name, relations[name], codes, stack.parts[0]))
+    return replace(
+        graph,
+        relations=dict(sorted(relations.items())),
+        entities=entities,
+        entity_keys={name: keys for name, (_, keys) in stack.entities.items()},
+        notes=tuple(notes),
+    )
+
+
+def _link_note(name: str, links: Adjacency, entities: np.ndarray, main: NodeRows) -> str:
+    count = main.num_rows
+    linked = np.count_nonzero(links.degree[:count])
+    if not links.directed or main.time is None:
+        return f"Linked by {quote(name)}: {linked:,} of {count:,} rows share a value."
+    note = f"Linked by {quote(name)}: {linked:,} of {count:,} rows share a value with an earlier row."
+    undated = np.count_nonzero(np.isnan(main.time) & (entities[:count] != NO_ENTITY))
+    return f"{note} {undated:,} have no time, and so no links." if undated else note
+
+
+def _with_labels(rows: Graph, stack: Stack, sheets: Sheets, problems: Problems) -> Dataset:
+    """The data set of `rows`, with the events of the label column and of the label files."""
+    schema = stack.schema
+    main = stack.parts[0]
+    labels, own_ticks, verified = stack.labels()
+    reader = EventReader(schema, rows.ids, stack.of_nodes(stack.ticks))
+    reader.add_column(labels, own_ticks, has_files=bool(sheets.labels))
+    if cells := main.sheet.find(schema.labels.column):
+        counts = count_words(*main.sheet.words(cells))
+        reader.notes.append(f"Labels: {describe_words(counts, schema.labels.words, schema.labels.blank)}.")
+    for sheet, layout in zip(sheets.labels, schema.labels.files, strict=False):
+        with problems.collect():
+            reader.add_file(sheet, layout)
+
+    events = reader.events
+    if main.weights is not None:
+        weightless = np.flatnonzero(main.weights == 0)
+        unknown = LabelEvents.undated(weightless, np.full(len(weightless), UNLABELLED), np.full(len(weightless), NEVER))
+        events = events.take(~np.isin(events.rows, weightless)) + unknown
+    dataset = Dataset(rows, events, schema)
+    is_undated = np.bincount(events.rows[events.rank > 0], minlength=rows.num_nodes) == 0
+    for number, part in enumerate(stack.parts):
+        if not part.labels.has_times and rows.log is not None:
+            with problems.collect():
+                reader.check_undated(part.origin, part.labels.labels[is_undated[stack.node[stack.part == number]]])
+    if verified is not None:  # a label file may since have changed the label that was verified
+        verified = verified & ((labels == dataset.labels) | ((labels < UNLABELLED) & (dataset.labels != ANOMALY)))
+    notes = [*rows.notes, *reader.notes, *_describe_timing(schema)]
+    warnings = [*rows.warnings, *reader.warnings, *_never_known(dataset)]
+    return replace(dataset, rows=replace(rows, verified=verified, notes=tuple(notes), warnings=tuple(warnings)))
+
+
+def _describe_timing(schema: Schema) -> list[str]:
+    labels = schema.labels
+    lines = []
+    if labels.blank == "unreported":
+        lines.append("A row without a label is not reported so far, and no false alarms are assumed.")
+    if labels.are_evidence and schema.clock is not None:
+        ways = ["from its own time"] if labels.are_dated else []
+        ways += [] if labels.delay is None else [f"{show_span(labels.delay, schema.clock)} after its row"]
+        lines.append(f"A label is known {', or else '.join(ways)}.")
+    return lines
+
+
+def _never_known(dataset: Dataset) -> list[str]:
+    """A line on the labels that would be evidence if they had a time."""
+    labels = dataset.schema.labels
+    if not labels.are_evidence or dataset.rows.log is None:
+        return []
+    count = np.count_nonzero((dataset.labels >= (ANOMALY if labels.silent else NORMAL)) & (dataset.known_from == NEVER))
+    return [undated_labels(dataset.rows.origin, count, labels.delay)] if count else []

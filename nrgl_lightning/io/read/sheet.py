@@ -1,0 +1,91 @@
+"""A table that is being read. Each column is parsed once, whether to infer its rules or to apply them."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from nrgl_lightning.data.columns import Column
+from nrgl_lightning.io.cells.kinds import read_column
+from nrgl_lightning.io.cells.readings import Fix
+from nrgl_lightning.io.cells.times import Times, read_times
+from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.tables.spelling import fold_name
+from nrgl_lightning.io.tables.table import Table, TableColumn
+
+
+@dataclass(eq=False)
+class Sheet:
+    """A table, and the options on how its cells are spelled: the decimal mark, the date format and missing values."""
+
+    table: Table
+    spelling: TableOptions
+    _values: dict[tuple[str, str], tuple[Column, np.ndarray]] = field(default_factory=dict)
+    _times: dict[str, Times] = field(default_factory=dict)
+    _words: dict[TableColumn, tuple[list[str], np.ndarray]] = field(default_factory=dict)
+    _ids: dict[TableColumn, np.ndarray] = field(default_factory=dict)
+
+    def find(self, name: str | None) -> TableColumn | None:
+        """The column of this name, if there is a name and the table has it."""
+        if not name:
+            return None
+        alike = (key for key in self.table.by_name if is_same_name(name, key))
+        return self.table.find(name) or self.table.find(next(alike, name))
+
+    def values(self, cells: TableColumn, column: Column, remedy: str, fix: Fix = None) -> tuple[Column, np.ndarray]:
+        """The cells as float64, after `column` with the rules that they were read by."""
+        key = (fold_name(cells.name), column.kind)
+        if key not in self._values:
+            self._values[key] = read_column(cells, column, self.spelling, remedy, fix)
+        return self._values[key]
+
+    def times(self, cells: TableColumn, column: Column | None, remedy: str, fix: Fix = None) -> Times:
+        """The cells as times, by the rules of `column` or else as the dates or numbers that they seem to be."""
+        key = fold_name(cells.name)
+        if key not in self._times:
+            self._times[key] = read_times(cells, column, self.spelling, remedy, fix)
+        return self._times[key]
+
+    def read_times(self) -> list[Times]:
+        """The columns that have been read as times, the first one first."""
+        return list(self._times.values())
+
+    def time_cells(self, name: str, time_of_day: str | None) -> TableColumn | None:
+        """The cells of a time, which may stand in two columns. A table that has only the first holds all of it there."""
+        cells = self.find(name)
+        return self.table.joined(name, time_of_day) if cells and time_of_day and self.find(time_of_day) else cells
+
+    def words(self, cells: TableColumn) -> tuple[list[str], np.ndarray]:
+        """The different texts, and each row's index among them."""
+        if cells not in self._words:
+            self._words[cells] = cells.encode()
+        return self._words[cells]
+
+    def ids(self, cells: TableColumn) -> np.ndarray:
+        """The cells as UTF-8 bytes, exactly as written."""
+        if cells not in self._ids:
+            self._ids[cells] = np.array(list(map(str.encode, cells.fetch(f"coalesce({cells.text}, '')"))), bytes)
+        return self._ids[cells]
+
+
+def is_same_name(wanted: str, found: str) -> bool:
+    """Whether a column has the name `wanted`. One such as `label_time` may also be `Label Time` or `labelTime`."""
+    return fold_name(wanted) == fold_name(found) or ("_" in wanted and _letters(wanted) == _letters(found))
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[-_. ]", "", fold_name(name))
+
+
+def emptied(cells: TableColumn, missing_values: tuple[str, ...]) -> TableColumn:
+    """The column with these values as empty cells."""
+    if not missing_values:
+        return cells
+    words = [spelling for word in missing_values for spelling in (word, f"{word}.0")]
+    listed = ", ".join(f"decode(unhex('{word.encode().hex()}'))" for word in words)  # so that no text becomes SQL
+    return replace(cells, sql=f"(CASE WHEN lower({cells.text}) NOT IN ({listed}) THEN {cells.sql} END)")
+
+
+def among_features(missing_values: tuple[str, ...]) -> tuple[str, ...]:
+    """The missing values that apply to features. There 0 is a measurement, even if it is no entity."""
+    return tuple(word for word in missing_values if word != "0")
