@@ -62,7 +62,9 @@ class Row:
     entities: dict[str, bytes | None]  # each `link_by` column's key as in `Graph.entity_keys`, or None if empty
     id: bytes | None
     label: int  # UNLABELLED, NORMAL or ANOMALY
+    has_label: bool  # False if the cell is blank or absent, which is no label event
     report_tick: int  # from when the label is known, or NEVER
+    is_dated: bool  # whether that time is the label's own
     words: dict[str, str]  # the text of each category column, in standard spelling
     warnings: tuple[str, ...]  # those that the table reader would have of this row. They never quote its cells
 
@@ -88,9 +90,10 @@ def read_row(row: Mapping[str, Any], schema: Schema, options: TableOptions, with
         name = schema.time_column.name if schema.time_column else "time"
         raise InputError(f"{ORIGIN}: has no {quote(name)}, and each row of a log needs a time. Add it.")
     given = cells.of_role("label", None, _ABSENT) if with_label else _ABSENT
+    has_label = given is not _ABSENT and not _is_empty(_single(given, "label"))
     label = UNLABELLED if given is _ABSENT else read_label(given, schema, options)
     label_time = cells.of_role("label_time", schema.label_time_column, _ABSENT)
-    report_tick = _report_tick(label_time, label, ticks, schema, options)
+    report_tick, is_dated = _report_tick(label_time, label, ticks, schema, options) if has_label else (NEVER, False)
     warnings = _label_warnings(label_time, label, report_tick, schema, options)
     if is_rounded and schema.is_log:
         warnings.append(rounded_times(ORIGIN))
@@ -101,7 +104,9 @@ def read_row(row: Mapping[str, Any], schema: Schema, options: TableOptions, with
         entities={name: entity_key(cells.require(name)) for name in options.link_by},
         id=read_id(cells.of_role("id", None, None)),
         label=label,
+        has_label=has_label,
         report_tick=report_tick,
+        is_dated=is_dated,
         words={
             column.name: fold(cell_text(cells.require(column.name)))
             for column in schema.columns
@@ -135,13 +140,13 @@ def read_label(value: Any, schema: Schema, options: TableOptions) -> int:
     return label
 
 
-def read_report(label: Any, time: Any, ticks: int, schema: Schema, options: TableOptions) -> tuple[int, int]:
-    """The `label` and `report_tick` of a row with these `ticks`, from a label and its time that came later."""
-    found = UNLABELLED if _is_empty(_single(label, "label")) else read_label(label, schema, options)
-    if found == UNLABELLED:
+def read_report(label: Any, time: Any, ticks: int, schema: Schema, options: TableOptions) -> tuple[int, int, bool]:
+    """The `label`, `report_tick` and `is_dated` of a row with these `ticks`, from a label that came later."""
+    if _is_empty(_single(label, "label")):
         raise InputError(f"The label {label!r} is neither fraud nor normal. Spell it as in training, such as 1 or 0.")
+    found = read_label(label, schema, options)
     given = _ABSENT if _is_empty(_single(time, "label_time")) else time
-    return found, _report_tick(given, found, ticks, schema, options)
+    return found, *_report_tick(given, found, ticks, schema, options)
 
 
 def _read_time(value: Any, schema: Schema, options: TableOptions, rules: Column | None = None) -> tuple[int, bool]:
@@ -281,9 +286,9 @@ def _label_warnings(given: Any, label: int, report_tick: int, schema: Schema, op
     return []
 
 
-def _report_tick(given: Any, label: int, ticks: int, schema: Schema, options: TableOptions) -> int:
-    if schema.clock is None or not _is_report(label, schema):
-        return NEVER
+def _report_tick(given: Any, label: int, ticks: int, schema: Schema, options: TableOptions) -> tuple[int, bool]:
+    if schema.clock is None or not schema.has_reports:
+        return NEVER, False
     rules = schema.label_time_column or (schema.time_column and replace(schema.time_column, name="label_time"))
     known = NEVER if given is _ABSENT else _read_time(given, schema, options, rules)[0]
     known = int(known_from(np.array(known), rules)) if rules else known
@@ -293,12 +298,12 @@ def _report_tick(given: Any, label: int, ticks: int, schema: Schema, options: Ta
             "its event. Correct it."
         )
     delay = delay_of(options, schema.clock, schema)
-    if given is _ABSENT and delay is None and rules is not None:
+    if given is _ABSENT and delay is None and rules is not None and _is_report(label, schema):
         raise InputError(
             f"{ORIGIN}: has a label but no {quote(rules.name)}, which training had, so there is no telling from when "
             f"it was known. Add it, give {option('data.label_delay')}, or remove the label."
         )
-    return ticks + delay if known == NEVER and delay is not None and ticks != NEVER else known
+    return ticks + delay if known == NEVER and delay is not None and ticks != NEVER else known, known != NEVER
 
 
 @contextmanager
