@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nrgl_lightning.baselines.trees import extra
-from nrgl_lightning.data.events import EventLog
+from nrgl_lightning.data.events import EventLog, Superseded
 from nrgl_lightning.data.graph import NO_ENTITY, Graph
 from nrgl_lightning.errors import InputError, option
 
@@ -35,7 +35,7 @@ def velocity_table(graph: Graph, windows_in_ticks: Sequence[int]) -> np.ndarray:
     - the count of its events in [t − w, t);
     - with amounts, their mean, and this amount over that mean;
     - with reports, the count of frauds reported in [t − w, t), and their share of the reports in that time. Where only
-      frauds are reported, the share is of the events.
+      frauds are reported, the share is of the events. A report that was superseded before t does not count.
     """
     log = graph.log
     if log is None or not graph.entities:
@@ -97,15 +97,19 @@ class _Timeline:
     Args:
         codes: [N]: the entity of each event.
         event_ticks: [N]: the time of each event.
-        ticks: [N]: the time of each event's item, such as its report, or NEVER.
+        ticks: The time of each item, such as a report, or NEVER.
+        rows: The event of each item. By default, each event has one.
     """
 
-    def __init__(self, codes: np.ndarray, event_ticks: np.ndarray, ticks: np.ndarray) -> None:
+    def __init__(
+        self, codes: np.ndarray, event_ticks: np.ndarray, ticks: np.ndarray, rows: np.ndarray | slice = slice(None)
+    ) -> None:
         self.event_ticks = event_ticks
         self.distinct, ranks = np.unique(ticks, return_inverse=True)
         self.origins = codes * (len(self.distinct) + 1)
-        self.order = np.argsort(self.origins + ranks, kind="stable")
-        self.keys = (self.origins + ranks)[self.order]
+        keys = self.origins[rows] + ranks
+        self.order = np.argsort(keys, kind="stable")
+        self.keys = keys[self.order]
         self.stop = self._first_from(event_ticks)
 
     def start(self, window: int | None) -> np.ndarray:
@@ -124,11 +128,29 @@ class _Timeline:
         return np.searchsorted(self.keys, self.origins + np.searchsorted(self.distinct, ticks))
 
 
+class _Superseded:
+    """The reports that were later taken back. The arguments are those of `_Timeline`, and the reports' `spans`."""
+
+    def __init__(self, codes: np.ndarray, event_ticks: np.ndarray, spans: Superseded) -> None:
+        self.spans = spans
+        self.made = _Timeline(codes, event_ticks, spans.since, spans.rows)
+        self.ended = _Timeline(codes, event_ticks, spans.until, spans.rows)
+
+    def total(self, values: np.ndarray, window: int | None) -> np.ndarray:
+        """The sum of `values` over the reports that were made in each event's window and still stand."""
+        # A report counts until it leaves the window or until it ends, whichever comes first.
+        ends_first = self.spans.until - self.spans.since < (np.inf if window is None else window)
+        lasting = self.made.total(values * ~ends_first, self.made.start(window))
+        made, ended = (each.total(values * ends_first, each.start(None)) for each in (self.made, self.ended))
+        return lasting + made - ended
+
+
 def _entity_columns(log: EventLog, codes: np.ndarray, windows: Sequence[int]) -> Iterator[np.ndarray]:
     events = _Timeline(codes, log.ticks, log.ticks)
     gaps = (log.ticks - log.ticks[events.order[events.stop - 1]]) / log.clock.ticks_per_unit
     yield np.where(events.stop > events.start(None), gaps, np.nan)
     reports = None if log.report_ticks is None else _Timeline(codes, log.ticks, log.report_ticks)
+    superseded = None if log.superseded is None else _Superseded(codes, log.ticks, log.superseded)
     for window in (*windows, None):
         start = events.start(window)
         count = events.stop - start
@@ -140,8 +162,13 @@ def _entity_columns(log: EventLog, codes: np.ndarray, windows: Sequence[int]) ->
         if reports is not None and log.reports is not None:
             start = reports.start(window)
             frauds = reports.total(np.nan_to_num(log.reports), start)
+            known = count if log.silent else reports.total(~np.isnan(log.reports), start)
+            if superseded is not None:
+                frauds += superseded.total(superseded.spans.labels, window)
+                if not log.silent:
+                    known += superseded.total(np.ones_like(superseded.spans.labels), window)
             yield frauds
-            yield _ratio(frauds, count if log.silent else reports.total(~np.isnan(log.reports), start))
+            yield _ratio(frauds, known)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

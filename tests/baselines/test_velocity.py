@@ -7,14 +7,14 @@ from sklearn.metrics import roc_auc_score
 
 from nrgl_lightning.baselines.velocity import fit_velocity_trees, velocity_table
 from nrgl_lightning.errors import InputError
-from tests.features.history.logs import HOUR, KINDS, random_log
+from tests.features.history.logs import HOUR, KINDS, random_log, reports_of
 
 
 def ratio(top, bottom):
     return top / bottom if bottom else np.nan
 
 
-def slow_row(graph, row, windows):
+def slow_row(graph, reports, row, windows):
     log = graph.log
     now = log.ticks[row]
     found = []
@@ -36,8 +36,8 @@ def slow_row(graph, row, windows):
                 mean = ratio(sum(amounts), len(amounts))
                 values += [mean, ratio(log.amount[row], mean)]
             if log.reports is not None:
-                known = [other for other in past if now - window <= log.report_ticks[other] < now]
-                labels = [label for label in log.reports[known] if not np.isnan(label)]
+                spans = [report for other in past for report in reports[other]]
+                labels = [label for label, since, until in spans if now - window <= since < now <= until]
                 values += [sum(labels), ratio(sum(labels), len(events if log.silent else labels))]
         found += [np.nan] * len(values) if any(codes[row] == -1 for codes in key) else values
     return found
@@ -47,7 +47,8 @@ def slow_row(graph, row, windows):
 def test_columns_equal_a_slow_loop(kind):
     graph = random_log(**KINDS[kind])
     windows = [hours * (HOUR if graph.log.clock.dates else 1) for hours in (3, 24, 120)]
-    expected = [slow_row(graph, row, windows) for row in range(graph.num_nodes)]
+    reports = [reports_of(graph.log, row) for row in range(graph.num_nodes)]
+    expected = [slow_row(graph, reports, row, windows) for row in range(graph.num_nodes)]
     np.testing.assert_allclose(velocity_table(graph, windows), expected, rtol=1e-5)
 
 

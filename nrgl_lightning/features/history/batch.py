@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from tqdm import tqdm
 
-from nrgl_lightning.data.events import EventLog
+from nrgl_lightning.data.events import NEVER, EventLog
 from nrgl_lightning.data.graph import NO_ENTITY
 from nrgl_lightning.features.history.kernel import (
     AMOUNT,
@@ -20,7 +20,7 @@ from nrgl_lightning.features.history.kernel import (
     Kind,
 )
 from nrgl_lightning.features.history.layout import Layout
-from nrgl_lightning.features.history.settings import reported_rows
+from nrgl_lightning.features.history.settings import report_spans
 
 CODE_BITS = 32  # two int32 codes make the int64 code of a pair
 CHUNK_STEPS = 2**14  # the steps of one call to the kernel stay in the processor's cache
@@ -29,6 +29,9 @@ PROGRESS_AFTER = 2.0  # seconds; a shorter run shows no bar
 
 class Batch:
     """Blank records for a log's entities and pairs, and the log's events and reports in the order of their ticks.
+
+    A superseded report is withdrawn when its span ends. Within a tick, withdrawals come before reports, as in a
+    `Timeline`, so the order of rows changes nothing.
 
     Args:
         layout: The records that the features need.
@@ -64,30 +67,32 @@ class Batch:
         for key, places in self.places.items():
             self.memory[places.start : places.stop].reshape(-1, places.step)[:] = layout.blanks[key]
 
-        rows, report_ticks = reported_rows(log)
-        kept = slice(None if labels else 0)
-        ticks = np.concatenate([log.ticks, report_ticks[kept]])
+        rows, reports, since, until = (values[: None if labels else 0] for values in report_spans(log))
+        ended = np.flatnonzero(until != NEVER)
+        count = len(log.ticks)
+        ticks = np.concatenate([log.ticks, until[ended], since])
         order = np.argsort(ticks, kind="stable")
         self.ticks = ticks[order]
-        self._is_event = order < len(log.ticks)
-        self._rows = np.concatenate([np.arange(len(log.ticks)), rows[kept]])[order]
+        kinds = np.array([Kind.EVENT, Kind.WITHDRAWAL, Kind.REPORT], np.int8)
+        self._kinds = kinds.repeat([count, len(ended), len(rows)])[order]
+        self._rows = np.concatenate([np.arange(count), rows[ended], rows])[order]
+        self._labels = np.concatenate([np.full(count, np.nan, np.float32), reports[ended], reports])[order]
+        self._report_ticks = np.concatenate([log.ticks, since[ended], since])[order]
 
     def steps(self, start: int, stop: int | None) -> tuple[np.ndarray, np.ndarray]:
         """The kernel's `steps` and `values` for a range of the sorted steps."""
         rows = self._rows[start:stop]
-        is_event = self._is_event[start:stop]
         steps = np.empty((len(rows), RECORDS + self.records.shape[1]), np.int64)
         steps[:, TICK] = self.ticks[start:stop]
-        steps[:, KIND] = np.where(is_event, Kind.EVENT, Kind.REPORT)
+        steps[:, KIND] = self._kinds[start:stop]
         steps[:, EVENT_TICK] = self.log.ticks[rows]
-        steps[:, REPORT_TICK] = steps[:, TICK]
+        steps[:, REPORT_TICK] = self._report_ticks[start:stop]
         steps[:, ROW] = rows
         steps[:, RECORDS:] = self.records[rows]
         values = np.full((len(rows), 2), np.nan)
         if self.log.amount is not None:
             values[:, AMOUNT] = self.log.amount[rows]
-        if self.log.reports is not None:
-            values[~is_event, LABEL] = self.log.reports[rows[~is_event]]
+        values[:, LABEL] = self._labels[start:stop]
         return steps, values
 
     def chunks(self, before: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

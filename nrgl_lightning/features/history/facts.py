@@ -102,7 +102,7 @@ def reported_frauds(past: Past) -> str:
 
 
 def reported_labels(past: Past) -> str:
-    return _became_known(past, past.events.known[past.is_labelled], "label")
+    return _became_known(past, past.labelled.known, "label")
 
 
 def last_fraud(past: Past) -> str:
@@ -110,7 +110,7 @@ def last_fraud(past: Past) -> str:
 
 
 def last_normal(past: Past) -> str:
-    ticks = past.events.ticks[past.is_labelled & (past.events.labels < FRAUD_FROM)]
+    ticks = past.labelled.ticks[past.labelled.labels < FRAUD_FROM]
     if not len(ticks):
         return "no earlier event is known to be normal"
     return f"{past.since(ticks[-1])} since the last event known to be normal"
@@ -154,7 +154,7 @@ def risky_partners(past: Past) -> str:
 
 def _no_frauds(past: Past) -> str:
     """Where only frauds are reported, no other label is awaited."""
-    what = "is a known fraud" if past.settings.silent or past.is_labelled.any() else "has a known label"
+    what = "is a known fraud" if past.settings.silent or past.labelled else "has a known label"
     count = len(past.events)
     return f"none of {count:,} earlier events {what}" if count > 1 else f"no earlier event {what}"
 

@@ -299,7 +299,10 @@ def _write_report(program: Program, memory: np.ndarray, step: np.ndarray, amount
 
 @njit(error_model="numpy")
 def _date(memory: np.ndarray, place: int, holds: int, scale: float, step: np.ndarray) -> None:
-    """Update a cell that holds a tick, for a report of its class."""
+    """Update a cell that holds a tick, for a report of its class.
+
+    A cell does not keep what it held before. Withdrawing the report that it dates makes it unknown.
+    """
     event_tick = step[EVENT_TICK]
     if holds == Holds.FRAUD_REPORTED.value:
         if step[KIND] == Kind.REPORT.value:

@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self, TypeVar, cast
 
 import numpy as np
 
 from nrgl_lightning.data.clock import show_span
-from nrgl_lightning.data.events import NEVER, EventLog
+from nrgl_lightning.data.events import EventLog
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.features.history.batch import joint_codes
 from nrgl_lightning.features.history.kernel import FRAUD_FROM, NO_TICK
 from nrgl_lightning.features.history.layout import FOREVER, Definition, View
 from nrgl_lightning.features.history.scales import round_up, spell
-from nrgl_lightning.features.history.settings import Settings, log_of
+from nrgl_lightning.features.history.settings import Settings, log_of, report_spans
 from nrgl_lightning.features.wording import counted
 
 
@@ -24,34 +25,48 @@ class Events:
     rows: np.ndarray  # their places in the graph
     ticks: np.ndarray
     amounts: np.ndarray  # NaN is an empty cell
-    labels: np.ndarray  # NaN is none
-    known: np.ndarray  # the tick of the label's report, or NEVER
-
-    @classmethod
-    def of(cls, log: EventLog, rows: np.ndarray) -> "Events":
-        def column(values: np.ndarray | None, empty: float) -> np.ndarray:
-            return np.full(len(rows), empty) if values is None else values[rows]
-
-        labels = column(log.reports, np.nan)
-        known = np.where(np.isnan(labels), NEVER, column(log.report_ticks, NEVER))
-        return cls(rows, log.ticks[rows], column(log.amount, np.nan), labels, known)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, which: slice | np.ndarray) -> "Events":
-        return Events(*(values[which] for values in vars(self).values()))
+    def __getitem__(self, which: slice | np.ndarray) -> Self:
+        return type(self)(*(values[which] for values in vars(self).values()))
 
 
-Selection = Callable[[Events], np.ndarray]
+@dataclass(frozen=True)
+class Reports(Events):
+    """Rows with their labels. A row is listed once for each report that it ever had."""
+
+    labels: np.ndarray
+    known: np.ndarray  # the tick of the report
+    until: np.ndarray  # the tick at which it was superseded, or NEVER
+
+    def standing(self, now: int) -> Self:
+        """Those that an event at the tick `now` reads. There is at most one for each row."""
+        return self[(self.known < now) & (now <= self.until)]
 
 
-def _with_amounts(events: Events) -> np.ndarray:
-    return ~np.isnan(events.amounts)
+Selected = TypeVar("Selected", bound=Events)
+Selection = Callable[[EventLog, np.ndarray], Selected]  # from a log and some of its rows, whose order it keeps
 
 
-def _frauds(events: Events) -> np.ndarray:
-    return events.labels >= FRAUD_FROM
+def _events(log: EventLog, rows: np.ndarray) -> Events:
+    return Events(rows, log.ticks[rows], np.full(len(rows), np.nan) if log.amount is None else log.amount[rows])
+
+
+def _with_amounts(log: EventLog, rows: np.ndarray) -> Events:
+    events = _events(log, rows)
+    return events[~np.isnan(events.amounts)]
+
+
+def _reports(log: EventLog, rows: np.ndarray) -> Reports:
+    places, labels, since, until = report_spans(log.take(rows))
+    return Reports(**vars(_events(log, rows[places])), labels=labels, known=since, until=until)
+
+
+def _frauds(log: EventLog, rows: np.ndarray) -> Reports:
+    reports = _reports(log, rows)
+    return reports[reports.labels >= FRAUD_FROM]
 
 
 class Archive:
@@ -70,30 +85,29 @@ class Archive:
         self.log = log_of(graph)
         self.values = values
         self._nodes = nodes
-        self._sorted: dict[tuple[View, Selection | None], tuple[np.ndarray, Events]] = {}
+        self._sorted: dict[tuple[View, Selection[Events]], tuple[np.ndarray, Events]] = {}
 
-    def before(self, view: View, node: int, only: Selection | None = None) -> Events:
-        """The strictly earlier events of the node's entity or pair, or `only` some of them, in the order of time."""
+    def before(self, view: View, node: int, only: Selection[Selected]) -> Selected:
+        """What `only` selects of the strictly earlier events of the node's entity or pair, in the order of time."""
         codes, events = self._by_entity(view, only)
-        code = self._codes(view, np.array([node]))[0]
+        code = self._codes(view.by, np.array([node]))[0]
         start, stop = codes.searchsorted([code, code + 1])
-        return events[start : start + events.ticks[start:stop].searchsorted(self.log.ticks[node])]
+        return cast(Selected, events[start : start + events.ticks[start:stop].searchsorted(self.log.ticks[node])])
 
-    def _codes(self, view: View, nodes: np.ndarray) -> np.ndarray:
-        return joint_codes({name: self.entities[name][nodes] for name in view.by}, view.by)
+    def _codes(self, names: tuple[str, ...], nodes: np.ndarray) -> np.ndarray:
+        return joint_codes({name: self.entities[name][nodes] for name in names}, names)
 
-    def _by_entity(self, view: View, only: Selection | None) -> tuple[np.ndarray, Events]:
+    def _by_entity(self, view: View, only: Selection[Events]) -> tuple[np.ndarray, Events]:
         """Codes and their events, sorted by code and then by time."""
         if (view, only) not in self._sorted:
-            if only is None:
+            if only is _events:
                 codes = joint_codes(self.entities, view.key)
-                rows = np.flatnonzero(np.isin(codes, self._codes(view, self._nodes)))
+                rows = np.flatnonzero(np.isin(codes, self._codes(view.by, self._nodes)))
                 rows = rows[np.lexsort((self.log.ticks[rows], codes[rows]))]
-                self._sorted[view, only] = (codes[rows], Events.of(self.log, rows))
             else:
-                codes, events = self._by_entity(view, None)
-                kept = only(events)
-                self._sorted[view, only] = (codes[kept], events[kept])
+                rows = self._by_entity(view, _events)[1].rows
+            events = only(self.log, rows)
+            self._sorted[view, only] = (self._codes(view.key, events.rows), events)
         return self._sorted[view, only]
 
 
@@ -136,7 +150,7 @@ class Past:
 
     @cached_property
     def events(self) -> Events:
-        return self.archive.before(self.definition.view, self.node)
+        return self.archive.before(self.definition.view, self.node, _events)
 
     @cached_property
     def priced(self) -> Events:
@@ -144,15 +158,14 @@ class Past:
         return self.archive.before(self.definition.view, self.node, _with_amounts)
 
     @cached_property
-    def is_labelled(self) -> np.ndarray:
-        """Which of `events` have a label that is known by now."""
-        return self.events.known < self.now
+    def labelled(self) -> Reports:
+        """The events that have a known label now."""
+        return self.archive.before(self.definition.view, self.node, _reports).standing(self.now)
 
     @cached_property
-    def frauds(self) -> Events:
-        """The events that are known by now to be frauds."""
-        frauds = self.archive.before(self.definition.view, self.node, _frauds)
-        return frauds[frauds.known < self.now]
+    def frauds(self) -> Reports:
+        """The events that are known as frauds now."""
+        return self.archive.before(self.definition.view, self.node, _frauds).standing(self.now)
 
     def window(self, latest: int, longer_by: int = 0) -> Window:
         """A round span that is as long as the feature's time scale, and reaches back at least to the tick `latest`.

@@ -7,6 +7,7 @@ import numpy as np
 
 from nrgl_lightning.data.events import NEVER, Clock, EventLog
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.spans import Spans
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.features.history.scales import Scales
 
@@ -70,18 +71,24 @@ def log_of(graph: Graph) -> EventLog:
     return graph.log
 
 
-def reported_rows(log: EventLog) -> tuple[np.ndarray, np.ndarray]:
-    """The rows whose label becomes known at some time, and those times."""
+def report_spans(log: EventLog) -> Spans:
+    """Every report that ever stands, superseded or not, sorted by row and then by time."""
     if log.reports is None or log.report_ticks is None:
-        return np.empty(0, np.int64), np.empty(0, np.int64)
+        return np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.int64), np.empty(0, np.int64)
     rows = np.flatnonzero(~np.isnan(log.reports) & (log.report_ticks != NEVER))
-    return rows, log.report_ticks[rows]
+    last = rows, log.reports[rows], log.report_ticks[rows], np.full(len(rows), NEVER)
+    if log.superseded is None:
+        return last
+    rows, labels, since, until = map(np.concatenate, zip(vars(log.superseded).values(), last, strict=True))
+    order = np.argsort(rows, kind="stable")
+    return rows[order], labels[order], since[order], until[order]
 
 
 def _usual_delay(log: EventLog) -> int:
-    """The median delay of the reports that came while the log ran. Later ones are not yet known, so do not count."""
-    rows, report_ticks = reported_rows(log)
-    delays = (report_ticks - log.ticks[rows])[report_ticks <= log.ticks.max()]
+    """The median delay of each row's first report. Reports after the log's end are not yet known, so do not count."""
+    rows, _, since, _ = report_spans(log)
+    is_first = np.diff(rows, prepend=-1) != 0
+    delays = (since - log.ticks[rows])[is_first & (since <= log.ticks.max())]
     return int(np.median(delays)) if len(delays) else log.delay or 0
 
 

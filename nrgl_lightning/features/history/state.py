@@ -1,7 +1,7 @@
 """The history features of one row at a time."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,9 +24,21 @@ class _Event(NamedTuple):
     amount: float
 
 
-class _Report(NamedTuple):
-    label: float
+class Report(NamedTuple):
+    """A label, which the events with a tick greater than `since` and at most `until` read."""
+
+    label: float  # from 0 for normal to 1 for fraud
+    since: int
+    until: int = NEVER
+
+
+class _Action(NamedTuple):
+    """What a step does with its event, and when. `label` and `since` are those of any report that it adds or ends."""
+
     tick: int
+    kind: Kind
+    label: float
+    since: int
 
 
 class HistoryState:
@@ -80,14 +92,14 @@ class HistoryState:
     def features(self, tick: int, codes: Sequence[int], amount: float = math.nan) -> np.ndarray:
         """Float32 [F]: the features of an event, which is not added."""
         self.check_time("event", tick)
-        step = self._step(Kind.QUERY, self._event(tick, codes, amount), tick, create=False)
+        step = self._step(self._event(tick, codes, amount), _Action(tick, Kind.QUERY, math.nan, tick), create=False)
         self._timeline.seek(tick)
         return self._timeline.run(*as_arrays([step]))[0]
 
     def add(self, tick: int, codes: Sequence[int], amount: float = math.nan) -> None:
         """Add an event, which all events with a greater tick see."""
         self.check_time("event", tick)
-        self._timeline.insert(self._step(Kind.EVENT, self._event(tick, codes, amount), tick))
+        self._timeline.insert(self._step(self._event(tick, codes, amount), _Action(tick, Kind.EVENT, math.nan, tick)))
         if tick > self.now:
             self._timeline.seek(tick)
 
@@ -97,46 +109,33 @@ class HistoryState:
         self._timeline.settle(self.earliest)
 
     def report(
-        self,
-        tick: int,
-        codes: Sequence[int],
-        amount: float,
-        label: float,
-        report_tick: int,
-        replaces: tuple[float, int] | None = None,
+        self, tick: int, codes: Sequence[int], amount: float, reports: Iterable[Report], replaces: Iterable[Report] = ()
     ) -> None:
-        """Add the label of an event, which may be of any age. A model that reads no labels ignores it.
+        """Add the reports of an event, which may be of any age. A model that reads no labels ignores them.
 
         Args:
             tick: The event's tick, as it was added. The state keeps no old events, so the caller names them in full.
             codes: The event's codes.
             amount: The event's amount.
-            label: From 0 for normal to 1 for fraud.
-            report_tick: From when the label is known. It may be in the future.
-            replaces: The label and report tick of the event's earlier report, if this one corrects it. A report that
-                is inside the horizon or still to come is taken out as if it had never been made. An older one is
-                withdrawn from `report_tick` on: sums are then as if it had never been made, and a time since that
-                event becomes unknown, as the state does not keep the one before.
+            reports: The event's reports, which do not overlap. They may be in the future.
+            replaces: The reports that it had so far. They may differ from the new ones only inside the horizon.
         """
-        self.check_time("label", report_tick)
         event = self._event(tick, codes, amount)
-        if not 0 <= label <= 1:
-            raise InputError(f"The label is {label}. Give 1 for fraud, 0 for normal, or a probability.")
-        if report_tick < tick:
-            raise InputError(
-                f"The label is known {self._spell(tick - report_tick)} before its event. Check the label's time."
-            )
+        new, old = _actions(reports), _actions(replaces)
+        for action in new ^ old:
+            self.check_time("label", action.tick)
+            if not 0 <= action.label <= 1:
+                raise InputError(f"The label is {action.label}. Give 1 for fraud, 0 for normal, or a probability.")
+            if action.tick < tick:
+                raise InputError(
+                    f"The label is known {self._spell(tick - action.tick)} before its event. Check the label's time."
+                )
         if not self.history.settings.labels:
             return
-        if replaces is not None:
-            self._withdraw(event, _Report(*replaces), report_tick)
-        self._timeline.insert(self._step(Kind.REPORT, event, report_tick, _Report(label, report_tick)))
-
-    def retract(self, tick: int, codes: Sequence[int], amount: float, label: float, report_tick: int) -> None:
-        """Take out a report that is inside the horizon or still to come. The arguments are those that added it."""
-        self.check_time("label", report_tick)
-        if self.history.settings.labels:
-            self._withdraw(self._event(tick, codes, amount), _Report(label, report_tick), report_tick)
+        if not self._timeline.remove([self._step(event, action, create=False) for action in old - new]):
+            raise InputError("The event has no such label to replace. Give it and its labels as they were added.")
+        for action in new - old:
+            self._timeline.insert(self._step(event, action))
 
     def arrays(self) -> dict[str, np.ndarray]:
         """A copy of the whole state as arrays of numbers, which `np.savez` stores without pickling."""
@@ -173,20 +172,11 @@ class HistoryState:
         state._timeline.seek(now)
         return state
 
-    def _withdraw(self, event: _Event, report: _Report, tick: int) -> None:
-        if report.tick < self.earliest:
-            self._timeline.insert(self._step(Kind.WITHDRAWAL, event, tick, report))
-        elif not self._timeline.remove(self._step(Kind.REPORT, event, report.tick, report, create=False)):
-            raise InputError(
-                f"The event has no label {report.label} to correct. "
-                "Give the event and its earlier label as they were added."
-            )
-
-    def _step(self, kind: Kind, event: _Event, tick: int, report: _Report | None = None, create: bool = True) -> Step:
-        report = report or _Report(math.nan, tick)
+    def _step(self, event: _Event, action: _Action, create: bool = True) -> Step:
         places = self._timeline.records.find(event.codes, create)
-        label = float(np.float32(report.label))  # as a log holds it
-        return Step((int(tick), kind.value, event.tick, int(report.tick), 0, *places), (event.amount, label))
+        label = float(np.float32(action.label))  # as a log holds it
+        integers = (int(action.tick), action.kind.value, event.tick, int(action.since), 0, *places)
+        return Step(integers, (event.amount, label))
 
     def check_time(self, what: str, tick: int) -> None:
         """Refuse an event or a label that has no time, or is beyond the horizon."""
@@ -208,3 +198,13 @@ class HistoryState:
 
     def _spell(self, ticks: int) -> str:
         return spell(ticks, self.history.settings.clock)
+
+
+def _actions(reports: Iterable[Report]) -> set[_Action]:
+    """The start of each report, and any end."""
+    return {
+        _Action(tick, kind, label, since)
+        for label, since, until in reports
+        for tick, kind in ((since, Kind.REPORT), (until, Kind.WITHDRAWAL))
+        if kind == Kind.REPORT or until != NEVER
+    }

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,15 +47,22 @@ class Timeline:
         self.undo(step.integers[TICK])
         heapq.heappush(self.waiting, step)
 
-    def remove(self, step: Step) -> bool:
-        """Take out a step as if it had never come. False if there is none like it."""
-        self.undo(step.integers[TICK])
-        for index, other in enumerate(self.waiting):
-            if other.integers == step.integers and np.array_equal(other.values, step.values, equal_nan=True):
-                del self.waiting[index]
-                heapq.heapify(self.waiting)
-                return True
-        return False
+    def remove(self, steps: Sequence[Step]) -> bool:
+        """Take out distinct steps as if they had never come. If one is not there, take out none and return False."""
+        if not steps:
+            return True
+        self.undo(min(step.integers[TICK] for step in steps))
+        waiting = list(self.waiting)
+        for step in steps:
+            for index, other in enumerate(waiting):
+                if other.integers == step.integers and np.array_equal(other.values, step.values, equal_nan=True):
+                    del waiting[index]
+                    break
+            else:
+                return False
+        heapq.heapify(waiting)
+        self.waiting = waiting
+        return True
 
     def seek(self, tick: int) -> None:
         """Make the records hold exactly the steps before `tick`."""

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import permutations
 
-from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.features.history.scales import spell
+from tests.features.history.logs import reports_of
 
 NAN = math.nan
 
@@ -19,8 +19,7 @@ def slow_features(graph, settings):
     codes = {name: column.tolist() for name, column in graph.entities.items()}
     amounts = [NAN] * len(ticks) if log.amount is None else log.amount.tolist()
     levels = [math.asinh(amount / settings.amount_unit) for amount in amounts]
-    reported = [row for row in rows if settings.labels and not math.isnan(log.reports[row])]
-    reported = {row: int(log.report_ticks[row]) for row in reported if log.report_ticks[row] != NEVER}
+    reports = [reports_of(log, row) if settings.labels else [] for row in rows]
 
     def about(row, key, by):
         """What is known at `row` of the events whose `key` columns hold the row's `by` values."""
@@ -29,7 +28,11 @@ def slow_features(graph, settings):
         if -1 in wanted:
             return {}
         past = [other for other in rows if ticks[other] < now and [codes[name][other] for name in key] == wanted]
-        known = {other: float(log.reports[other]) for other in past if reported.get(other, NEVER) < now}
+        spans = [(other, *report) for other in past for report in reports[other]]
+        known = {other: label for other, label, start, end in spans if start < now <= end}
+        reported = {other: start for other, _, start, end in spans if start < now <= end}
+        changes = [(start, True, other, label) for other, label, start, _ in spans if start < now]
+        changes += [(end, False, other, label) for other, label, _, end in spans if end < now]
         scales = settings.scales[key[0]]
         long = scales.events[-1]
         cap = 2 * scales.reports[-1] + settings.delay
@@ -37,6 +40,19 @@ def slow_features(graph, settings):
 
         def since(times, cap):
             return min(now - max(times), cap) / log.clock.ticks_per_unit if times else NAN
+
+        def dated(of_frauds, pick, pause=math.inf):
+            """The one event time that `pick` keeps, as a list. A withdrawal of that time or a `pause` empties it."""
+            kept, latest = [], -math.inf
+            for tick, is_report, other, label in sorted(changes):
+                if (label >= 0.5) != of_frauds:
+                    continue
+                if is_report:
+                    kept = [pick([ticks[other], *(kept if tick - latest <= pause else [])])]
+                    latest = tick
+                elif kept == [ticks[other]]:
+                    kept = []
+            return kept
 
         def mean(values, scale=math.inf):
             weights = {other: math.exp((ticks[other] - last) / scale) for other in values}
@@ -47,7 +63,7 @@ def slow_features(graph, settings):
         def evidence(scale):
             dates = {other: min(ticks[other] + settings.delay, reported[other]) for other in known}
             frauds = sum(label * math.exp((dates[other] - now) / scale) for other, label in known.items())
-            written = [reported[other] for other in known]
+            written = [tick for tick, *_ in changes]
             if settings.silent:
                 dates = {other: ticks[other] for other in past}
                 written += dates.values()
@@ -66,8 +82,8 @@ def slow_features(graph, settings):
             "age": since([first] if past else [], long),
             "usual count": len(past) * long / (now - first + long),
             "fraud share": evidence(math.inf)[2],
-            "last fraud": since([ticks[other] for other in known if known[other] >= 0.5], cap),
-            "last normal": since([ticks[other] for other in known if known[other] < 0.5], cap),
+            "last fraud": since(dated(True, max), cap),
+            "last normal": since(dated(False, max), cap),
         }
         amount_features("", math.inf)
         seen = [levels[other] for other in past if not math.isnan(levels[other])]
@@ -79,12 +95,7 @@ def slow_features(graph, settings):
         if priced:
             centre = sum(label * levels[other] for other, label in priced.items()) / sum(priced.values())
             found["fraud amount"] = math.sinh(centre) * settings.amount_unit
-        run = []
-        for other in sorted((other for other in known if known[other] >= 0.5), key=reported.get):
-            run = [*run, other] if run and reported[other] - reported[run[-1]] <= scales.reports[-1] else [other]
-        if run:
-            began = min(ticks[other] for other in run)
-            found["run of frauds"] = since([began], 4 * scales.reports[-1] + settings.delay)
+        found["run of frauds"] = since(dated(True, min, scales.reports[-1]), 4 * scales.reports[-1] + settings.delay)
         for scale in scales.reports:
             names = [f"{what}, {spell(scale, log.clock)}" for what in ("known frauds", "known labels", "fraud share")]
             found.update(zip(names, evidence(scale), strict=True))

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from statistics import median
 from types import SimpleNamespace
@@ -11,7 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nrgl_lightning.data.spans import LabelEvents
 from nrgl_lightning.features.history import HistoryFeatures
+from tests.features.history.logs import with_events
 from tests.features.sentences import NUMBER, UNIT, graph_of, read, sentences, shows
 
 START = pd.Timestamp("2024-01-01")
@@ -19,6 +22,7 @@ LINKS = {"link_by": ["card", "{shop}"]}
 KINDS = {
     "label times": LINKS,
     "only frauds": LINKS,
+    "reversals": {**LINKS, "label_delay": 7},
     "parties": {"parties": ["{shop}", "card"], "label_delay": "2d"},
     "numbers": {**LINKS, "label_delay": 7},
     "fractions": {**LINKS, "label_delay": 2.5},
@@ -29,10 +33,10 @@ KINDS = {
 def raw_log(kind, size=220):
     """A table, and its rows with times in seconds or units. It has ties, hubs, rare entities and empty cells."""
     rng = np.random.default_rng(1)
-    step = {"numbers": 1, "fractions": 0.25, "years": 20 * 86_400}.get(kind, 6 * 3600)
+    step = {"numbers": 1, "reversals": 1, "fractions": 0.25, "years": 20 * 86_400}.get(kind, 6 * 3600)
     time = rng.integers(160, size=size) * step
     label = rng.choice([0, 1, np.nan], size, p=[0.6, 0.3, 0.1])
-    delay = {"parties": 2 * 86_400, "numbers": 7, "fractions": 2.5, "years": 30 * 86_400}.get(kind)
+    delay = {"parties": 2 * 86_400, "numbers": 7, "reversals": 7, "fractions": 2.5, "years": 30 * 86_400}.get(kind)
     known = time + (delay or rng.choice([0, 1, 4, 9, 70], size) * step)
     if kind == "only frauds":
         label[label == 0] = np.nan
@@ -44,7 +48,14 @@ def raw_log(kind, size=220):
         [1, -1, 0, np.nan], size, p=[0.7, 0.05, 0.05, 0.2]
     )
     rows = [SimpleNamespace(**row, cells=row) for row in table.assign(known=known).to_dict("records")]
-    if kind not in ("numbers", "fractions"):
+    for row in rows:
+        row.events = [] if math.isnan(row.label) else [(row.known, row.label)]
+        while kind == "reversals" and row.events and rng.random() < 0.5:
+            known, label = row.events[-1]
+            row.events.append(
+                (known + rng.integers(1, 30), rng.choice([other for other in (-1, 0, 1) if other != label]))
+            )
+    if kind not in ("numbers", "fractions", "reversals"):
         table["time"] = START + pd.to_timedelta(time, "s")
     if not delay:
         table["label_time"] = START + pd.to_timedelta(known, "s")
@@ -58,13 +69,19 @@ def earlier(rows, row, key, by):
     return sorted(found, key=lambda other: other.time)
 
 
+def at(row, time):
+    """`row` with the label that it had at `time`, and from when that was known."""
+    known, label = max((event for event in row.events if event[0] < time), default=(math.nan, -1))
+    return SimpleNamespace(**vars(row) | {"known": known, "label": label})
+
+
 class Check:
     """One row's past. Each method's docstring is a sentence, and the method says whether that sentence is true."""
 
     def __init__(self, rows, row, key, by):
         self.rows, self.row, self.key = rows, row, key
         self.past = earlier(rows, row, key, by)
-        self.labelled = [other for other in self.past if other.known < row.time]
+        self.labelled = [then for other in self.past if (then := at(other, row.time)).label != -1]
         self.frauds = [other for other in self.labelled if other.label == 1]
         self.normal = [other for other in self.labelled if other.label == 0]
 
@@ -227,6 +244,9 @@ def subject(title, parties):
 def worded(kind):
     table, rows = raw_log(kind)
     graph = graph_of(table, **KINDS[kind])
+    if kind == "reversals":
+        events = [(node, label, known, 1) for node, id in enumerate(graph.ids) for known, label in rows[int(id)].events]
+        graph = replace(graph, log=with_events(graph.log, LabelEvents(*np.array(events, np.int64).T)))
     history = HistoryFeatures.fit(graph)
     found = sentences(graph, [history])
     values = history.compute(graph)[np.argsort(graph.ids.astype(int))]

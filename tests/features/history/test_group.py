@@ -7,9 +7,10 @@ import pytest
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY, Clock
 from nrgl_lightning.data.graph import NO_ENTITY
+from nrgl_lightning.data.spans import LabelEvents
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.history import HistoryFeatures, batch
-from tests.features.history.logs import HOUR, KINDS, assert_same_bits, random_log, with_log
+from tests.features.history.logs import HOUR, KINDS, as_it_stood, assert_same_bits, random_log, with_events, with_log
 from tests.features.history.slow import slow_features
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -65,6 +66,26 @@ def test_labels_not_yet_known_change_nothing(silent):
     assert not np.array_equal(history.compute(flipped), history.compute(graph), equal_nan=True)
     before = np.flatnonzero(log.ticks < 0)
     assert HistoryFeatures.fit(flipped.subgraph(before)).state() == HistoryFeatures.fit(graph.subgraph(before)).state()
+
+
+@pytest.mark.parametrize("kind", ["reversals", "silent reversals"])
+def test_rows_have_the_features_of_the_log_as_it_stood(kind):
+    graph = random_log(400, **KINDS[kind])
+    history = HistoryFeatures.fit(graph)
+    table = history.compute(graph)
+    for tick in np.unique(graph.log.ticks)[::10]:
+        early = np.flatnonzero(graph.log.ticks <= tick)
+        assert_same_bits(history.compute(as_it_stood(graph, tick).subgraph(early)), table[early])
+    assert not np.array_equal(history.compute(with_log(graph, superseded=None)), table, equal_nan=True)
+
+
+@pytest.mark.parametrize("silent", [False, True])
+def test_the_usual_delay_is_that_of_first_reports(silent):
+    graph = random_log(silent=silent)
+    rows = np.tile(np.arange(graph.num_nodes), 3)
+    labels, hours = np.repeat([[1, 0, 1], [2, 5, 9]], graph.num_nodes, axis=1)
+    events = LabelEvents(rows, labels, graph.log.ticks[rows] + hours * HOUR, np.ones_like(rows))
+    assert HistoryFeatures.fit(replace(graph, log=with_events(graph.log, events))).settings.delay == 2 * HOUR
 
 
 def test_absolute_time_is_no_feature():

@@ -5,8 +5,8 @@ import pytest
 
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.features.history import HistoryFeatures, HistoryState, timeline
-from tests.features.history.logs import HOUR, KINDS, assert_same_bits, random_log, with_log
+from nrgl_lightning.features.history import HistoryFeatures, HistoryState, Report, timeline
+from tests.features.history.logs import HOUR, KINDS, assert_same_bits, random_log, reports_of, with_log
 
 HORIZON = 30 * HOUR
 
@@ -32,8 +32,7 @@ def state_after(history, graph, horizon=HORIZON):
 
 def add_with_report(state, graph, row):
     add(state, *event(graph, row))
-    if has_report(graph, row):
-        state.report(*event(graph, row), graph.log.reports[row], graph.log.report_ticks[row])
+    state.report(*event(graph, row), reports_of(graph.log, row))
 
 
 def reloaded(state):
@@ -63,7 +62,7 @@ def test_a_replayed_log_equals_the_batch(kind, horizon):
             state = reloaded(state)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if "reversals" not in kind])
 @pytest.mark.parametrize("stride", [3, 64])
 def test_late_events_labels_and_queries_equal_the_batch_of_all_that_has_arrived(kind, stride, monkeypatch):
     monkeypatch.setattr(timeline, "STRIDE_STEPS", stride)
@@ -90,7 +89,7 @@ def test_late_events_labels_and_queries_equal_the_batch_of_all_that_has_arrived(
         if is_report:
             known[row] = log.report_ticks[row]
             if state:
-                state.report(*event(graph, row), log.reports[row], known[row])
+                state.report(*event(graph, row), [Report(log.reports[row], known[row])])
             continue
         added.append(row)
         if state:
@@ -113,10 +112,10 @@ def test_queries_and_refusals_change_nothing():
         (lambda: state.add(NEVER, [99, 1]), "has no time"),
         (lambda: state.add(now, [99]), "one for each of"),
         (lambda: state.add(now, [99, -2]), "from 0 up"),
-        (lambda: state.report(old, [99, 1], 3.0, 1, old), "The label is .* older"),
-        (lambda: state.report(now, [99, 1], 3.0, 1, now - HOUR), "1 hour before its event"),
-        (lambda: state.report(now, [99, 1], 3.0, np.nan, now), "Give 1 for fraud"),
-        (lambda: state.report(now, [99, 1], 3.0, 1, now, replaces=(0, now)), "no label 0 to correct"),
+        (lambda: state.report(old, [99, 1], 3.0, [Report(1, old)]), "The label is .* older"),
+        (lambda: state.report(now, [99, 1], 3.0, [Report(1, now - HOUR)]), "1 hour before its event"),
+        (lambda: state.report(now, [99, 1], 3.0, [Report(np.nan, now)]), "Give 1 for fraud"),
+        (lambda: state.report(now, [99, 1], 3.0, [Report(1, now)], [Report(0, now)]), "no such label"),
     ):
         with pytest.raises(InputError, match=message):
             call()
@@ -124,41 +123,27 @@ def test_queries_and_refusals_change_nothing():
 
 
 @pytest.mark.parametrize("silent", [False, True])
-def test_corrections_give_the_features_of_the_corrected_table(silent):
-    graph = random_log(300, silent=silent)
-    log = graph.log
+def test_replaced_reports_give_the_features_of_the_corrected_table(silent):
+    graph = random_log(reversals=True, silent=silent)
+    other = with_log(
+        graph, reports=random_log(silent=silent).log.reports, report_ticks=graph.log.ticks, superseded=None
+    )
     history = HistoryFeatures.fit(graph)
-    state = state_after(history, graph)
-    labels = log.reports.copy()
-    tick = state.now + 100 * HOUR
-
-    def correct(rows, report_tick):
-        for row in rows:
-            labels[row] = 1 - labels[row]
-            earlier = (log.reports[row], log.report_ticks[row])
-            state.report(*event(graph, row), labels[row], report_tick(row), replaces=earlier)
-        corrected = state_after(history, with_log(graph, reports=labels))
-        return [np.array([each.features(tick, [code, 1], 9.0) for code in range(13)]) for each in (state, corrected)]
-
-    reported = [row for row in range(graph.num_nodes) if has_report(graph, row)]
-    recent = [row for row in reported if log.report_ticks[row] >= state.earliest]
-    assert recent
-    assert_same_bits(*correct(recent, lambda row: log.report_ticks[row]))
-
-    # An old report that came after the usual delay is dated by its event, so its correction is too.
-    old = [row for row in reported if log.ticks[row] + history.settings.delay <= log.report_ticks[row] < state.earliest]
-    found, expected = correct(old, lambda row: state.now)
-    sums = [feature.name.split(": ")[1].startswith(("known", "fraud")) for feature in history.features]
-    np.testing.assert_allclose(np.nan_to_num(found[:, sums]), np.nan_to_num(expected[:, sums]), rtol=1e-4, atol=1e-3)
+    for before, after in ((graph, other), (other, graph)):
+        state = state_after(history, before, 1000 * HOUR)
+        for row in range(graph.num_nodes):
+            state.report(*event(graph, row), reports_of(after.log, row), replaces=reports_of(before.log, row))
+        rows = np.argsort(graph.log.ticks)
+        assert_same_bits(np.array([state.features(*event(graph, row)) for row in rows]), history.compute(after)[rows])
 
 
 def test_a_withdrawn_fraud_leaves_no_trace():
     history = HistoryFeatures.fit(random_log())
     state = HistoryState(history, 0)
     state.add(0, [1, 1], 5.0)
-    state.report(0, [1, 1], 5.0, 1, HOUR)
+    state.report(0, [1, 1], 5.0, [Report(1, HOUR)])
     add(state, 50 * HOUR, [2, 2], 5.0)
-    state.report(0, [1, 1], 5.0, 0, 60 * HOUR, replaces=(1, HOUR))
+    state.report(0, [1, 1], 5.0, [Report(1, HOUR, 60 * HOUR), Report(0, 60 * HOUR)], replaces=[Report(1, HOUR)])
     of_fraud = [feature.name.startswith("a: ") and "fraud" in feature.name for feature in history.features]
     assert np.nanmax(state.features(60 * HOUR, [1, 1])[of_fraud]) > 1
     assert np.nanmax(np.abs(state.features(61 * HOUR, [1, 1])[of_fraud])) < 1e-7
@@ -169,7 +154,7 @@ def test_memory_does_not_grow_with_old_events():
     sizes = []
     for hour in range(1, 601):
         add(state, hour * HOUR, [hour % 5, hour % 3], 1.0)
-        state.report(hour * HOUR, [hour % 5, hour % 3], 1.0, 0, (hour + 10) * HOUR)
+        state.report(hour * HOUR, [hour % 5, hour % 3], 1.0, [Report(0, (hour + 10) * HOUR)])
         if hour % 200 == 0:
             sizes.append((len(state._timeline.taken), sum(array.size for array in state.arrays().values())))
     assert sizes[0] == sizes[1] == sizes[2]
