@@ -6,7 +6,7 @@ import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.clock import show_span
-from nrgl_lightning.data.events import NEVER, EventLog
+from nrgl_lightning.data.events import EventLog
 from nrgl_lightning.data.graph import NO_ENTITY, UNLABELLED, Graph, row_ids
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
@@ -17,6 +17,7 @@ from nrgl_lightning.io.read.row import ORIGIN, Row
 from nrgl_lightning.io.read.ties import RowTies, graph_ties
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.spelling import fold_name, quote
+from nrgl_lightning.serving.labels import Label, log_fields, reports_of, table_of, with_label
 from nrgl_lightning.serving.recent import TIE_TYPE, Event, RecentEvents
 from nrgl_lightning.serving.witnesses import Witnesses
 
@@ -57,16 +58,13 @@ class LiveLog:
         codes = np.column_stack([graph.entities[name] for name in names])
         self._witnesses = Witnesses.of_table(log.ticks, codes)
         self.state = HistoryState.from_graph(self.state.history, graph, self.state.horizon, self._witnesses.reached)
-        unknown = np.full(graph.num_nodes, np.nan)
-        reports = unknown if log.reports is None else log.reports
         events = {
             "ticks": log.ticks,
             "ties": graph_ties(graph, has_ids),
             "codes": codes,
-            "amounts": unknown if log.amount is None else log.amount,
+            "amounts": np.full(graph.num_nodes, np.nan) if log.amount is None else log.amount,
             "ids": graph.ids if has_ids else np.zeros(graph.num_nodes, "S1"),
-            "labels": np.nan_to_num(reports, nan=UNLABELLED).astype(np.int8),
-            "report_ticks": np.full(graph.num_nodes, NEVER) if log.report_ticks is None else log.report_ticks,
+            "label_events": table_of(log, self.schema.delay),
         }
         self._fill(events | {f"keys_{place}": graph.entity_keys[name] for place, name in enumerate(names)})
 
@@ -82,13 +80,11 @@ class LiveLog:
             read[name] = np.arange(start, len(events), dtype=np.int32)
         count = len(events)
         is_after_row = np.arange(count + 1) > 0
-        labels = np.array([event.label for event in events], np.int8)
         log = EventLog(
             self.clock,
             ticks=np.array([event.tick for event in events]),
             amount=np.array([event.amount for event in events]),
-            reports=labels.astype(np.float32),
-            report_ticks=np.array([event.report_tick for event in events]),
+            **log_fields([event.labels for event in events], self.schema.silent),
         )
         return Graph(
             origin=ORIGIN,
@@ -96,7 +92,7 @@ class LiveLog:
             x=row.x[None].repeat(count, 0),  # the features of the earlier events are never read
             columns=self.schema.columns,
             relations={name: Adjacency(is_after_row * len(nodes), nodes, True) for name, nodes in read.items()},
-            labels=labels,
+            labels=np.full(count, UNLABELLED, np.int8),
             log=log,
             derived=derived[None].repeat(count, 0),
         )
@@ -116,7 +112,8 @@ class LiveLog:
         event = Event(row.ticks, tie, codes, row.amount, row.id or b"")
         self.state.add(row.ticks, codes, row.amount)
         self.recent.add(event)
-        self.report(event, row.label, row.report_tick)
+        if row.has_label:
+            self.label(event, Label.of(row.label, row.report_tick, row.is_dated))
         self._latest = max(self._latest, row.ticks)
         self._witnesses.add(row.ticks, codes)
         self.state.advance(self._witnesses.reached)
@@ -132,18 +129,12 @@ class LiveLog:
             )
         return self.recent.by_id[id]
 
-    def report(self, event: Event, label: int, report_tick: int) -> None:
-        """Make this the one label of an event inside the horizon. With NEVER, it has none that a row can read."""
-        if (label, report_tick) == (event.label, event.report_tick):
-            return
-        named = (event.tick, event.codes, event.amount)
-        earlier = None if event.report_tick == NEVER else (event.label, event.report_tick)
-        if report_tick != NEVER:
-            self.state.report(*named, label, report_tick, replaces=earlier)
-        elif earlier:
-            self.state.retract(*named, *earlier)
-        event.label = label
-        event.report_tick = report_tick
+    def label(self, event: Event, label: Label) -> None:
+        """Add a label to those of an event inside the horizon."""
+        labels = with_label(event.labels, label)
+        new, old = (reports_of(each, self.schema.silent) for each in (labels, event.labels))
+        self.state.report(event.tick, event.codes, event.amount, new, replaces=old)
+        event.labels = labels
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The whole state, as arrays of numbers and of bytes."""
@@ -153,6 +144,9 @@ class LiveLog:
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """The inverse of `arrays`, before any event. The horizon is the saved one."""
         self.state = HistoryState.from_arrays(self.state.history, arrays)
+        if "label_events" not in arrays:  # a state of format 1 has one label for each event
+            log = EventLog(self.clock, arrays["ticks"], reports=arrays["labels"], report_ticks=arrays["report_ticks"])
+            arrays = {**arrays, "label_events": table_of(log, self.schema.delay)}
         self._fill(arrays)
         if "witnesses" in arrays:
             self._witnesses = Witnesses(arrays["witnesses"].tolist())
@@ -179,8 +173,10 @@ class LiveLog:
                 f"{ORIGIN}: its id {quote(event.id.decode())} belongs to an event with another time, amount or "
                 "entity. Give each event an id of its own."
             )
-        if event.report_tick == NEVER:
-            self.report(event, row.label, row.report_tick)
+        label = Label.of(row.label, row.report_tick, row.is_dated)
+        is_corrected = row.is_dated and any(map(label.ties_with, event.labels))
+        if row.has_label and not is_corrected and not reports_of(event.labels, self.schema.silent):
+            self.label(event, label)
 
     def _check_gap(self, what: str, gap: int) -> None:
         if gap > self.max_gap:

@@ -9,8 +9,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from nrgl_lightning.data.events import NEVER
-from nrgl_lightning.data.graph import NO_ENTITY, UNLABELLED
+from nrgl_lightning.data.graph import NO_ENTITY
+from nrgl_lightning.serving.labels import Label, as_table, with_label
 
 TIE_TYPE = ">u8"  # big-endian, so that the bytes sort as the numbers do
 
@@ -26,8 +26,7 @@ class Event:
     codes: Sequence[int]  # of its entities
     amount: float
     id: bytes  # empty if it has none
-    label: int = UNLABELLED
-    report_tick: int = NEVER
+    labels: tuple[Label, ...] = ()
 
     def __lt__(self, other: "Event") -> bool:
         return (self.tick, self.tie) < (other.tick, other.tie)
@@ -76,7 +75,7 @@ class RecentEvents:
                 del events[: max(bisect_left(events, earliest, key=_tick) - self.max_links, 0)]
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """The fields of all events, each as an array."""
+        """The fields of all events, each as an array, and their labels as by `as_table`."""
         linked = (event for by_code in self._by_code for events in by_code.values() for event in events)
         events = sorted(dict.fromkeys([*linked, *self._inside]))
         return {
@@ -85,8 +84,7 @@ class RecentEvents:
             "codes": np.array([event.codes for event in events], np.int32),
             "amounts": np.array([event.amount for event in events], np.float64),
             "ids": np.array([event.id for event in events], bytes),
-            "labels": np.array([event.label for event in events], np.int8),
-            "report_ticks": np.array([event.report_tick for event in events], np.int64),
+            "label_events": as_table(event.labels for event in events),
         }
 
     def extend(self, arrays: Mapping[str, np.ndarray], earliest: int) -> None:
@@ -101,7 +99,11 @@ class RecentEvents:
             from_end = np.searchsorted(codes[rows], codes[rows], "right") - np.arange(len(rows))
             kept[rows[from_end <= self.max_links]] = True
         rows = order[kept[order]]
-        others = [arrays[name][rows].tolist() for name in ("codes", "amounts", "ids", "labels", "report_ticks")]
+        labels: dict[int, tuple[Label, ...]] = defaultdict(tuple)
+        for row, *label in arrays["label_events"][kept[arrays["label_events"][:, 0]]].tolist():
+            labels[row] = with_label(labels[row], Label(*label))
+        others = [arrays[name][rows].tolist() for name in ("codes", "amounts", "ids")]
+        others.append([labels.get(row, ()) for row in rows.tolist()])
         for fields in zip(ticks[rows].tolist(), map(np.ndarray.tobytes, ties[rows]), *others, strict=True):
             self.add(Event(*fields))
         self.forget(earliest)

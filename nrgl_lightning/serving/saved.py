@@ -12,7 +12,7 @@ from nrgl_lightning.errors import InputError
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.utils.files import atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 has one label for each event, in place of its label events
 
 
 def write_state(path: Path, model: str, arrays: Mapping[str, Any]) -> None:
@@ -32,7 +32,7 @@ def read_state(path: Path, model: str) -> dict[str, np.ndarray]:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Give a file that Scorer.save wrote.") from error
     except Exception as error:  # a damaged file fails in many ways
         raise damaged(path) from error
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise InputError(f"{path}: was saved by another version of nrgl. Start from the history instead.")
     if saved_with != model:
         raise InputError(f"{path}: was saved with another model. Give that checkpoint, or start from the history.")

@@ -1,6 +1,7 @@
 """A trained model that scores one row at a time."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from nrgl_lightning.data.events import EventLog
+from nrgl_lightning.data.events import NEVER, EventLog
 from nrgl_lightning.data.graph import UNLABELLED, Graph, row_ids
 from nrgl_lightning.errors import InputError, option, warn
 from nrgl_lightning.features.history import HistoryFeatures
@@ -21,6 +22,7 @@ from nrgl_lightning.io.read.row import ORIGIN, Row, read_id, read_report, read_r
 from nrgl_lightning.io.tables.spelling import fold_name, quote
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 from nrgl_lightning.serving.horizon import default_horizon, read_span
+from nrgl_lightning.serving.labels import Label, is_evidence
 from nrgl_lightning.serving.live_log import LiveLog
 from nrgl_lightning.serving.saved import damaged, model_digest, read_state, write_state
 from nrgl_lightning.serving.watch import Watch, count_unlabelled
@@ -44,6 +46,7 @@ class Scorer:
     Args:
         checkpoint: A run's `best.ckpt`, or a trained model.
         history: For a log, its rows so far: a table, a list of tables, or `none`.
+        labels: Label events of those rows, such as chargebacks: a table of ids, or a list of such tables.
         horizon: How much older than the latest events a row, or the event that a label names, may be: such as `90d`,
             or a number where times are numbers. Default: 25 times the median delay of training's reports, or 4 times
             its `label_delay`, and at least 30 days. One row with a wrong time cannot move it.
@@ -55,6 +58,7 @@ class Scorer:
         self,
         checkpoint: str | Path | Model,
         history: Any = None,
+        labels: Any = None,
         *,
         horizon: Span | None = None,
         max_gap: Span | None = None,
@@ -63,6 +67,7 @@ class Scorer:
         self._options = SourceOptions.among(self.ensemble.record.settings).table_options()
         self._lock = Lock()
         self._log: LiveLog | None = None
+        self._was_overruled = False
         schema = self.ensemble.schema
         self._watch = Watch(schema)
         features = _servable_history(self.ensemble, self._options.link_by)
@@ -78,11 +83,13 @@ class Scorer:
             gap = read_span("max_gap", max_gap, clock, max(ticks, usual))
             self._log = LiveLog(schema, self._options, features, ticks, gap)
             if sources := history_sources(history):
-                graph = self.ensemble.read(sources[-1], history=sources[:-1])
+                graph = self.ensemble.read(sources[-1], history=sources[:-1], labels=labels)
                 self._log.start_from(graph, has_ids=graph.has_ids)
                 log = log_of(graph)
                 unlabelled = count_unlabelled(log.report_ticks)
                 warn([*graph.warnings, *self._watch.history(graph.origin, log.ticks, unlabelled)])
+            elif labels is not None:
+                raise InputError("There are labels but no history. Give the rows that they name as the history.")
 
     @classmethod
     def load(cls, checkpoint: str | Path | Model, path: str | Path, *, max_gap: Span | None = None) -> Self:
@@ -93,7 +100,8 @@ class Scorer:
             try:
                 log.restore(arrays)
                 saved_gap = int(arrays["max_gap"])
-                unlabelled = int(arrays.get("unlabelled", count_unlabelled(arrays["report_ticks"])))  # 0.3.0 had none
+                is_counted = "unlabelled" in arrays  # not by nrgl 0.3.0
+                unlabelled = int(arrays["unlabelled"]) if is_counted else count_unlabelled(arrays["report_ticks"])
             except (KeyError, IndexError, TypeError, ValueError) as error:
                 raise damaged(Path(path)) from error
             log.max_gap = read_span("max_gap", max_gap, log.clock, saved_gap)
@@ -139,24 +147,37 @@ class Scorer:
             return True
         with self._lock:
             is_new = self._log.add(found)
-            lines = self._watch.added(found, is_new)
+            lines = self._watch.added(
+                replace(found, report_tick=self._as_evidence(found.label, found.report_tick)), is_new
+            )
         warn(lines)
         return is_new
 
-    def label(self, id: Any, label: Any, time: Any) -> None:
-        """Give an event inside the horizon a label, in place of any earlier one.
+    def label(self, id: Any, label: Any, time: Any, review: bool = False) -> None:
+        """Give an event inside the horizon a label from `time` on. Rows up to that time still see any earlier label.
+
+        Labels may come in any order. One with the same time as another replaces it, which corrects a mistake.
 
         Args:
             id: The id with which the event was added, or stood in the history.
-            label: As in the training table, such as 1 or 0.
-            time: From when the label is known. With None, that is the model's `label_delay` after the event.
+            label: As in the training table, such as 1 or 0. With -1 or a word such as `pending`, it is unknown again.
+            time: From when the label is known. With None, that is the model's `label_delay` after the event, and the
+                label never undoes one that has a time.
+            review: Whether a reviewer gave the label. Only another review can then undo it.
         """
         if self._log is None:
             return
         with self._lock:
             event = self._log.event(read_id(id))
-            self._log.report(event, *read_report(label, time, event.tick, self.ensemble.schema, self._options))
-            self._watch.labelled(event.report_tick)
+            value, since, is_dated = read_report(label, time, event.tick, self.ensemble.schema, self._options)
+            new = Label.of(value, since, is_dated, review)
+            self._log.label(event, new)
+            self._watch.labelled(self._as_evidence(value, since))
+            if is_dated or self._was_overruled:
+                return
+            self._was_overruled = is_overruled = any(map(new.yields_to, event.labels))
+        if is_overruled:
+            warn([_overruled(str(id))])
 
     def save(self, path: str | Path) -> None:
         """Write the state to one file, atomically, for `load`. The model is not in it."""
@@ -169,12 +190,23 @@ class Scorer:
     def _digest(self) -> str:
         return model_digest(self.ensemble)
 
+    def _as_evidence(self, label: int, since: int) -> int:
+        """From when later rows read this label, or NEVER."""
+        return since if is_evidence(label, self.ensemble.schema.silent) else NEVER
+
     def _alone(self, row: Row) -> Graph:
         """A plain table's row as a graph with all features."""
         schema = self.ensemble.schema
         log = EventLog(schema.clock, np.array([row.ticks]), np.array([row.amount])) if schema.clock else None
         graph = Graph(ORIGIN, row_ids(1), row.x[None], schema.columns, {}, np.full(1, UNLABELLED, np.int8), log=log)
         return self.ensemble.pipeline.transform(graph)
+
+
+def _overruled(id: str) -> str:
+    return (
+        f"The label for {quote(id)} has no time, so it does not undo the label that the event has. "
+        "Give it the time from which it holds, or the other label's time to replace that."
+    )
 
 
 def _servable_history(ensemble: Ensemble, link_by: Sequence[str]) -> HistoryFeatures | None:

@@ -61,7 +61,10 @@ def test_a_replayed_log_scores_as_its_table_does(kind, seed, tmp_path):
 def test_late_rows_and_corrected_labels_take_their_places(kind, tmp_path):
     model = trained(kind)
     table = events(kind, 150, span=15)
-    (table[:50].assign(label=1, label_time=table.time)).to_csv(tmp_path / "history.csv", index=False)
+    # A correction has the time of the mistake. Where only frauds have one, a normal label gets it here.
+    if kind == "silent":
+        table["label_time"] = table.label_time.fillna(table.time)
+    table[:50].assign(label=1).to_csv(tmp_path / "history.csv", index=False)
     scorer = Scorer(model, tmp_path / "history.csv", horizon="20d" if kind == "dates" else 20)
     for row in table[50:].sample(frac=1, random_state=0).to_dict("records"):
         scorer.add(row)
