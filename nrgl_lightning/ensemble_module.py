@@ -65,9 +65,9 @@ class EnsembleModule(LightningModule):
         twin.adopt(replay.fresh)
         return twin
 
-    def score(self, source: Any, edges: Any = None, history: Any = None) -> Tensor:
+    def score(self, source: Any, edges: Any = None, history: Any = None, **options: Any) -> Tensor:
         """Each node's probability of the anomaly label or, if `corrected_for_noise`, of truly being an anomaly."""
-        return self.ensemble.score(source, edges, history)
+        return self.ensemble.score(source, edges, history, **options)
 
     @property
     def threshold(self) -> float:

@@ -25,7 +25,6 @@ from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED, Graph
 from nrgl_lightning.data.text import listing
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError, nearest, option, require, warn
-from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.io.locations import listed_sources
 from nrgl_lightning.io.read.repeats import with_distinct_ids
 from nrgl_lightning.io.table_options import LABEL_OPTIONS
@@ -148,12 +147,8 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         ensemble = self.ensemble_
-        table, places = with_distinct_ids(
-            self._table(X, reset=False),
-            getattr(self, "feature_names_in_", ()),
-            SourceOptions.among(ensemble.record.settings).table_options(),
-            [column.name for column in ensemble.schema.columns],
-        )
+        names = getattr(self, "feature_names_in_", ())
+        table, places = with_distinct_ids(self._table(X, reset=False), names, ensemble.schema.id)
         graph = ensemble.read(table, self._edges, self.history_ or None)
         scores = ensemble.predict(graph, has_history=bool(self.history_)).numpy()[places]
         if graph.time is not None:

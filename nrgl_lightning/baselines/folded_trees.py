@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from nrgl_lightning.baselines.flows import flow_table
 from nrgl_lightning.baselines.method import Method, Outcome
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.features.numeric import numeric_columns
 from nrgl_lightning.labels.folds import Folds
@@ -51,9 +51,9 @@ class FoldedTrees(Method):
 
     def fit(self, data: GraphDataModule) -> Outcome:
         folds = data.folds(NUM_FOLDS, learn_from_validation=True, whole_validation=True)
-        schema = Schema.of(folds.train.graph)
+        inputs = Inputs.of(folds.train.graph)
         graphs = {data.graph, *(part.graph for part in folds.splits())}
-        tables = {graph: self.table(schema.conform(graph)) for graph in graphs}
+        tables = {graph: self.table(inputs.conform(graph)) for graph in graphs}
         x = np.concatenate([tables[part.graph][part.nodes.numpy()] for part in folds.splits()])
         settings = {**SETTINGS, "seed": data.seed, "num_threads": lightgbm_threads()}
         base = logit(float(folds.fit_split.labels.double().mean()))

@@ -9,7 +9,7 @@ import torch
 
 from nrgl_lightning.baselines.method import Method, Outcome
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.numeric import numeric_columns
@@ -43,8 +43,8 @@ class TunedTrees(Method):
         xgboost = extra("xgboost")
         train = data.parts["train"]
         val = data.parts["val"]
-        schema = Schema.of(train.graph)
-        tables = {graph: self.table(schema.conform(graph)) for graph in {train.graph, val.graph, data.graph}}
+        inputs = Inputs.of(train.graph)
+        tables = {graph: self.table(inputs.conform(graph)) for graph in {train.graph, val.graph, data.graph}}
         self.rows = [tables[part.graph][part.nodes.numpy()] for part in (train, val)]
         learn = xgboost.QuantileDMatrix(self.rows[0], train.labels.numpy())
         check = xgboost.QuantileDMatrix(self.rows[1], val.labels.numpy(), ref=learn)

@@ -8,7 +8,7 @@ import torch
 from nrgl_lightning.baselines.method import Method, Outcome
 from nrgl_lightning.baselines.velocity import fit_velocity_trees, velocity_table
 from nrgl_lightning.data.clock import parse_delay
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.numeric import numeric_matrix
@@ -35,7 +35,7 @@ class VelocityTrees(Method):
         if graph.log is None or not graph.entities:
             raise InputError(f"{graph.origin}: is no log, which velocity trees need. Give it times and link_by.")
         windows = self.windows.get(next(iter(graph.entities)), DEFAULT_WINDOWS)
-        raw = numeric_matrix(Schema.of(data.parts["val"].graph).conform(graph), np.arange(graph.num_nodes))
+        raw = numeric_matrix(Inputs.of(data.parts["val"].graph).conform(graph), np.arange(graph.num_nodes))
         table = np.hstack([raw, velocity_table(graph, [parse_delay(window, graph.log.clock) for window in windows])])
         nodes = data.known.nodes.numpy()
         seeds = [self.models * data.seed + model for model in range(self.models)]

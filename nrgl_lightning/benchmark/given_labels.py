@@ -34,8 +34,8 @@ class GivenLabels(GraphDataModule):
         """Read a table that has both kinds of label. Rows that share `group_column` stay in one part."""
         dropped = options.pop("drop_columns", [])
         source = SourceOptions.among({**options, "cache": None, "link_by": [group_column]})
-        given = replace(source, drop_columns=[*dropped, truth_column]).read()
-        true = replace(source, drop_columns=[*dropped, "label"], label_column=truth_column).read()
+        given = replace(source, drop_columns=[*dropped, truth_column]).read().graph
+        true = replace(source, drop_columns=[*dropped, "label"], label_column=truth_column).read().graph
         groups = torch.from_numpy(true.entities[group_column])
         fractions = options.get("fractions", FRACTIONS)
         split = stratified_split(torch.from_numpy(true.labels), fractions, stream(seed, "split"), groups)

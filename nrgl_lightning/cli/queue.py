@@ -8,6 +8,7 @@ from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.errors import option
 from nrgl_lightning.inspection.queue import COLUMNS, review_queue
 from nrgl_lightning.io.output import write_table
+from nrgl_lightning.io.read.row_keys import ROW_KEY
 
 DEFAULT_SIZE = 200
 
@@ -18,7 +19,7 @@ def run(argv: Sequence[str]) -> None:
     parser = model_parser("queue", "A .csv or .parquet file. Default: queue.csv.", needs_training_options(argv))
     parser.add_argument("--size", type=int, default=DEFAULT_SIZE, help="How many rows to draw.")
     trained = Trained.load(parser, argv)
-    out = trained.table_path("queue.csv", COLUMNS)
+    out = trained.table_path("queue.csv", (*COLUMNS, ROW_KEY))
     write_table(out, review_queue(trained.ensemble, trained.data(), trained.config.size))
     earlier = trained.config.data.reviews or []
     rounds = [*([earlier] if isinstance(earlier, str) else earlier), str(out)]

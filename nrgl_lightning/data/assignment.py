@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -25,17 +25,15 @@ class SplitRules:
         group_copies: Keep the copies of a row in one part and one fold.
         time_folds: Where no row reads a later one, learn from the validation period too, in folds by time.
         temporal_fractions: The parts' shares in a split by time, unless others are asked for.
+        label_events: Learn from undated labels beside dated ones, from reviews of unlabelled rows, and from no rows
+            so young that one class is known before the other.
     """
 
     temporal_by_default: bool = True
     group_copies: bool = True
     time_folds: bool = True
-    temporal_fractions: Sequence[float] = (0.6, 0.15, 0.25)  # validation is then one of five equal periods
-
-    @classmethod
-    def from_dict(cls, plain: dict[str, Any]) -> "SplitRules":
-        """The inverse of `dataclasses.asdict`."""
-        return cls(**{**plain, "temporal_fractions": tuple(plain["temporal_fractions"])})
+    temporal_fractions: tuple[float, ...] = (0.6, 0.15, 0.25)  # validation is then one of five equal periods
+    label_events: bool = True
 
     def default_kind(self, graph: Graph) -> SplitKind:
         """The kind of split where none is asked for."""

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from nrgl_lightning.data.assignment import exact_times
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED, Graph
+from nrgl_lightning.data.label_events import DATED, REVIEW, LabelEvents
 from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.data.schema import Schema
-from nrgl_lightning.data.spans import DATED, REVIEW, LabelEvents, as_reports, standing_spans
+from nrgl_lightning.data.spans import as_reports, standing_spans
 
 NO_EVENT = -1
 
@@ -78,7 +80,9 @@ class Dataset:
     @cached_property
     def known_from(self) -> np.ndarray:
         """Int64 [N]: the tick from which each of `labels` is known, or NEVER if nothing tells."""
-        return np.where(self._latest == NO_EVENT, self._after_delay(), np.append(self.events.since, NEVER)[self._latest])
+        return np.where(
+            self._latest == NO_EVENT, self._after_delay(), np.append(self.events.since, NEVER)[self._latest]
+        )
 
     @cached_property
     def reviews(self) -> Reviews:
@@ -93,15 +97,19 @@ class Dataset:
         """The latest time that the data shows: of a row, or of a label with a time of its own that is evidence."""
         assert self.rows.log is not None
         events = self.events
-        is_shown = (events.rank == DATED) & (events.labels >= (ANOMALY if self.rows.log.silent else NORMAL))
+        is_shown = (events.rank == DATED) & self.schema.labels.is_read(events.labels)
         ticks = np.concatenate([self.rows.log.ticks, events.since[is_shown]])
         return int(ticks[ticks != NEVER].max())
 
-    def as_of(self, tick: int) -> "Dataset":
-        """What an export at `tick` would have held: the rows, transfers and labels up to then."""
-        assert self.rows.log is not None
-        earlier = self.take(np.flatnonzero(self.rows.log.ticks <= tick))
-        return replace(earlier.labels_as_of(tick), rows=earlier.rows.until(tick))
+    def as_of(self, time: float, labels_until: int | None = None) -> "Dataset":
+        """What an export at `time` would have held: the rows, transfers and labels up to then.
+
+        The time is a tick where the rows have a clock. With `labels_until`, the labels are those of that later tick.
+        """
+        earlier = self.take(np.flatnonzero(exact_times(self.rows) <= time))
+        if self.rows.log is None:
+            return earlier
+        return replace(earlier.labels_as_of(labels_until or int(time)), rows=earlier.rows.until(int(time)))
 
     def labels_as_of(self, tick: int) -> "Dataset":
         """The same rows, with only the labels that were known at `tick`."""
@@ -110,7 +118,9 @@ class Dataset:
     def take(self, nodes: np.ndarray) -> "Dataset":
         """The data set of `nodes` alone, renumbered in the order given."""
         chances = None if self.chances is None else self.chances[nodes]
-        return replace(self, rows=self.rows.subgraph(nodes), events=self.events.among(nodes), chances=chances, whole=None)
+        return replace(
+            self, rows=self.rows.subgraph(nodes), events=self.events.among(nodes), chances=chances, whole=None
+        )
 
     def changed(self, change: Callable[[Graph], Graph]) -> "Dataset":
         """The data set after a `change` of its relations or its notes."""

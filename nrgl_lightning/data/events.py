@@ -1,14 +1,12 @@
 """What a table adds to its graph when its rows are events in time."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
-
-if TYPE_CHECKING:
-    from nrgl_lightning.data.spans import LabelEvents
+from nrgl_lightning.data.label_events import LabelEvents
 
 NEVER = np.iinfo(np.int64).max  # the time of a label that is never known
 TICKS_PER_DAY = 86_400_000_000  # dates are counted in microseconds
@@ -68,7 +66,7 @@ class EventLog:
     amount_column: Column | None = None  # how a table wrote `amount`
     superseded: Superseded | None = None  # the reports that came before those in `reports`, if any did
     currencies: np.ndarray | None = None  # int32: a code for the currency of each amount, or −1 for an empty cell
-    events: "LabelEvents | None" = None  # the label events that the reports were made from
+    events: LabelEvents | None = None  # the label events that the reports were made from
 
     def take(self, nodes: np.ndarray) -> "EventLog":
         """The log of `nodes` alone, in the order given."""

@@ -1,11 +1,11 @@
 """What the columns and the labels of a table mean. It is inferred once, saved with the model, and then only applied."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import Clock
-from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.graph import ANOMALY, NORMAL, Graph
 from nrgl_lightning.data.transfers import TransferRules
 
 Blank = Literal["unknown", "unreported"]
@@ -65,6 +65,10 @@ class LabelSchema:
     def are_evidence(self) -> bool:
         """Whether it is known from when labels count, so that later rows may read them."""
         return self.are_dated or self.delay is not None
+
+    def is_read(self, labels: Any) -> Any:
+        """Whether later rows read a label, or each of an array of them, once it is known."""
+        return labels >= (ANOMALY if self.silent else NORMAL)
 
 
 @dataclass(frozen=True)
@@ -134,7 +138,9 @@ class Schema:
         log = graph.log
         labels = LabelSchema(blank="unreported" if graph.confirmed_only else "unknown")
         if log is not None and log.reports is not None:
-            time = replace(graph.time_column or Column("time", "date" if log.clock.dates else "number"), name="label_time")
+            time = replace(
+                graph.time_column or Column("time", "date" if log.clock.dates else "number"), name="label_time"
+            )
             labels = replace(labels, time=time, are_dated=log.delay is None, delay=log.delay, silent=log.silent)
         return cls(
             features=without_categories(graph.columns),

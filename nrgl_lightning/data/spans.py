@@ -1,49 +1,10 @@
 """From label events to the spans of time in which each label stood."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from nrgl_lightning.data.events import NEVER, Superseded
 
-DATED, REVIEW = 1, 2  # an event's rank is the sum of those that apply: it has a time of its own, it is a review
-
 Spans = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # rows, labels, since, until
-
-
-@dataclass(frozen=True, eq=False)
-class LabelEvents:
-    """All that was said about the labels of a log's rows. Each array has one value per event."""
-
-    rows: np.ndarray  # int64
-    labels: np.ndarray  # 1 is fraud, 0 is normal, −1 is unknown
-    since: np.ndarray  # int64: the event's own time, else its row's time plus the label delay, else NEVER
-    rank: np.ndarray  # a sum of `DATED` and `REVIEW`
-
-    @classmethod
-    def undated(cls, rows: np.ndarray, labels: np.ndarray, since: np.ndarray) -> "LabelEvents":
-        """Events that have no time of their own, and are no reviews."""
-        return cls(rows, labels.astype(np.int8), since, np.zeros(len(rows), np.int8))
-
-    @classmethod
-    def none(cls) -> "LabelEvents":
-        """No event at all."""
-        return cls.undated(*np.zeros((3, 0), np.int64))
-
-    def __add__(self, later: "LabelEvents") -> "LabelEvents":
-        return LabelEvents(*map(np.concatenate, zip(vars(self).values(), vars(later).values(), strict=True)))
-
-    def take(self, chosen: np.ndarray) -> "LabelEvents":
-        """The events that the mask or the indices `chosen` pick."""
-        return LabelEvents(*(values[chosen] for values in vars(self).values()))
-
-    def among(self, nodes: np.ndarray) -> "LabelEvents":
-        """Those of `nodes`, which are distinct and are renumbered in the order given. The events keep their order."""
-        places = np.full(max(self.rows.max(initial=-1), nodes.max(initial=-1)) + 1, -1)
-        places[nodes] = np.arange(len(nodes))
-        rows = places[self.rows]
-        kept = rows >= 0
-        return LabelEvents(rows[kept], self.labels[kept], self.since[kept], self.rank[kept])
 
 
 def standing_spans(rows: np.ndarray, labels: np.ndarray, since: np.ndarray, rank: np.ndarray) -> Spans:

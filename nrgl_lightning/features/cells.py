@@ -7,7 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from nrgl_lightning.data.clock import show_span
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import TICKS_PER_DAY, Clock
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.features.wording import Wording
 
@@ -39,6 +41,9 @@ class CellWording(Wording):
         return f"{self.column.name} is empty" if math.isnan(cell) else self.phrase(cell) + self.usually()
 
     def show(self, value: float) -> str:
+        if self.column.since:
+            span = show_span(abs(value) * TICKS_PER_DAY, Clock())
+            return f"{span} {'before' if value < 0 else 'after'} {self.column.since}"
         if self.column.kind == "number":
             return super().show(value)
         shown = str(_meaning(self.column, value))

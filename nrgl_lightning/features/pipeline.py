@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.per_graph import PerGraph
-from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.features.cells import CellWording
 from nrgl_lightning.features.feature import Feature, FeatureGroup
@@ -18,31 +18,32 @@ from nrgl_lightning.features.neighbours import NeighbourFeatures
 from nrgl_lightning.features.ranks import KNOTS, knots_of
 from nrgl_lightning.features.wording import Wording
 from nrgl_lightning.utils.classes import class_path, import_class
+from nrgl_lightning.utils.values import revived
 
 MAX_TYPICAL_ROWS = 50_000  # enough for a median
 
 
 @dataclass
 class FeaturePipeline:
-    """Brings a graph under a schema, and adds the derived features: those of `groups`, then the neighbours'.
+    """Gives a graph the model's columns and codes, and adds the derived features: those of `groups`, then the neighbours'.
 
     Args:
-        schema: The columns and relations of training, with their reading rules.
+        inputs: The columns and relations of training.
         groups: Features of a node's own past, such as its entities' history or its transfers.
         neighbours: Summaries of all features before them, over each relation.
         typical: Each feature's usual value in training, if that is known.
     """
 
-    schema: Schema
+    inputs: Inputs
     groups: Sequence[FeatureGroup] = ()
     neighbours: NeighbourFeatures = field(default_factory=NeighbourFeatures)
     typical: list[float] | None = None
     _transformed: PerGraph[Graph] = field(default_factory=PerGraph, repr=False)
 
     @classmethod
-    def fit(cls, schema: Schema, labels: Split, groups: Sequence[FeatureGroup], max_neighbour_columns: int) -> Self:
+    def fit(cls, inputs: Inputs, labels: Split, groups: Sequence[FeatureGroup], max_neighbour_columns: int) -> Self:
         """Fit the pipeline to the graph of `labels`, whose features are then kept."""
-        pipeline = cls(schema, groups)
+        pipeline = cls(inputs, groups)
         graph = pipeline.with_groups(labels.graph)
         if max_neighbour_columns:
             pipeline.neighbours, summaries = NeighbourFeatures.fit(graph, labels, max_neighbour_columns)
@@ -59,7 +60,7 @@ class FeaturePipeline:
 
     def with_groups(self, graph: Graph) -> Graph:
         """The first step of `transform`."""
-        graph = replace(self.schema.conform(graph), derived=None)
+        graph = replace(self.inputs.conform(graph), derived=None)
         for group in self.groups:
             graph = _extended(graph, group.compute(graph))
         return graph
@@ -73,7 +74,7 @@ class FeaturePipeline:
         """What each column of a transformed graph's `x` and then of its `derived` means."""
         own = []
         numeric = []
-        for column in self.schema.columns:
+        for column in self.inputs.columns:
             feature = Feature(column.name, (column.name,))
             own.append(feature)
             if column.kind == "category":  # the values' names are not stored
@@ -96,7 +97,7 @@ class FeaturePipeline:
         clock = (grouped.transfers and grouped.transfers.rules.clock) or (grouped.log and grouped.log.clock)
         typical = self.typical or [np.nan] * len(self.features)
         plain = (Wording(feature, usual, clock or None) for feature, usual in zip(self.features, typical, strict=True))
-        bases: list[Wording] = [CellWording.of(next(plain), source) for _ in self.schema.columns]
+        bases: list[Wording] = [CellWording.of(next(plain), source) for _ in self.inputs.columns]
         derived = np.empty((grouped.num_nodes, 0)) if grouped.derived is None else grouped.derived
         for group in self.groups:
             values, derived = np.hsplit(derived, [len(group.features)])
@@ -109,7 +110,7 @@ class FeaturePipeline:
     def state(self) -> dict[str, Any]:
         """What was fitted, as plain values."""
         return {
-            "schema": asdict(self.schema),
+            "inputs": asdict(self.inputs),
             "groups": [{"class_path": class_path(type(group)), "state": group.state()} for group in self.groups],
             "neighbours": self.neighbours.state(),
             "typical": self.typical,
@@ -122,7 +123,7 @@ class FeaturePipeline:
             import_class(group["class_path"], FeatureGroup).from_state(group["state"]) for group in state["groups"]
         ]
         neighbours = NeighbourFeatures.from_state(state["neighbours"])
-        return cls(Schema.from_dict(state["schema"]), groups, neighbours, state["typical"])
+        return cls(revived(Inputs, state["inputs"]), groups, neighbours, state["typical"])
 
 
 def typical_values(graph: Graph) -> list[float]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nrgl_lightning.inspection.audit import judged_labels
+from nrgl_lightning.io.read.row_keys import ROW_KEY, row_keys
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.queue import draw_queue
 from nrgl_lightning.labels.ranges import reviews_needed
@@ -19,6 +20,7 @@ COLUMNS = ("id", "given_label", "suspicion", "chance", "verified_label")
 class Candidates:
     """The training and validation rows that have no answer yet."""
 
+    nodes: np.ndarray
     ids: np.ndarray
     scores: np.ndarray
     given: np.ndarray  # as training knew it
@@ -30,9 +32,9 @@ class Candidates:
         """Judge them out of fold."""
         scores, suspicion = judged_labels(ensemble, data)
         rows = np.setdiff1d(np.arange(len(data.known)), data.known_reviews.nodes)
-        ids = data.graph.ids[data.known.nodes.numpy()]
+        nodes = data.known.nodes.numpy()[rows]
         columns = (scores, data.known.labels, data.known.labels | data.reported_later, suspicion)
-        return cls(ids[rows], *(values.numpy()[rows] for values in columns))
+        return cls(nodes, data.graph.ids[nodes], *(values.numpy()[rows] for values in columns))
 
     def reviews_needed(self) -> int:
         """How many reviews would test whether labels are wrong at random."""
@@ -43,7 +45,8 @@ def review_queue(model: Model, data: LabelledGraph, size: int) -> dict[str, np.n
     """`size` training and validation rows to re-check, drawn with known chances, as the columns of COLUMNS.
 
     `verified_label` is empty. Fill it in, and give the table to the next training as `reviews`. Rows that the
-    `reviews` of `data` have answered are not drawn again.
+    `reviews` of `data` have answered are not drawn again. A table without ids also gets the column `row_key`, by
+    which its rows are found again after they have moved.
 
     Example:
         >>> from nrgl_lightning import NRGL
@@ -55,4 +58,7 @@ def review_queue(model: Model, data: LabelledGraph, size: int) -> dict[str, np.n
     rng = np.random.default_rng(derive_seed(data.seed, "queue", len(found.ids)))
     rows, chances = draw_queue(found.scores, found.given, found.suspicion, size, rng, id_hash(found.ids))
     values = (found.ids[rows].astype(np.dtypes.StringDType()), found.shown[rows], found.suspicion[rows], chances)
-    return dict(zip(COLUMNS, (*values, np.full(size, np.nan)), strict=True))
+    queue = dict(zip(COLUMNS, (*values, np.full(size, np.nan)), strict=True))
+    if data.graph.has_ids or data.dataset.whole is not None:
+        return queue
+    return queue | {ROW_KEY: row_keys(data.graph)[found.nodes[rows]]}

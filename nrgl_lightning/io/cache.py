@@ -15,15 +15,15 @@ import numpy as np
 from nrgl_lightning import __version__
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.events import Clock, EventLog
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.transfers import TransferRules, Transfers
-from nrgl_lightning.data.dataset import Dataset
+from nrgl_lightning.data.label_events import LabelEvents
 from nrgl_lightning.data.schema import Schema
-from nrgl_lightning.data.spans import LabelEvents
-from nrgl_lightning.utils.values import revived
+from nrgl_lightning.data.transfers import TransferRules, Transfers
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.utils.files import atomic, lack_of_room, unwritable, write_text
+from nrgl_lightning.utils.values import revived
 
 CACHE_VERSION = 4  # raise it when the same files would give another graph, or the layout below changes
 KEY_LENGTH = 12  # hex digits: enough to keep one user's graphs apart
@@ -122,7 +122,9 @@ def _map(folder: Path) -> Dataset:
 
     def part(prefix: str, kind: type) -> Any:
         stored = header[prefix]
-        return stored and revived(kind, stored["plain"] | {name: array(f"{prefix}_{name}") for name in stored["arrays"]})
+        return stored and revived(
+            kind, stored["plain"] | {name: array(f"{prefix}_{name}") for name in stored["arrays"]}
+        )
 
     header = json.loads((folder / "graph.json").read_text(encoding="utf-8"))
     relations = {}

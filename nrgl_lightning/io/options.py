@@ -8,11 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from nrgl_lightning.data.dataset import Dataset
-from nrgl_lightning.io.read.reviews import with_reviews
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.io.cache import cached
-from nrgl_lightning.io.locations import absolute, source_files
-from nrgl_lightning.io.locations import NO_SOURCE, listed_sources
+from nrgl_lightning.io.locations import NO_SOURCE, absolute, listed_sources, source_files
+from nrgl_lightning.io.read.reviews import with_reviews
 from nrgl_lightning.io.sources import load_dataset, source_options
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.utils.values import plain

@@ -5,21 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.demo_log import LINK_BY, demo_log
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, Problems, nearest, option
+from nrgl_lightning.io.from_tables import from_tables
 from nrgl_lightning.io.graphs.catalogue import DATASETS, local_files
+from nrgl_lightning.io.graphs.labels import LabelRules
 from nrgl_lightning.io.graphs.mat import read_mat
 from nrgl_lightning.io.graphs.npz import read_npz
 from nrgl_lightning.io.graphs.pyg import from_pyg, read_pt, read_pt_zip
 from nrgl_lightning.io.graphs.relations import with_expected_relations
-from nrgl_lightning.io.locations import DEMO_LOG, existing, holds_tables, is_demo_log, is_named
-from nrgl_lightning.io.locations import listed_sources
-from nrgl_lightning.io.graphs.labels import LabelRules
-from nrgl_lightning.io.from_tables import from_tables
-from nrgl_lightning.data.dataset import Dataset
-import numpy as np
+from nrgl_lightning.io.locations import DEMO_LOG, existing, holds_tables, is_demo_log, is_named, listed_sources
 from nrgl_lightning.io.table_options import LABEL_OPTIONS, TableOptions
 from nrgl_lightning.io.tables.frames import NamedColumns
 from nrgl_lightning.io.tables.spelling import fold_name, listing, quote
@@ -95,7 +95,9 @@ def _from_graph(source: Any, root: str | Path | None, companions: dict[str, Any]
     problems = Problems(rules.options.given())
     for name, given in companions.items():
         if listed_sources(given):
-            problems.add(InputError(f"{origin}: is not a node table, so it takes no {option(f'data.{name}')}. Leave that out."))
+            problems.add(
+                InputError(f"{origin}: is not a node table, so it takes no {option(f'data.{name}')}. Leave that out.")
+            )
     if rules.trained is None:
         _check_options(source, origin, rules.options, problems)
     problems.stop()

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-
 from typing import Any, cast, get_args
 
 from nrgl_lightning.data.schema import Blank
-from nrgl_lightning.io.tables.table import without_zero_fraction
 from nrgl_lightning.errors import require
 from nrgl_lightning.io.tables.limits import MAX_LINKS
 from nrgl_lightning.io.tables.spelling import fold, fold_name
+from nrgl_lightning.io.tables.table import without_zero_fraction
 
 LIST_OPTIONS = ("drop_columns", "category_columns", "keep_columns", "link_by", "parties", "missing_values")
 LABEL_OPTIONS = ("anomaly_label", "normal_label", "unknown_label")
@@ -87,13 +86,20 @@ class TableOptions:
         require(1 <= self.max_links <= MAX_LINKS, "data.max_links", self.max_links, f"a count from 1 to {MAX_LINKS}")
         require(self.decimal in (None, "point", "comma"), "data.decimal", self.decimal, "point or comma")
         require(_is_encoding(self.encoding), "data.encoding", self.encoding, "a text encoding, such as cp1252")
-        require(self.blank_labels in (None, *get_args(Blank)), "data.blank_labels", self.blank_labels, "unreported or unknown")
+        require(
+            self.blank_labels in (None, *get_args(Blank)),
+            "data.blank_labels",
+            self.blank_labels,
+            "unreported or unknown",
+        )
         times = self.time_column
         is_time = not isinstance(times, list | tuple) or len(times) in (1, 2)
         require(is_time, "data.time_column", times, "one column, or a date and a time of day, such as [Date, Time]")
         seen: set[str] = set()
         for name, words in zip(LABEL_OPTIONS, self.label_words(), strict=True):
-            require(seen.isdisjoint(words), f"data.{name}", getattr(self, name), "each kind of label a value of its own")
+            require(
+                seen.isdisjoint(words), f"data.{name}", getattr(self, name), "each kind of label a value of its own"
+            )
             seen.update(words)
         if self.parties:
             self._link_parties()
@@ -117,7 +123,10 @@ class TableOptions:
 
     def label_words(self) -> list[tuple[str, ...]]:
         """The words of each of LABEL_OPTIONS, in standard spelling."""
-        return [tuple(fold(without_zero_fraction(str(word))) for word in _listed(getattr(self, name))) for name in LABEL_OPTIONS]
+        return [
+            tuple(fold(without_zero_fraction(str(word))) for word in _listed(getattr(self, name)))
+            for name in LABEL_OPTIONS
+        ]
 
     def blank(self) -> Blank | None:
         """`blank_labels`, which has been checked."""
@@ -129,7 +138,11 @@ class TableOptions:
 
     def node_keys(self, trained_id: str | None = None) -> list[str]:
         """The names by which a node table's header can be told from the lines around it. The first is the id's."""
-        keys = [self.id_column or trained_id or "id", self.label_column or "label", *_listed(self.time_column or "time")]
+        keys = [
+            self.id_column or trained_id or "id",
+            self.label_column or "label",
+            *_listed(self.time_column or "time"),
+        ]
         keys += filter(None, map(self.column_of, ("split", "verified", "amount", "label_time", "weight")))
         return [*keys, *self.drop_columns, *self.category_columns, *self.keep_columns, *self.link_by]
 

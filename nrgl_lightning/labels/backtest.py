@@ -8,92 +8,82 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.assignment import temporal_split, train_and_val
-from nrgl_lightning.data.events import NEVER, EventLog
+from nrgl_lightning.data.dataset import Dataset
+from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TEST, TRAIN, UNLABELLED, VAL, Graph
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.labels.delays import ReportDelays
 
+NEARLY_ALL = 0.95
 LEAST_ROWS = 2000  # at 1% fraud, a shorter table may well have no report yet
 LEAST_ROWS_WITH_HISTORY = 500
 
 
-def table_date(log: EventLog, labels: np.ndarray) -> int:
-    """The latest tick that the table shows: of an event, or of a label with a time of its own."""
-    assert log.report_ticks is not None
-    shown = log.report_ticks[labels != UNLABELLED]
-    if log.delay is not None:
-        shown = shown[shown - log.ticks[labels != UNLABELLED] != log.delay]
-    ticks = np.concatenate([log.ticks, shown])
-    return int(ticks[ticks != NEVER].max())
-
-
-def training_date(log: EventLog, labels: np.ndarray, split: Tensor) -> int | None:
+def training_date(dataset: Dataset, split: Tensor) -> int | None:
     """The last tick before the test period, or the table's date if there is none. None if the parts mix in time."""
+    assert dataset.rows.log is not None
+    ticks = dataset.rows.log.ticks
     parts = split.numpy()
-    test = log.ticks[parts == TEST]
+    test = ticks[parts == TEST]
     if not len(test):
-        return table_date(log, labels)
-    is_backtest = (log.ticks[np.isin(parts, (TRAIN, VAL))] < test.min()).all()
+        return dataset.last_tick
+    is_backtest = (ticks[np.isin(parts, (TRAIN, VAL))] < test.min()).all()
     return int(test.min()) - 1 if is_backtest else None
 
 
-def without_unknown_labels(split: Tensor, log: EventLog, date: int, fractions: Sequence[float] | None) -> Tensor:
-    """Take the labels that come after `date` out of training and validation.
+def has_label(then: Dataset) -> np.ndarray:
+    """Bool [N]: which rows can be learned from at `then.date`.
+
+    Where one class takes longer to be known than the other, a young row's having a label says which it is. So where
+    blanks are unknown, a row counts only from the age by which nearly all labels of both classes have come.
+    """
+    assert then.rows.log is not None
+    ticks = then.rows.log.ticks
+    since = np.where(then.known_from == NEVER, ticks, then.known_from)
+    known = (then.labels != UNLABELLED) & (since <= then.date)
+    if not then.schema.labels.are_dated or then.schema.labels.blank == "unreported":
+        return known
+    classes = [known & (then.labels == label) for label in (NORMAL, ANOMALY)]
+    settled = max(ReportDelays.fit(ticks[rows], since[rows], then.date).age_at(NEARLY_ALL) for rows in classes)
+    return known & (then.date - ticks >= settled)
+
+
+def without_unknown_labels(
+    split: Tensor, has_label: np.ndarray, ticks: np.ndarray, fractions: Sequence[float] | None
+) -> Tensor:
+    """Take the rows that have no label yet out of training and validation.
 
     Given the `fractions` of a temporal split, the latest of the other labels then validate.
     """
-    assert log.report_ticks is not None
     learned = (split == TRAIN) | (split == VAL)
-    known = learned & torch.from_numpy(log.report_ticks <= date)
-    if log.silent or torch.equal(known, learned):
+    known = learned & torch.from_numpy(has_label)
+    if torch.equal(known, learned):
         return split
     split = split.masked_fill(learned & ~known, NO_SPLIT)
     if fractions is not None and known.any():
-        split[known] = temporal_split(split[known], torch.from_numpy(log.ticks)[known], train_and_val(fractions))
+        split[known] = temporal_split(split[known], torch.from_numpy(ticks)[known], train_and_val(fractions))
     return split
 
 
-def report_delays(log: EventLog, date: int) -> ReportDelays | None:
-    """How long reports take, as far as `date` shows. None unless silence stands for a normal label."""
-    if not log.silent:
-        return None
-    assert log.report_ticks is not None
-    reported = (log.reports == ANOMALY) & (log.report_ticks <= date)
-    return ReportDelays.fit(log.ticks[reported], log.report_ticks[reported], date) if reported.any() else None
-
-
-def as_of(part: Split, log: EventLog, date: int, delays: ReportDelays | None) -> Split:
-    """`part` as it stood at `date`: a later report is silence, and a young row's silence says little."""
-    assert log.report_ticks is not None
+def as_it_stood(part: Split, dataset: Dataset, date: int) -> Split:
+    """`part` with the labels that its rows had at `date`. A row that had none was not reported so far."""
     nodes = part.nodes.numpy()
-    pending = torch.from_numpy((log.report_ticks[nodes] > date) & (log.report_ticks[nodes] != NEVER))
-    maturity = None if delays is None else torch.from_numpy(delays.reported_by(date - log.ticks[nodes]))
-    labels = part.labels.masked_fill(pending, NORMAL)
-    return replace(part, labels=labels, verified=part.verified & ~pending, maturity=maturity)
+    then = dataset.labels_as_of(date).labels[nodes]
+    has_changed = torch.from_numpy(then != dataset.labels[nodes])
+    labels = torch.where(has_changed, torch.from_numpy(then).clamp(min=NORMAL), part.labels)
+    return replace(part, labels=labels, verified=part.verified & ~has_changed)
 
 
-def until(log: EventLog, date: int | None) -> EventLog:
-    """The log without the reports that come after `date`, if there is one."""
-    if date is None or log.reports is None or log.report_ticks is None:
-        return log
-    later = log.report_ticks > date
-    reports = np.where(later, np.float32(np.nan), log.reports)
-    return replace(log, reports=reports, report_ticks=np.where(later, NEVER, log.report_ticks))
-
-
-def with_reports(log: EventLog, labels: np.ndarray) -> EventLog:
-    """The log with other `labels` [N] as its reports. An UNLABELLED row reports nothing.
-
-    Where only frauds are reported, an injected false alarm takes as long as the median report.
-    """
-    assert log.report_ticks is not None
-    reported = labels == ANOMALY if log.silent else labels != UNLABELLED
-    report_ticks = np.where(reported, log.report_ticks, NEVER)
-    delays = (log.report_ticks - log.ticks)[log.report_ticks != NEVER]
-    if log.silent and len(delays):
-        injected = reported & (log.reports != ANOMALY) & (log.ticks != NEVER)
-        report_ticks[injected] = log.ticks[injected] + int(np.median(delays))
-    return replace(log, reports=np.where(reported, labels, np.nan).astype(np.float32), report_ticks=report_ticks)
+def with_maturity(part: Split, dataset: Dataset, date: int) -> Split:
+    """`part` with the chance that each row's fraud would have been reported by `date`, as far as that date shows."""
+    assert dataset.rows.log is not None
+    ticks = dataset.rows.log.ticks
+    then = dataset.labels_as_of(date)
+    reported = (then.labels == ANOMALY) & (then.known_from <= date)
+    if not reported.any():
+        return part
+    delays = ReportDelays.fit(ticks[reported], then.known_from[reported], date)
+    return replace(part, maturity=torch.from_numpy(delays.reported_by(date - ticks[part.nodes.numpy()])))
 
 
 def lacks_reports(graph: Graph) -> bool:

@@ -58,3 +58,7 @@ class ReportDelays:
     def reported_by(self, age_ticks: np.ndarray) -> np.ndarray:
         """F in (0, 1], for each age."""
         return np.interp(age_ticks, self.ages, self.shares)
+
+    def age_at(self, share: float) -> int:
+        """The least of `ages` by which this share of the reports has come."""
+        return self.ages[int(np.searchsorted(self.shares, share))]

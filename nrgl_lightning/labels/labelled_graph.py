@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.assignment import FRACTIONS, SplitKind, SplitRules, assign, exact_times, stratified_split
+from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.fingerprint import digest, graph_digest
 from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, SPLIT_NAMES, TEST, TRAIN, UNLABELLED, VAL, Graph
 from nrgl_lightning.data.reviews import Reviews, require_plausible
@@ -20,7 +21,6 @@ from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import require
 from nrgl_lightning.io.options import SourceOptions
-from nrgl_lightning.io.read.reviews import read_reviews
 from nrgl_lightning.labels import backtest
 from nrgl_lightning.labels.copies import copy_groups
 from nrgl_lightning.labels.corruption import NoiseKind, corrupt
@@ -46,7 +46,6 @@ class LabelledGraph(SourceOptions):
         noise_kind: Flip any label (`uniform`), only anomalies (`missed`), any label by its features (`instance`),
             or anomalies by one column (`selected`).
         clean_validation: Trust the validation labels and flip none of them, as in the paper.
-        reviews: A queue with `verified_label` filled in, or a list of them with the oldest round first.
         max_val_nodes: Of more validation nodes than this, use a sample each epoch, and learn from none.
         seed: Fixes the split, the noise and the batches. Default: that of `seed_everything`, else 0.
     """
@@ -56,7 +55,6 @@ class LabelledGraph(SourceOptions):
     noise_rate: float = 0.0
     noise_kind: NoiseKind = "uniform"
     clean_validation: bool = False
-    reviews: Any = None
     max_val_nodes: int = 200_000
     seed: int = None  # type: ignore[assignment]  # settled below
 
@@ -90,7 +88,7 @@ class LabelledGraph(SourceOptions):
         """The same data for a refit. The test rows join validation, and labels count as of the table's date."""
         whole = copy(self)
         whole._forget()
-        for name in ("source_graph", "unlabelled_graph", "all_reviews", "noisy_labels", "_verified"):
+        for name in ("dataset", "_taught", "unlabelled_graph", "noisy_labels", "_verified"):
             setattr(whole, name, getattr(self, name))
         whole._split = self._split.masked_fill(self._split != NO_SPLIT, VAL).index_fill(0, self.nodes["train"], TRAIN)
         whole.is_refit = True
@@ -102,14 +100,19 @@ class LabelledGraph(SourceOptions):
                 delattr(self, name)
 
     @cached_property
+    def dataset(self) -> Dataset:
+        """The rows and their label events, as they were read."""
+        return self.read(self.schema, self.need_labels, self.split)
+
+    @property
     def source_graph(self) -> Graph:
         """The graph as it was read, with all its labels."""
-        return self.read(self.schema, self.need_labels)
+        return self._taught.graph
 
     @cached_property
     def unlabelled_graph(self) -> Graph:
         """The graph to score, which needs no split. In a log, all past labels count as the source gives them."""
-        return self.source_graph.without_labels()
+        return self.dataset.graph.without_labels()
 
     @cached_property
     def graph(self) -> Graph:
@@ -118,16 +121,7 @@ class LabelledGraph(SourceOptions):
         In a log, past labels count with any injected noise, and test labels only if all training comes before them.
         They are in `log.reports`, and a row may read only those whose `log.report_ticks` are before its own time.
         """
-        graph = self.unlabelled_graph
-        log = graph.log
-        if log is None or log.reports is None or (self.oracle_labels[graph.scored] == UNLABELLED).all():
-            return graph
-        if not self.noise_rate and self.training_date is not None:
-            return graph
-        labels = self.noisy_labels.numpy().copy()
-        if self.training_date is None:
-            labels[self._split.numpy() == TEST] = UNLABELLED
-        return replace(graph, log=backtest.with_reports(log, labels))
+        return self.unlabelled_graph if self._given is self.dataset else self._given.graph.without_labels()
 
     @property
     def split_kind(self) -> SplitKind:
@@ -153,9 +147,14 @@ class LabelledGraph(SourceOptions):
         """Each part's nodes, numbered in the whole graph."""
         split = self._split
         log = self.source_graph.log
-        if log is not None and self.training_date is not None:
+        if log is not None and self.training_date is not None and not log.silent:
+            if self.rules.label_events:
+                has_label = backtest.has_label(self._taught.labels_as_of(self.training_date))
+                has_label[self.all_reviews.nodes] |= self._taught.labels[self.all_reviews.nodes] == UNLABELLED
+            else:
+                has_label = self._taught.known_from <= self.training_date
             fractions = self.shares if self.split_kind == "temporal" and not self.is_refit else None
-            split = backtest.without_unknown_labels(split, log, self.training_date, fractions)
+            split = backtest.without_unknown_labels(split, has_label, log.ticks, fractions)
         return {name: (split == index).nonzero()[:, 0] for index, name in enumerate(SPLIT_NAMES)}
 
     @property
@@ -174,10 +173,9 @@ class LabelledGraph(SourceOptions):
             nodes = torch.cat([parts[name].nodes for name in names]).numpy()
             if len(nodes):
                 kept = np.flatnonzero(time <= time[nodes].max())
-                graph = self.graph if len(kept) == len(time) else self.graph.subgraph(kept)
-                if graph.log is not None and len(kept) < len(time):
-                    graph = replace(graph, log=backtest.until(graph.log, self.training_date))
-                    graph = graph.until(int(time[nodes].max()))
+                graph = self.graph
+                if len(kept) < len(time):
+                    graph = self._given.as_of(time[nodes].max(), self.training_date).graph.without_labels()
                 parts |= {name: parts[name].within(graph, kept) for name in names}
         return parts
 
@@ -188,10 +186,9 @@ class LabelledGraph(SourceOptions):
 
     @cached_property
     def all_reviews(self) -> Reviews:
-        """Every answer in `reviews`, numbered in the whole graph."""
-        if self.reviews is None:
-            return Reviews(np.zeros(0, np.int64), np.zeros(0, np.int8), np.zeros(0))
-        return read_reviews(self.reviews, self.source_graph.ids, self.table_options())
+        """The answers in `reviews`, numbered in the whole graph. A backtest lacks verdicts from its test period on."""
+        date = self.training_date if (self._split == TEST).any() else None
+        return self.dataset.reviews if date is None else self.dataset.labels_as_of(date).reviews
 
     @cached_property
     def known_reviews(self) -> Reviews:
@@ -228,6 +225,7 @@ class LabelledGraph(SourceOptions):
         arrays: list[np.ndarray | None] = [self.known_reviews.nodes, self.known_reviews.answers]
         if graph.log is not None:
             arrays += [graph.log.ticks, graph.log.report_ticks]
+            arrays += vars(graph.log.superseded).values() if graph.log.superseded else []
         if graph.transfers is not None:
             arrays += [graph.transfers.ticks, graph.transfers.amount]
         return digest(*(values for values in arrays if values is not None))
@@ -279,7 +277,7 @@ class LabelledGraph(SourceOptions):
         log = self.source_graph.log
         if log is None or log.reports is None:
             return None
-        return backtest.training_date(log, self.source_graph.labels, self._split)
+        return backtest.training_date(self._taught, self._split)
 
     @cached_property
     def copy_groups(self) -> Tensor | None:
@@ -305,9 +303,29 @@ class LabelledGraph(SourceOptions):
         }
 
     @cached_property
+    def _taught(self) -> Dataset:
+        return self.dataset if self.rules.label_events else self.dataset.without_reviews()
+
+    @cached_property
+    def _given(self) -> Dataset:
+        """The data whose labels later rows read: with any noise, and without test labels unless those come last."""
+        graph = self.source_graph
+        if graph.log is None or graph.log.reports is None or (graph.labels[graph.scored] == UNLABELLED).all():
+            return self._taught
+        if not self.noise_rate and self.training_date is not None:
+            return self._taught
+        labels = self.noisy_labels.numpy().astype(np.int8)
+        if self.training_date is None:
+            labels[self._split.numpy() == TEST] = UNLABELLED
+        return self._taught.relabelled(labels)
+
+    @cached_property
     def _split(self) -> Tensor:
         generator = stream(self.seed, "split")
-        return assign(self.source_graph, self.split_kind, self.shares, generator, self.copy_groups)
+        split = assign(self.source_graph, self.split_kind, self.shares, generator, self.copy_groups)
+        if self.split_kind == "random" and self.shares[TRAIN] and self.copy_groups is None:
+            split[(split == TEST) & torch.from_numpy(self._taught.labels == UNLABELLED)] = TRAIN  # only reviewed
+        return split
 
     @cached_property
     def _verified(self) -> Tensor:
@@ -337,13 +355,19 @@ class LabelledGraph(SourceOptions):
         for name, nodes in self.nodes.items():
             labels = self.original_labels(name) if name == "test" else self.noisy_labels[nodes]
             parts[name] = Split(self.graph, nodes, labels, self._verified[nodes])
+        test = parts["test"]
+        answers = self._taught.reviews.among(test.nodes.numpy())
+        test.labels[answers.nodes] = torch.from_numpy(answers.answers).long()
         log = self.graph.log
-        if log is not None and log.silent:
-            end = backtest.table_date(log, self.source_graph.labels)
-            dates = dict.fromkeys(FIT_PARTS, end if self.training_date is None else self.training_date)
-            for name, part in parts.items():
-                date = dates.get(name, end)
-                parts[name] = backtest.as_of(part, log, date, backtest.report_delays(log, date))
+        if log is None or log.reports is None:
+            return parts
+        end = self._given.last_tick
+        date = end if self.training_date is None else self.training_date
+        if log.silent or self.training_date is not None:
+            parts |= {name: backtest.as_it_stood(parts[name], self._given, date) for name in FIT_PARTS}
+        if log.silent:
+            dates = dict.fromkeys(FIT_PARTS, date) | {"test": end}
+            parts = {name: backtest.with_maturity(part, self._given, dates[name]) for name, part in parts.items()}
             if self.clean_validation:  # silence is never sure
                 parts["val"] = replace(parts["val"], verified=parts["val"].labels == ANOMALY)
         return parts

@@ -48,8 +48,10 @@ def split_notes(data: LabelledGraph) -> list[str]:
         reviews = data.known_reviews
         differ = int((reviews.answers != data.known.labels.numpy()[reviews.nodes]).sum())
         lines.append(f"The measured model learns {len(reviews):,} reviews, of which {differ:,} differ from the label.")
-        if others := len(data.all_reviews) - len(reviews):
-            lines.append(f"It leaves out {others:,} answers, of test rows or of rows without a known label.")
+        if others := len(data.dataset.reviews) - len(reviews):
+            lines.append(
+                f"It does not learn {others:,} answers: of test rows, or of rows or times that it must not know."
+            )
     if data.training_date is not None:
         late = data.num_assigned - sum(map(len, data.parts.values()))
         when = "when the test period begins" if len(data.parts["test"]) else "at the table's date"

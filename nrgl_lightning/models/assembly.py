@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor
 
 from nrgl_lightning.data.drift import Reference, new_entity_shares, watched_columns
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.folds import Folds
@@ -21,19 +21,27 @@ MAX_REFERENCE_ROWS = 50_000  # far more than any change worth a warning needs
 def fit_preprocessing(
     data: LabelledGraph, template: Template, learn_from_validation: bool, noise_model: type[NoiseModel]
 ) -> Ensemble:
-    """Fit the schema, the features and the encoder to the labels that are learned from, and build the network."""
+    """Fit the inputs, the features and the encoder to the labels that are learned from, and build the network."""
     folds = data.folds(template.network.members, learn_from_validation)
     labels = folds.fit_split
     val = data.parts["val"]
-    schema = Schema.of(labels.graph).validated(val.graph, val.nodes)
+    inputs = Inputs.of(labels.graph).validated(val.graph, val.nodes)
     encoder = template.encoder
     groups = encoder.feature_groups(labels.graph)
     # History features summarise an event's neighbours already.
     is_summarised = labels.graph.looks_back and any(isinstance(group, HistoryFeatures) for group in groups)
-    pipeline = FeaturePipeline.fit(schema, labels, groups, 0 if is_summarised else encoder.max_neighbour_columns)
+    pipeline = FeaturePipeline.fit(inputs, labels, groups, 0 if is_summarised else encoder.max_neighbour_columns)
     network = NetworkMember.untrained(template, pipeline.transform(labels.graph), folds)
     record = TrainingRecord.of(data, learn_from_validation)
-    return Ensemble(pipeline, {NETWORK: network}, record, noise_model, _reference(pipeline, folds), schedule=Schedule())
+    return Ensemble(
+        data.dataset.schema,
+        pipeline,
+        {NETWORK: network},
+        record,
+        noise_model,
+        _reference(pipeline, folds),
+        schedule=Schedule(),
+    )
 
 
 def _reference(pipeline: FeaturePipeline, folds: Folds) -> Reference:

@@ -30,6 +30,7 @@ from nrgl_lightning.models.review_findings import ReviewFindings, noise_inputs, 
 from nrgl_lightning.models.schedule import Schedule
 from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 from nrgl_lightning.utils.classes import class_path, import_class
+from nrgl_lightning.utils.values import revived
 
 NETWORK = "network"
 SHARED_PASS = 0.2  # from this share of a graph's nodes on, all are scored and kept
@@ -46,7 +47,8 @@ class Ensemble:
         (4000, True)
 
     Args:
-        pipeline: The schema, and the features that are derived from it.
+        schema: What the columns and the labels of its tables mean.
+        pipeline: The model's inputs, and the features that are derived from them.
         members: The network, under `network`, and any others by name. They share the same folds.
         record: What is remembered of the training data.
         noise_model: The class that gives each row's flip rates.
@@ -56,8 +58,10 @@ class Ensemble:
         fixed_threshold: The user's own threshold, if there is one.
         schedule: How it was trained, if that is known.
         backtest: If it was refitted on all labels, the model that was trained first, and has held-out labels.
+        earlier_digest: The hash by which a `Scorer`'s state of an earlier format knows this model.
     """
 
+    schema: Schema
     pipeline: FeaturePipeline
     members: dict[str, Member]
     record: TrainingRecord
@@ -68,17 +72,13 @@ class Ensemble:
     fixed_threshold: float | None = None
     schedule: Schedule | None = None
     backtest: "Ensemble | None" = None
+    earlier_digest: str | None = None
     _passes: PerGraph[Tensor] = field(default_factory=PerGraph, repr=False)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Open a checkpoint, on the CPU."""
         return cls.from_state(ensemble_state(read_checkpoint(path)))
-
-    @property
-    def schema(self) -> Schema:
-        """The columns and relations that the model needs."""
-        return self.pipeline.schema
 
     @property
     def network(self) -> NetworkMember:
@@ -117,18 +117,19 @@ class Ensemble:
     def threshold(self, value: float | None) -> None:
         self.fixed_threshold = self.measured.fixed_threshold = checked_threshold(value)
 
-    def score(self, source: Any, edges: Any = None, history: Any = None) -> Tensor:
+    def score(self, source: Any, edges: Any = None, history: Any = None, **options: Any) -> Tensor:
         """Each node's probability of the anomaly label or, if `corrected_for_noise`, of truly being an anomaly.
 
-        Scores are float64, in the source's row order. The arguments are as for `GraphDataModule`. No labels are
-        needed. Rows of `history` get no score.
+        Scores are float64, in the source's row order. The arguments are as for `GraphDataModule`, and `options` may be
+        `labels`, `reviews` or those on how tables are read. No labels are needed. Rows of `history` get no score.
         """
-        return self.predict(self.read(source, edges, history), history is not None)
+        return self.predict(self.read(source, edges, history, **options), history is not None)
 
     def read(self, source: Any, edges: Any = None, history: Any = None, **options: Any) -> Graph:
         """Read a graph by the rules of training, or by other `options` of `SourceOptions`. It has no labels."""
         settings = self.settings_for(source, edges, history=history, **options)
-        return SourceOptions.among(settings).read(self.schema).without_labels()
+        SourceOptions(**options)  # refuses an unknown option
+        return SourceOptions.among(settings).read(self.schema).graph.without_labels()
 
     def settings_for(self, source: Any = None, edges: Any = None, **changes: Any) -> dict[str, Any]:
         """The options of the training data, or the same for another `source`."""
@@ -160,8 +161,8 @@ class Ensemble:
         Raises:
             InputError: The scores would be wrong: most of a column is unknown, or earlier rows are missing.
         """
-        lines = [*graph.warnings, *self.schema.check(graph, graph.scored)]
-        if self.schema.is_log and self.schema.has_reports and lacks_reports(graph):
+        lines = [*graph.warnings, *self.pipeline.inputs.check(graph, graph.scored)]
+        if self.schema.is_log and self.schema.labels.are_evidence and lacks_reports(graph):
             lines.append(no_known_labels(graph.origin))
         return lines if has_history else lines + self.record.links.check(graph)
 
@@ -252,6 +253,7 @@ class Ensemble:
         """Everything, as tensors and plain values."""
         members = self.members.items()
         return {
+            "schema": asdict(self.schema),
             "pipeline": self.pipeline.state(),
             "members": {name: {"class_path": class_path(type(one)), "state": one.state()} for name, one in members},
             "record": self.record.state(),
@@ -262,6 +264,7 @@ class Ensemble:
             "fixed_threshold": self.fixed_threshold,
             "schedule": self.schedule and asdict(self.schedule),
             "backtest": self.backtest and self.backtest.state(),
+            "earlier_digest": self.earlier_digest,
         }
 
     @classmethod
@@ -277,6 +280,7 @@ class Ensemble:
             else:
                 members[name] = import_class(stored["class_path"], Member).from_state(stored["state"])
         return cls(
+            schema=revived(Schema, state["schema"]),
             pipeline=FeaturePipeline.from_state(state["pipeline"]),
             members=members,
             record=TrainingRecord.from_state(state["record"]),
@@ -287,6 +291,7 @@ class Ensemble:
             fixed_threshold=state["fixed_threshold"],
             schedule=state["schedule"] and Schedule(**state["schedule"]),
             backtest=backtest,
+            earlier_digest=state["earlier_digest"],
         )
 
 

@@ -1,4 +1,4 @@
-"""From checkpoints of earlier formats to the current one. No other code knows of those formats."""
+"""From checkpoints of earlier formats to the current one."""
 
 from dataclasses import asdict
 from typing import Any
@@ -6,27 +6,36 @@ from typing import Any
 import torch
 
 from nrgl_lightning.data.assignment import FRACTIONS, SplitRules
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.features.neighbours import NeighbourFeatures, all_summaries
 from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.decision import Calibration, Decision
 from nrgl_lightning.labels.estimates import REVIEWED, SHARES, Estimate, NoiseEstimate
 from nrgl_lightning.labels.noise import NoiseModel
+from nrgl_lightning.models.digest import NO_LOG, state_digest
+from nrgl_lightning.models.earlier_schema import inputs_of, schema_of
 from nrgl_lightning.models.network_member import NetworkMember
 from nrgl_lightning.models.record import TrainingRecord
 from nrgl_lightning.utils.classes import class_path
 
-RULES = SplitRules(temporal_by_default=False, group_copies=False, time_folds=False, temporal_fractions=FRACTIONS)
+RULES = SplitRules(
+    temporal_by_default=False, group_copies=False, time_folds=False, temporal_fractions=FRACTIONS, label_events=False
+)
 EARLIER_ESTIMATE = "an earlier version of nrgl estimated wrong labels"
 NOT_REFITTED = {"schedule": None, "backtest": None}  # without a schedule, a resumed run ends as it would have
 TRAINED_COPIES = {"network": "network", "average": "ema_network"}
 
 
 def from_format_2(checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """The same model, split and state of training. Its features and members stay as they are stored."""
+    """The same model, split and state of training. Its members stay as they are stored."""
     state: dict[str, Any] = {**checkpoint["state_dict"]["_extra_state"], **NOT_REFITTED}
     record = state["record"]
-    state["record"] = {**record, "rules": {**record["rules"], "temporal_fractions": FRACTIONS}}
+    state["record"] = {**record, "rules": {**record["rules"], "temporal_fractions": FRACTIONS, "label_events": False}}
+    state["earlier_digest"] = state_digest(state)
+    pipeline = dict(state["pipeline"])
+    stored = pipeline.pop("schema")
+    state["pipeline"] = {**pipeline, "inputs": asdict(inputs_of(stored))}
+    state["schema"] = asdict(schema_of(stored, record["settings"]))
     if state["decision"]:
         state["decision"] = {**state["decision"], "noise": _noise(state["decision"]["noise"], state["reviews"])}
     return {**checkpoint, "state_dict": {**checkpoint["state_dict"], "_extra_state": state}}
@@ -44,8 +53,9 @@ def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """The same model, split and state of training."""
     arguments = {**checkpoint["hyper_parameters"], "boosted_trees": False}
     stored = checkpoint["state_dict"]["_extra_state"]
-    schema = Schema.from_dict(stored["schema"]).hashed()
-    neighbours, statistics = _neighbour_features(stored["statistics"], schema)
+    inputs = inputs_of(stored["schema"]).hashed()
+    record = _record(stored, arguments["learn_from_validation"])
+    neighbours, statistics = _neighbour_features(stored["statistics"], inputs)
     weights: dict[str, dict[str, Any]] = {}
     for key, values in checkpoint["state_dict"].items():
         copy, _, name = key.partition(".")
@@ -59,7 +69,7 @@ def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
         },
         "sizes": {
             "statistics": statistics,
-            "num_relations": len(schema.relations),
+            "num_relations": len(inputs.relations),
             "prior": stored["prior"],
             "for_logs": False,
         },
@@ -69,9 +79,11 @@ def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
         f"{new}.{name}": values for old, new in TRAINED_COPIES.items() for name, values in weights.get(old, {}).items()
     }
     state_dict["_extra_state"] = {
-        "pipeline": FeaturePipeline(schema, neighbours=neighbours).state(),
+        "schema": asdict(schema_of(stored["schema"], record.settings)),
+        "earlier_digest": NO_LOG,
+        "pipeline": FeaturePipeline(inputs, neighbours=neighbours).state(),
         "members": {"network": {"class_path": class_path(NetworkMember), "state": network}},
-        "record": _record(stored, schema, arguments["learn_from_validation"]).state(),
+        "record": record.state(),
         "noise_model": class_path(NoiseModel),
         "reference": None,
         "reviews": None,
@@ -85,25 +97,26 @@ def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
     return migrated
 
 
-def _neighbour_features(statistics: dict[str, Any], schema: Schema) -> tuple[NeighbourFeatures, dict[str, Any]]:
+def _neighbour_features(statistics: dict[str, Any], inputs: Inputs) -> tuple[NeighbourFeatures, dict[str, Any]]:
     """The binned encoder made the neighbours' columns itself, and numbered them after the node's own."""
     if not {"units", "kept"} <= statistics.keys():
         return NeighbourFeatures(), statistics
     units = statistics["units"].tolist()
     kept = statistics["kept"]
-    every = list(all_summaries(schema.relations, len(units)))
+    every = list(all_summaries(inputs.relations, len(units)))
     summaries = tuple(every[index - len(units)] for index in kept.tolist() if index >= len(units))
     kept = torch.cat([kept[kept < len(units)], len(units) + torch.arange(len(summaries))])
     for_all_folds = {name: statistics[name][:, None] for name in ("relevance", "scale")}
     return NeighbourFeatures(tuple(units), summaries), {**statistics, **for_all_folds, "kept": kept}
 
 
-def _record(stored: dict[str, Any], schema: Schema, learn_from_validation: bool) -> TrainingRecord:
+def _record(stored: dict[str, Any], learn_from_validation: bool) -> TrainingRecord:
     settings = dict(stored["data"])
+    timed = stored["schema"].get("timed")
     fingerprint = dict(stored["fingerprint"])
-    if settings["link_by"] and schema.timed is not False:
+    if settings["link_by"] and timed is not False:
         fingerprint["graph"] = None  # links in time went both ways, so the graph as it is read now has another hash
-    if settings["link_by"] and schema.timed:
+    if settings["link_by"] and timed:
         settings["max_links"] = max(settings["max_links"] // 2, 1)  # the half that led to earlier rows
     return TrainingRecord(settings, RULES, learn_from_validation, fingerprint, stored.get("last_times", {}))
 

@@ -14,6 +14,7 @@ from nrgl_lightning.data.link_profile import LinkProfile
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.locations import absolute
 from nrgl_lightning.labels.labelled_graph import FIT_PARTS, LabelledGraph
+from nrgl_lightning.utils.values import revived
 
 SKETCH_SIZE = 1024  # so many hashes notice almost surely when 1 in 200 of the learned rows comes again
 EVENT_SKETCH_SIZE = 65_536  # larger, since a day's file can be a tiny share of a log
@@ -82,7 +83,7 @@ class TrainingRecord:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The inverse of `state`."""
-        parts: dict[str, Any] = {"rules": SplitRules.from_dict(state["rules"]), "links": LinkProfile(**state["links"])}
+        parts: dict[str, Any] = {"rules": revived(SplitRules, state["rules"]), "links": LinkProfile(**state["links"])}
         parts |= {name: [int(text, 16) for text in state[name]] for name in ("learned_ids", "learned_rows")}
         return cls(**{**state, **parts})
 

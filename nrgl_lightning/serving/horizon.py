@@ -14,10 +14,10 @@ LEAST_DAYS = 30  # for rows that are sent again, even where labels are not read
 def default_horizon(schema: Schema, settings: Settings) -> int:
     """In ticks: long enough for nearly all labels, and no shorter than the features' longest time scale."""
     spans = [scale for scales in settings.scales.values() for scale in scales.events]
-    if schema.label_time_column is not None:
+    if schema.labels.are_dated:
         spans.append(MEDIAN_DELAYS * settings.delay)
-    if schema.delay is not None:
-        spans.append(FIXED_DELAYS * schema.delay)
+    if schema.labels.delay is not None:
+        spans.append(FIXED_DELAYS * schema.labels.delay)
     if settings.clock.dates:
         spans.append(LEAST_DAYS * TICKS_PER_DAY)
     return min(int(max(spans)), MAX_TICKS - 1)

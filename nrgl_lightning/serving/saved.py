@@ -1,18 +1,17 @@
 """The file in which a `Scorer` keeps its state."""
 
 from collections.abc import Mapping
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.models.digest import NO_LOG, state_digest
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.utils.files import atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 has one label for each event, in place of its label events
 
 
 def write_state(path: Path, model: str, arrays: Mapping[str, Any]) -> None:
@@ -21,8 +20,11 @@ def write_state(path: Path, model: str, arrays: Mapping[str, Any]) -> None:
         np.savez(file, nrgl_scorer=FORMAT_VERSION, model=model, **arrays)
 
 
-def read_state(path: Path, model: str) -> dict[str, np.ndarray]:
-    """The inverse of `write_state`. Nothing is unpickled, and each array's checksum is checked."""
+def read_state(path: Path, model: str, earlier: str | None) -> dict[str, np.ndarray]:
+    """The inverse of `write_state`. Nothing is unpickled, and each array's checksum is checked.
+
+    `earlier` is the digest that the model had in an earlier format. A state without events fits any such model.
+    """
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             arrays = dict(archive)
@@ -32,9 +34,9 @@ def read_state(path: Path, model: str) -> dict[str, np.ndarray]:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Give a file that Scorer.save wrote.") from error
     except Exception as error:  # a damaged file fails in many ways
         raise damaged(path) from error
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise InputError(f"{path}: was saved by another version of nrgl. Start from the history instead.")
-    if saved_with != model:
+    if saved_with not in (model, earlier) and not (earlier == NO_LOG and "ticks" not in arrays):
         raise InputError(f"{path}: was saved with another model. Give that checkpoint, or start from the history.")
     return arrays
 
@@ -46,15 +48,4 @@ def damaged(path: Path) -> InputError:
 
 def model_digest(ensemble: Ensemble) -> str:
     """A hash of the features and the members. A new threshold leaves it as it is."""
-    state = ensemble.state()
-    return sha256(_content([state["pipeline"], state["members"]])).hexdigest()
-
-
-def _content(value: Any) -> bytes:
-    if isinstance(value, Tensor):
-        return sha256(value.cpu().numpy().tobytes()).digest()
-    if isinstance(value, Mapping):
-        return _content(list(value.items()))
-    if isinstance(value, list | tuple):
-        return b"[%b]" % b",".join(map(_content, value))
-    return ascii(value).encode()
+    return state_digest(ensemble.state())

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from nrgl_lightning.data.events import NEVER, Clock, EventLog
-from nrgl_lightning.data.spans import DATED, REVIEW, LabelEvents, as_reports, standing_spans
+from nrgl_lightning.data.label_events import DATED, REVIEW, LabelEvents
+from nrgl_lightning.data.spans import as_reports, standing_spans
 
 
 def spans_of(*events):

@@ -61,9 +61,12 @@ def meaning_of(word: str, words: LabelWords) -> int:
     phrase = re.sub(r"(?<=\w)[-_ ]+", " ", word)
     if word == "-1" or phrase in _UNSURE_PHRASES or not _UNSURE.isdisjoint(re.findall(r"[^\W_]+", word)):
         return UNLABELLED
-    if words.other is not None:
-        return words.other
-    return _USUAL[phrase] if phrase in _USUAL and not named[_USUAL[phrase]] else NO_MEANING
+    usual = _USUAL.get(phrase, NO_MEANING)
+    if usual != NO_MEANING and not named[usual]:
+        return usual
+    # Beside an anomaly called `stolen`, a 1 is not taken for normal. Beside one called 2 or `no`, it is.
+    are_codes = all(own in BOOLEANS or own.lstrip("-").isdigit() for own in named.get(usual, ()))
+    return words.other if words.other is not None and (usual == words.other or are_codes) else NO_MEANING
 
 
 def meanings_of(texts: Sequence[str], words: LabelWords) -> np.ndarray:

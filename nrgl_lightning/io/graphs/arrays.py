@@ -1,7 +1,7 @@
 """What the array formats share: checked conversion of plain arrays into a graph."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -120,9 +120,6 @@ def _per_node(origin: str, name: str, values: np.ndarray, count: int) -> np.ndar
     if values.shape not in ((count,), (count, 1), (1, count)):
         raise InputError(f"{origin}: found shape {values.shape} in {name}, for {count} nodes. Give one value per node.")
     return values.reshape(count)
-
-
-
 
 
 def _flags(origin: str, name: str, flags: np.ndarray, count: int) -> np.ndarray:

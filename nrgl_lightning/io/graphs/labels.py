@@ -9,7 +9,13 @@ from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
 from nrgl_lightning.data.schema import LabelWords, Schema
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.cells.labels import BLANK, NO_MEANING, count_words, describe_words, meanings_of
-from nrgl_lightning.io.infer.label_words import complete_words, given_words, require_meanings, require_named, require_some_normal
+from nrgl_lightning.io.infer.label_words import (
+    complete_words,
+    given_words,
+    require_meanings,
+    require_named,
+    require_some_normal,
+)
 from nrgl_lightning.io.infer.labels import Tally, infer_blank
 from nrgl_lightning.io.table_options import TableOptions
 
@@ -40,13 +46,17 @@ def read_labels(origin: str, numbers: np.ndarray, rules: LabelRules) -> Labels:
     counts = count_words(texts, codes)
 
     def error(node: int, problem: str, fix: Mapping[str, object]) -> InputError:
-        return InputError(f"{origin}: node {node} has the value {texts[codes[node]]} in the labels, which {problem}", fix)
+        return InputError(
+            f"{origin}: node {node} has the value {texts[codes[node]]} in the labels, which {problem}", fix
+        )
 
     given = given_words(rules.options)
     words = complete_words(counts, given)
     if rules.trained is None:
         require_named(counts, given, origin)
-    elif NO_MEANING in meanings_of(texts, words) or not all(word.lstrip("-").isdigit() for word in given.anomaly + given.normal):
+    elif NO_MEANING in meanings_of(texts, words) or not all(
+        word.lstrip("-").isdigit() for word in given.anomaly + given.normal
+    ):
         words = LabelWords()  # the options are those of a table that the model was trained on
     labels = meanings_of(texts, words)[codes]
     require_meanings(counts, labels, words, error)
@@ -54,7 +64,11 @@ def read_labels(origin: str, numbers: np.ndarray, rules: LabelRules) -> Labels:
         require_some_normal(counts, words, origin)
 
     tally = Tally(*(np.count_nonzero(labels == label) for label in (ANOMALY, NORMAL, BLANK)))
-    blank = rules.options.blank() or (rules.trained.labels.blank if rules.trained else infer_blank(tally, False, origin))
+    blank = rules.options.blank() or (
+        rules.trained.labels.blank if rules.trained else infer_blank(tally, False, origin)
+    )
     labels[labels == BLANK] = NORMAL if blank == "unreported" else UNLABELLED
     is_usual = words == LabelWords() and blank == "unknown"
-    return Labels(labels, blank == "unreported", () if is_usual else (f"Labels: {describe_words(counts, words, blank)}.",))
+    return Labels(
+        labels, blank == "unreported", () if is_usual else (f"Labels: {describe_words(counts, words, blank)}.",)
+    )

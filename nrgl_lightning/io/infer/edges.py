@@ -44,11 +44,15 @@ def _end(jobs: Jobs, sheet: Sheet, role: str, name: str) -> str:
             cells = table.require_role(role, name)
         except InputError as error:
             ends = set(map(fold_name, jobs.options.ends))
-            spare = [one for one in table.columns if one.name and one not in jobs.taken and fold_name(one.name) not in ends]
+            spare = [
+                one for one in table.columns if one.name and one not in jobs.taken and fold_name(one.name) not in ends
+            ]
             likely = likely_end(spare, _USUAL_NAMES[role]) or next(iter(spare), None)
             if likely is None or jobs.options.column_of(role) or role in table.by_name:
                 raise
-            jobs.problems.add(InputError(f"{error} It may be {quote(likely.name)}.", {f"data.{role}_column": likely.name}))
+            jobs.problems.add(
+                InputError(f"{error} It may be {quote(likely.name)}.", {f"data.{role}_column": likely.name})
+            )
             cells = likely
         jobs.take(cells, f"the {role}")
         return cells.name

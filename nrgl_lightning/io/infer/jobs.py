@@ -72,7 +72,11 @@ class Jobs:
         if self._is_settled(name, "id") or (is_unwanted and not self.sheets.names_rows):
             return name
         likely = likely_id(self.spare)
-        offer = f"{quote(likely.name)} differs in each row: {option('data.id_column', likely.name)} takes it." if likely else ""
+        offer = (
+            f"{quote(likely.name)} differs in each row: {option('data.id_column', likely.name)} takes it."
+            if likely
+            else ""
+        )
         lacks = f"{main.table.origin}: has no column {quote(name or 'id')}"
         if not self.sheets.names_rows:
             lines = self.notes if name in (None, "id") else self.warnings
@@ -80,7 +84,11 @@ class Jobs:
             return name
         remedy = offer or f"Add one, or name it with {option('data.id_column')}."
         needs = "a label file" if self.sheets.labels else "an edge table"
-        self.problems.add(InputError(f"{lacks}, and {needs} needs ids to name its rows. {remedy}", likely and {"data.id_column": likely.name}))
+        self.problems.add(
+            InputError(
+                f"{lacks}, and {needs} needs ids to name its rows. {remedy}", likely and {"data.id_column": likely.name}
+            )
+        )
         return self._stand_in(likely, "id")
 
     def label(self, needed: bool) -> str | None:
@@ -138,7 +146,9 @@ class Jobs:
                 if cells := sheet.find(column.name):
                     sheet.times(cells, column, "Times are numbers here. Correct it.")
         sheets = [*self.sheets.nodes, *(sheet for sheet, _ in self.sheets.edges)]
-        return number_clock(np.concatenate([times.values for sheet in sheets for times in sheet.read_times() if not times.dates]))
+        return number_clock(
+            np.concatenate([times.values for sheet in sheets for times in sheet.read_times() if not times.dates])
+        )
 
     def entities(self, names: tuple[str, ...]) -> tuple[str, ...]:
         """Take the columns that link rows. The reader names any that are missing."""

@@ -23,7 +23,7 @@ def given_words(options: TableOptions, known: LabelWords | None = None) -> Label
     taken = {word for words in given for word in words}
     kept = [tuple(word for word in words if word not in taken) for words in named_words(known).values()]
     anomaly, normal, unknown = (own or earlier for own, earlier in zip(given, kept, strict=True))
-    return LabelWords(anomaly, normal, unknown, None if anomaly and normal else known.other)
+    return LabelWords(anomaly, normal, unknown, None if given[0] and given[1] else known.other)
 
 
 def complete_words(counts: Counts, words: LabelWords) -> LabelWords:
@@ -37,7 +37,9 @@ def complete_words(counts: Counts, words: LabelWords) -> LabelWords:
         return words
     spare = groups[NO_MEANING] + (["none"] if other == NORMAL and "none" in groups[BLANK] else [])
     has_blanks = bool(set(groups[BLANK]) - {"none"})
-    if not spare or (other == NORMAL and has_blanks and counts[spare[0]] < sum(map(counts.__getitem__, groups[ANOMALY]))):
+    if not spare or (
+        other == NORMAL and has_blanks and counts[spare[0]] < sum(map(counts.__getitem__, groups[ANOMALY]))
+    ):
         return words
     return replace(words, normal=(spare[0],)) if other == NORMAL else replace(words, anomaly=(spare[0],))
 

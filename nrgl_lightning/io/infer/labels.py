@@ -180,7 +180,11 @@ def _time(jobs: Jobs, sources: list[_Source], schema: Schema, name: str | None) 
     filled = [(source.sheet, source.times) for source in sources if source.times and source.times.sample]
     main = jobs.sheets.main
     if schema.time is None:
-        jobs.notes += [f"{quote(cells.name)} is not used, since the rows have no times." for sheet, cells in filled if sheet is main]
+        jobs.notes += [
+            f"{quote(cells.name)} is not used, since the rows have no times."
+            for sheet, cells in filled
+            if sheet is main
+        ]
         return None
     has_hours = schema.time.kind == "date" and not main.read_times()[0].are_whole_days
     column = replace(schema.time, name=name or "label_time", time_of_day=None, whole_days=has_hours)
@@ -211,7 +215,11 @@ def _tally(sources: list[_Source], schema: Schema) -> Tally:
             ticks = read_label_times(sheet, source.times, schema)
             row_ticks = main.read_times()[0].ticks(schema.clock)[nodes]
             is_dated = (ticks != NEVER) & (nodes != UNKNOWN) & (labels >= NORMAL)
-            end_of_day = row_ticks - row_ticks % TICKS_PER_DAY + TICKS_PER_DAY - 1 if schema.labels.time.whole_days else row_ticks
+            end_of_day = (
+                row_ticks - row_ticks % TICKS_PER_DAY + TICKS_PER_DAY - 1
+                if schema.labels.time.whole_days
+                else row_ticks
+            )
             dated[nodes[is_dated]] = True
             dated_frauds[nodes[is_dated & (labels == ANOMALY)]] = True
             instant[nodes[is_dated & (labels == ANOMALY) & ((ticks == row_ticks) | (ticks == end_of_day))]] = True

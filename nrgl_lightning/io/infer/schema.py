@@ -106,14 +106,18 @@ def _candidates(jobs: Jobs) -> list[TableColumn]:
     for name in jobs.options.drop_columns:
         dropped += table.by_name.get(fold_name(name), [])
         others = [*jobs.sheets.edge_sheets, *jobs.sheets.labels]
-        if jobs.trained is None and not any(fold_name(name) in sheet.table.by_name for sheet in (jobs.sheets.main, *others)):
+        if jobs.trained is None and not any(
+            fold_name(name) in sheet.table.by_name for sheet in (jobs.sheets.main, *others)
+        ):
             with jobs.problems.collect():
                 table.require(name, f"Correct {option('data.drop_columns')}.")
     if dropped:
         jobs.notes.append(f"Dropped: {listing([quote(cells.name) for cells in dropped])}.")
     spare = [cells for cells in jobs.spare if cells not in dropped]
     if lost := [cells for cells in spare if _UNNAMED.fullmatch(cells.name) and cells.sample]:
-        jobs.notes.append(f"Left out for having no name: {listing([f'column {table.columns.index(c) + 1}' for c in lost])}.")
+        jobs.notes.append(
+            f"Left out for having no name: {listing([f'column {table.columns.index(c) + 1}' for c in lost])}."
+        )
     return [cells for cells in spare if not _UNNAMED.fullmatch(cells.name)]
 
 

@@ -11,12 +11,12 @@ from nrgl_lightning.data.clock import show_span
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.events import NEVER, EventLog
-from nrgl_lightning.data.graph import ANOMALY, NO_ENTITY, NO_SPLIT, NORMAL, UNLABELLED, Graph
+from nrgl_lightning.data.graph import ANOMALY, NO_ENTITY, NO_SPLIT, UNLABELLED, Graph
+from nrgl_lightning.data.label_events import LabelEvents
 from nrgl_lightning.data.schema import Schema
-from nrgl_lightning.data.spans import LabelEvents
 from nrgl_lightning.errors import InputError, Problems, option
 from nrgl_lightning.io.cells.labels import count_words, describe_words
-from nrgl_lightning.io.read.cautions import rounded_times, undated_labels
+from nrgl_lightning.io.read.cautions import rounded_times, undated_labels, without_label_times
 from nrgl_lightning.io.read.codebook import NO_CODE, Codebook
 from nrgl_lightning.io.read.edges import EdgeRows, edge_relations, read_edges
 from nrgl_lightning.io.read.events import EventReader
@@ -55,7 +55,10 @@ def _match_ids(parts: Sequence[NodeRows], edges: Sequence[EdgeRows], problems: P
         with problems.collect():
             table.read_ends(codebook, parts[0].origin + (" or its history" if len(parts) > 1 else ""))
     return np.concatenate(
-        [codebook.codes(rows.id_cells) if rows.id_cells else np.full(rows.num_rows, NO_CODE, np.int32) for rows in parts]
+        [
+            codebook.codes(rows.id_cells) if rows.id_cells else np.full(rows.num_rows, NO_CODE, np.int32)
+            for rows in parts
+        ]
     )
 
 
@@ -193,7 +196,8 @@ def _with_labels(rows: Graph, stack: Stack, sheets: Sheets, problems: Problems) 
     for number, part in enumerate(stack.parts):
         if not part.labels.has_times and rows.log is not None:
             with problems.collect():
-                reader.check_undated(part.origin, part.labels.labels[is_undated[stack.node[stack.part == number]]])
+                undated = part.labels.labels[is_undated[stack.node[stack.part == number]]]
+                reader.warnings += without_label_times(part.origin, undated, schema)
     if verified is not None:  # a label file may since have changed the label that was verified
         verified = verified & ((labels == dataset.labels) | ((labels < UNLABELLED) & (dataset.labels != ANOMALY)))
     notes = [*rows.notes, *reader.notes, *_describe_timing(schema)]
@@ -218,5 +222,5 @@ def _never_known(dataset: Dataset) -> list[str]:
     labels = dataset.schema.labels
     if not labels.are_evidence or dataset.rows.log is None:
         return []
-    count = np.count_nonzero((dataset.labels >= (ANOMALY if labels.silent else NORMAL)) & (dataset.known_from == NEVER))
+    count = np.count_nonzero(labels.is_read(dataset.labels) & (dataset.known_from == NEVER))
     return [undated_labels(dataset.rows.origin, count, labels.delay)] if count else []

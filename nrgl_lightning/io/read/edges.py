@@ -69,7 +69,9 @@ def read_edges(sheet: Sheet, part: int, schema: Schema, problems: Problems) -> E
         if column is None:
             continue
         with problems.collect():
-            cells = table.require(column.name, f"The {role} of each edge is needed, as the other edges had one: add or rename it.")
+            cells = table.require(
+                column.name, f"The {role} of each edge is needed, as the other edges had one: add or rename it."
+            )
             remedy = f"{role.title()}s are {column.kind}s here. Correct it or leave it empty."
             if role == "time" and rules and rules.clock:
                 edges.ticks = sheet.times(cells, column, remedy).ticks(rules.clock)

@@ -6,12 +6,11 @@ import numpy as np
 
 from nrgl_lightning.data.dataset import after_delay
 from nrgl_lightning.data.events import NEVER
-from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
+from nrgl_lightning.data.graph import ANOMALY, UNLABELLED
+from nrgl_lightning.data.label_events import DATED, LabelEvents
 from nrgl_lightning.data.schema import LabelFile, Schema
-from nrgl_lightning.data.spans import DATED, LabelEvents
-from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.cells.labels import BLANK, count_words, describe_words
-from nrgl_lightning.io.read.cautions import labels_follow_delay, lacks_label_times
+from nrgl_lightning.io.read.cautions import without_label_times
 from nrgl_lightning.io.read.ids import UNKNOWN, find_nodes, unknown_ids
 from nrgl_lightning.io.read.labels import ABSENT, read_label_times, read_words, require_after_rows
 from nrgl_lightning.io.read.sheet import Sheet
@@ -69,7 +68,7 @@ class EventReader:
         elif time_cells and time_cells.sample:  # no row reads these labels, so their times only put them in order
             moments = np.nan_to_num(sheet.times(time_cells, None, "Correct it or leave it empty.").values, nan=-np.inf)
         elif not time_cells:
-            self.check_undated(table.origin, labels[is_event])
+            self.warnings += without_label_times(table.origin, labels[is_event], self.schema)
 
         is_judged = (labels != BLANK) & self._is_within_rows(own_ticks)
         self.warnings += unknown_ids(sheet, id_cells, (labels != BLANK) & (nodes == UNKNOWN), is_judged)
@@ -78,19 +77,6 @@ class EventReader:
         if label_cells:
             _require_agreement(label_cells, rows, nodes, labels, moments)
         self._add(nodes[rows], labels[rows], own_ticks[rows])
-
-    def check_undated(self, origin: str, labels: np.ndarray) -> None:
-        """Warn of `labels` that come without the column of times that training had, or refuse them."""
-        known = self.schema.labels
-        if not known.are_dated or not (labels >= (ANOMALY if known.silent else NORMAL)).any():
-            return
-        assert known.time is not None and self.schema.clock is not None
-        if known.delay is None:
-            raise InputError(
-                f"{lacks_label_times(origin, known.time.name)}, so there is no telling from when they were known. "
-                f"Add that column, give {option('data.label_delay')}, or remove the labels."
-            )
-        self.warnings.append(labels_follow_delay(origin, known.time.name, known.delay, self.schema.clock))
 
     def _add(self, nodes: np.ndarray, labels: np.ndarray, own_ticks: np.ndarray) -> None:
         is_dated = own_ticks != NEVER

@@ -34,7 +34,9 @@ def read_features(
     for cells, column in zip(found.values(), rules_for(list(found.values()), list(found)), strict=True):
         written = replace(column, kind="date") if column.since else column
         with problems.collect():
-            read, values = sheet.values(cells, written, f"The model takes a {written.kind} here: correct it or leave it empty.")
+            read, values = sheet.values(
+                cells, written, f"The model takes a {written.kind} here: correct it or leave it empty."
+            )
             columns.append(replace(read, kind=column.kind, since=column.since))
             arrays.append(values - time if column.since else values)
     problems.stop()

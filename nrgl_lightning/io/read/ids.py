@@ -21,7 +21,9 @@ def find_nodes(sheet: Sheet, cells: TableColumn, ids: np.ndarray) -> np.ndarray:
     words, codes = sheet.words(cells)
     nodes = _match(words, ids)
     rounded = np.zeros(len(words), bool)
-    rounded[nodes == UNKNOWN] = [bool(_SCIENTIFIC.fullmatch(words[place])) for place in np.flatnonzero(nodes == UNKNOWN)]
+    rounded[nodes == UNKNOWN] = [
+        bool(_SCIENTIFIC.fullmatch(words[place])) for place in np.flatnonzero(nodes == UNKNOWN)
+    ]
     cells.refuse(rounded[codes], "is an id that a spreadsheet has rounded. Export it again with this column as text.")
     cells.refuse(
         (nodes == _AMBIGUOUS)[codes],

@@ -5,16 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from nrgl_lightning.io.read.roles import has_other_job
-from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.frames import take_rows, with_column
 from nrgl_lightning.io.tables.spelling import fold_name
 from nrgl_lightning.io.tables.workspace import workspace
 
 
-def with_distinct_ids(
-    frame: Any, names: Collection[str], options: TableOptions, features: Collection[str]
-) -> tuple[Any, np.ndarray | slice]:
+def with_distinct_ids(frame: Any, names: Collection[str], id: str | None) -> tuple[Any, np.ndarray | slice]:
     """A frame whose ids all differ, and for each row of `frame` its row there.
 
     Equal rows with one id are one node. A row that has another row's id, but not its cells, gets an id of its own.
@@ -22,15 +18,14 @@ def with_distinct_ids(
     Args:
         frame: A data frame or `NamedColumns`.
         names: Its columns' names.
-        options: How it will be read.
-        features: The names of the model's features.
+        id: The name of the column of ids, which it may lack.
     """
-    name = next((name for name in names if fold_name(name) == fold_name(options.id_column or "id")), None)
-    if name is None or (not options.id_column and has_other_job("id", options, features)):
+    name = next((name for name in names if fold_name(name) == fold_name(id or "")), None)
+    if not name:
         return frame, slice(None)
     with workspace() as space:
         table = space.load(frame, "nodes")
-        cells = table.require_role("id", options.id_column)
+        cells = table.require_role("id", name)
         distinct, filled = cells.count_distinct()
         if distinct == filled:
             return frame, slice(None)

@@ -1,72 +1,90 @@
-"""Reading review queues back, as analysts have filled them in."""
+"""Review queues, as analysts have filled them in, as label events."""
 
-import os
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
-from nrgl_lightning.data.reviews import Reviews, Round, combine_rounds
-from nrgl_lightning.errors import InputError, Problems
+from nrgl_lightning.data.dataset import Dataset
+from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.data.graph import ANOMALY, UNLABELLED, Graph
+from nrgl_lightning.data.label_events import DATED, REVIEW, LabelEvents
+from nrgl_lightning.data.reviews import Round, combine_rounds
+from nrgl_lightning.data.schema import LabelWords
+from nrgl_lightning.errors import InputError, Problems, option
+from nrgl_lightning.io.cells.labels import BLANK, NO_MEANING, meanings_of
+from nrgl_lightning.io.infer.label_words import given_words
+from nrgl_lightning.io.locations import listed_sources
 from nrgl_lightning.io.output import SEPARATORS
-from nrgl_lightning.io.read.labels import USUAL_WORDS, LabelRules
+from nrgl_lightning.io.read.ids import UNKNOWN, find_nodes, unknown_ids
+from nrgl_lightning.io.read.labels import read_label_times, require_after_rows
+from nrgl_lightning.io.read.row_keys import ROW_KEY, nodes_by_key
+from nrgl_lightning.io.read.sheet import Sheet
 from nrgl_lightning.io.table_options import TableOptions
-from nrgl_lightning.io.tables.spelling import BOOLEANS, EMPTY, fold, quote
-from nrgl_lightning.io.tables.table import Table, TableColumn, without_zero_fraction
+from nrgl_lightning.io.tables.folders import locate
+from nrgl_lightning.io.tables.spelling import quote
+from nrgl_lightning.io.tables.table import TableColumn
 from nrgl_lightning.io.tables.workspace import Workspace, workspace
 
 ID = "id"
+GIVEN = "given_label"
 ANSWER = "verified_label"
 CHANCE = "chance"
+TIMES = ("reviewed_at", "review_time", "verified_at", "verified_time", "label_time")
 MAX_NAMED = 5  # cells with one kind of problem in one file. A wrong file would otherwise name every line
 SAME_CHANCE = 1e-3  # relative; a spreadsheet may save fewer digits
-
-_WORDS = BOOLEANS | {word: label for label, words in USUAL_WORDS.items() for word in words}
-_UNKNOWN = -1  # in place of a node
-_AMBIGUOUS = -2
-_SCIENTIFIC = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+STILL_ANOMALIES = 0.25  # of a queue's anomalies. With fewer, its row numbers are taken to have shifted
 
 
 @dataclass(frozen=True, eq=False)
-class _Sheet:
-    """One file's rows. Those that could not be read have no answer."""
+class _Answers:
+    """One file's rows that name a node."""
 
-    answer_cells: TableColumn
+    cells: TableColumn
+    rows: np.ndarray  # their places in the file
     nodes: np.ndarray
     answers: np.ndarray  # UNLABELLED where there is none
     chances: np.ndarray
+    ticks: np.ndarray  # the answers' own times, or NEVER
 
 
-def read_reviews(sources: Any, ids: np.ndarray, options: TableOptions) -> Reviews:
-    """Read the answers of one queue or several, and combine their chances.
+def with_reviews(dataset: Dataset, sources: Any, options: TableOptions) -> Dataset:
+    """The data set with the answers of one queue or several, and with their combined chances.
+
+    An answer without a time is evidence from the end of the table that holds its row.
 
     Args:
-        sources: A path or a data frame, or a list of them with the oldest round first. Each has the columns `id`
-            and `verified_label`, and `chance` unless its rows were picked by hand. Copies of one queue, which
-            several people may have filled in, count as one round.
-        ids: The graph's ids, as UTF-8 bytes.
-        options: For the encoding, and the user's own words for the labels.
-
-    Raises:
-        InputError: With the file and the line of each unknown id, unreadable answer, bad chance and conflict.
+        dataset: The rows that were reviewed.
+        sources: A table, or a list of them with the oldest round first. Each has the columns `id` and
+            `verified_label`, and `chance` unless its rows were picked by hand. Copies of one queue, which several
+            people may have filled in, count as one round.
+        options: For the spelling, and the user's own words for the labels.
     """
-    listed = list(sources) if isinstance(sources, list | tuple) else [sources]
+    listed = listed_sources(sources)
+    if not listed:
+        return dataset
     problems = Problems()
-    sheets = []
+    warnings: list[str] = []
+    files = []
     with workspace(options.encoding) as space:
         for number, source in enumerate(listed, 1):
             with problems.collect():
-                table = _load(space, source, "reviews" if len(listed) == 1 else f"reviews no. {number}")
-                sheets.append(_read_sheet(table, ids, options, problems))
-        answers = _agreed_answers(sheets, problems)
+                sheet = _load(space, source, "reviews" if len(listed) == 1 else f"reviews no. {number}", options)
+                files.append(_read_file(sheet, dataset, problems, warnings))
+        first = _agreed_answers(files, problems)
     problems.stop()
-    nodes, chances = combine_rounds(_rounds(sheets))
-    order = np.argsort(nodes)
-    return Reviews(nodes[order], np.array([answers[node] for node in nodes[order]], np.int8), chances[order])
+
+    nodes, drawn = combine_rounds(_rounds(files))
+    chances = np.full(dataset.rows.num_nodes, np.nan)
+    chances[nodes] = drawn
+    nodes = np.sort(nodes)
+    answers, ticks = np.array([first[node] for node in nodes.tolist()], np.int64).reshape(-1, 2).T
+    since = np.where(ticks == NEVER, _table_ends(dataset.rows)[nodes], ticks)
+    events = LabelEvents(nodes, answers.astype(np.int8), since, (REVIEW + DATED * (ticks != NEVER)).astype(np.int8))
+    reviewed = replace(dataset, events=dataset.events + events, chances=chances, whole=None)
+    return reviewed.changed(lambda graph: replace(graph, warnings=(*graph.warnings, *warnings)))
 
 
 def has_answers(path: Path) -> bool:
@@ -77,79 +95,76 @@ def has_answers(path: Path) -> bool:
     for encoding in ("utf-8", "utf-16", "latin-1"):
         with workspace(encoding) as space:
             try:
-                cells = _load(space, path, "reviews").find(ANSWER)
+                cells = _load(space, path, "reviews", TableOptions()).find(ANSWER)
             except InputError:
                 continue
             return cells is not None and bool(cells.fetch(f"{cells.sql} IS NOT NULL").any())
     return path.suffix.lower() in SEPARATORS and ANSWER.encode() in path.read_bytes().replace(b"\0", b"").lower()
 
 
-def _load(space: Workspace, source: Any, name: str) -> Table:
-    if isinstance(source, str | os.PathLike):
-        source = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
-    return space.load(source, name, (ID, ANSWER, CHANCE))
+def _load(space: Workspace, source: Any, name: str, options: TableOptions) -> Sheet:
+    return Sheet(space.load(locate(source).nodes, name, (ID, ANSWER, CHANCE)), options)
 
 
-def _read_sheet(table: Table, ids: np.ndarray, options: TableOptions, problems: Problems) -> _Sheet:
-    id_cells = table.find(ID) or table.require(options.id_column or ID, "Keep the queue's column of ids.")
-    answer_cells = table.require(ANSWER, "Put the answers in a column of that name.")
-    nodes = _read_nodes(id_cells, ids, problems)
-    answers = _read_answers(answer_cells, options, problems)
-    chance_cells = table.find(CHANCE)
-    chances = _read_chances(chance_cells, problems) if chance_cells else np.full(len(nodes), np.nan)
-    return _Sheet(answer_cells, nodes, np.where(nodes < 0, UNLABELLED, answers), chances)
+def _table_ends(graph: Graph) -> np.ndarray:
+    """Int64 [N]: the last tick of the history for each of its rows, and the last of all for the others."""
+    if graph.log is None:
+        return np.full(graph.num_nodes, NEVER)
+    ticks = np.where(graph.log.ticks == NEVER, -NEVER, graph.log.ticks)
+    if graph.context is None:
+        return np.full(graph.num_nodes, ticks.max())
+    return np.where(graph.context, ticks[graph.context].max(initial=-NEVER), ticks.max())
 
 
-def _read_nodes(cells: TableColumn, ids: np.ndarray, problems: Problems) -> np.ndarray:
-    words, codes = cells.encode()
-    nodes = _match(words, ids)[codes]
-    rounded = np.array([bool(_SCIENTIFIC.fullmatch(word)) for word in words], bool)[codes] & (nodes == _UNKNOWN)
-    as_text = "Open the queue with this column as text."
-    in_full = "Write the id in full after an apostrophe, as in '007."
-    _note(cells, rounded, f"is an id that a spreadsheet has rounded. {as_text}", problems)
-    _note(cells, nodes == _AMBIGUOUS, f"fits several ids that differ only in leading zeros. {in_full}", problems)
-    _note(cells, (nodes == _UNKNOWN) & ~rounded, "is not an id of the data. Correct it, or remove the row.", problems)
+def _read_file(sheet: Sheet, dataset: Dataset, problems: Problems, warnings: list[str]) -> _Answers:
+    table = sheet.table
+    schema = dataset.schema
+    id_cells = sheet.find(ID) or table.require(schema.id or ID, "Keep the queue's column of ids.")
+    answer_cells = sheet.find(ANSWER) or table.require(ANSWER, "Put the answers in a column of that name.")
+    answers = _read_answers(sheet, answer_cells, given_words(sheet.spelling, schema.labels.words), problems)
+    chance_cells = sheet.find(CHANCE)
+    chances = _read_chances(chance_cells, problems) if chance_cells else np.full(table.num_rows, np.nan)
+    nodes = _read_nodes(sheet, id_cells, dataset)
+    warnings += unknown_ids(sheet, id_cells, nodes == UNKNOWN, np.ones(table.num_rows, bool))
+
+    ticks = np.full(table.num_rows, NEVER)
+    time_cells = next(filter(None, map(sheet.find, TIMES)), None)
+    if time_cells and schema.labels.time and dataset.rows.log:
+        ticks = np.where(answers == UNLABELLED, NEVER, read_label_times(sheet, time_cells, schema))
+        require_after_rows(time_cells, ticks, np.where(nodes == UNKNOWN, NEVER, dataset.rows.log.ticks[nodes]), schema)
+    rows = np.flatnonzero(nodes != UNKNOWN)
+    return _Answers(answer_cells, rows, nodes[rows], answers[rows], chances[rows], ticks[rows])
+
+
+def _read_nodes(sheet: Sheet, cells: TableColumn, dataset: Dataset) -> np.ndarray:
+    """The node of each row. Where ids are only row numbers, the queue's keys or its given labels must bear them out."""
+    graph = dataset.rows
+    nodes = find_nodes(sheet, cells, graph.ids)
+    if key_cells := sheet.find(ROW_KEY):
+        keys = np.strings.lower(sheet.ids(key_cells).astype(str))
+        nodes[keys != ""] = nodes_by_key(keys[keys != ""], nodes[keys != ""], graph)
+    elif not graph.has_ids and dataset.whole is None and (given_cells := sheet.find(GIVEN)):
+        texts, codes = sheet.words(given_cells)
+        anomalies = nodes[(meanings_of(texts, LabelWords())[codes] == ANOMALY) & (nodes != UNKNOWN)]
+        if len(anomalies) and (dataset.labels[anomalies] == ANOMALY).mean() < STILL_ANOMALIES:
+            raise InputError(
+                f"{sheet.table.origin}: its ids are row numbers, and most rows that it shows as anomalies are none in "
+                f"{graph.origin}. The rows have moved since the queue was drawn. Use the table of that time, or give "
+                f"both an {option('data.id_column')}."
+            )
     return nodes
 
 
-def _match(words: Sequence[str], ids: np.ndarray) -> np.ndarray:
-    """The node of each word. It may have the apostrophe that guards a formula, or have lost its leading zeros."""
-    nodes = _positions(words, ids)
-    spellings = [without_zero_fraction(word.removeprefix("'")) for word in words]
-    nodes = np.where(nodes == _UNKNOWN, _positions(spellings, ids), nodes)
-    numbers = np.array([without_zero_fraction(word).isdecimal() for word in words], bool)
-    padded = np.strings.startswith(ids, b"0") & (ids != b"0")
-    if not numbers.any() or not padded.any():
-        return nodes
-    # A column that still shows a leading zero was kept as text, so there 7 is not 007.
-    if any(word.startswith("0") and word != "0" for word in np.array(spellings)[numbers]):
-        return nodes
-    bare = _positions([word.lstrip("0") for word in spellings], np.strings.lstrip(ids, b"0"))
-    return np.where(numbers, bare, nodes)
-
-
-def _positions(words: Sequence[str], ids: np.ndarray) -> np.ndarray:
-    """Where each word is among `ids`, or _UNKNOWN, or _AMBIGUOUS."""
-    wanted = np.array([word.encode() for word in words], "S")
-    found: dict[bytes, int] = {}
-    for node in np.flatnonzero(np.isin(ids, wanted)).tolist():
-        found[ids[node]] = _AMBIGUOUS if ids[node] in found else node
-    return np.array([found.get(word, _UNKNOWN) for word in wanted], np.int64)
-
-
-def _read_answers(cells: TableColumn, options: TableOptions, problems: Problems) -> np.ndarray:
-    """The user's own words come first, so that answers mean what the labels do."""
-    own = {word: meaning for meaning, word in LabelRules.of(options).named.items()}
-    usual = _WORDS
-    if any(word in ("0", "1") and meaning == 1 - int(word) for word, meaning in own.items()):
-        usual = {word: meaning for word, meaning in _WORDS.items() if not word.isdigit()}
-    meanings = dict.fromkeys((*EMPTY, "-1"), UNLABELLED) | usual | own
-    words, codes = cells.encode()
-    readable = np.array([fold(word) in meanings for word in words], bool)[codes]
-    named = {meaning: word for word, meaning in own.items()}
-    advice = f"Write {quote(named.get(ANOMALY, 'fraud'))} or {quote(named.get(NORMAL, 'normal'))}, or leave it empty."
-    _note(cells, ~readable, f"is not an answer. {advice}", problems)
-    return np.array([meanings.get(fold(word), UNLABELLED) for word in words], np.int8)[codes]
+def _read_answers(sheet: Sheet, cells: TableColumn, words: LabelWords, problems: Problems) -> np.ndarray:
+    """The labels' own words come first. The usual ones count too, but for digits where those have other meanings."""
+    texts, codes = sheet.words(cells)
+    meanings = meanings_of(texts, replace(words, other=None))
+    swaps_digits = "0" in words.anomaly or "1" in words.normal
+    is_open = (meanings == NO_MEANING) & np.array([not (swaps_digits and text.isdigit()) for text in texts], bool)
+    answers = np.where(is_open, meanings_of(texts, LabelWords()), meanings)[codes]
+    anomaly, normal = (quote((*own, usual)[0]) for own, usual in ((words.anomaly, "fraud"), (words.normal, "normal")))
+    _note(cells, answers == NO_MEANING, f"is not an answer. Write {anomaly} or {normal}, or leave it empty.", problems)
+    return np.where(np.isin(answers, (BLANK, NO_MEANING)), np.int8(UNLABELLED), answers)
 
 
 def _read_chances(cells: TableColumn, problems: Problems) -> np.ndarray:
@@ -173,28 +188,30 @@ def _note(cells: TableColumn, wrong: np.ndarray, problem: str, problems: Problem
         problems.add(InputError(f"{where}: that problem is in {len(rows):,} rows in all."))
 
 
-def _agreed_answers(sheets: Sequence[_Sheet], problems: Problems) -> dict[int, int]:
-    """Each answered node's answer. A conflict is noted with both places."""
-    first: dict[int, tuple[_Sheet, int]] = {}
+def _agreed_answers(files: Sequence[_Answers], problems: Problems) -> dict[int, tuple[int, int]]:
+    """Each answered node's first answer, with its time. A conflict is noted with both places."""
+    first: dict[int, tuple[_Answers, int]] = {}
     conflicts = []
-    for sheet in sheets:
-        for row in np.flatnonzero(sheet.answers != UNLABELLED).tolist():
-            earlier, earlier_row = first.setdefault(int(sheet.nodes[row]), (sheet, row))
-            if earlier.answers[earlier_row] != sheet.answers[row]:
-                conflicts.append((sheet.answer_cells, row, earlier.answer_cells.table, earlier_row))
+    for file in files:
+        for place in np.flatnonzero(file.answers != UNLABELLED).tolist():
+            earlier, earlier_place = first.setdefault(int(file.nodes[place]), (file, place))
+            if earlier.answers[earlier_place] != file.answers[place]:
+                conflicts.append(
+                    (file.cells, int(file.rows[place]), earlier.cells.table, int(earlier.rows[earlier_place]))
+                )
     for cells, row, table, earlier_row in conflicts[:MAX_NAMED]:
-        place = f"{table.origin}, {table.place(earlier_row)}"
-        problems.add(cells.error(row, f"contradicts the answer for the same id in {place}. Keep one of them."))
+        other = f"{table.origin}, {table.place(earlier_row)}"
+        problems.add(cells.error(row, f"contradicts the answer for the same id in {other}. Keep one of them."))
     if len(conflicts) > MAX_NAMED:
         problems.add(InputError(f"{len(conflicts):,} answers in all contradict an earlier one."))
-    return {node: int(sheet.answers[row]) for node, (sheet, row) in first.items()}
+    return {node: (int(file.answers[place]), int(file.ticks[place])) for node, (file, place) in first.items()}
 
 
-def _rounds(sheets: Sequence[_Sheet]) -> list[Round]:
+def _rounds(files: Sequence[_Answers]) -> list[Round]:
     """One round for each queue, however many copies of it there are."""
     rounds: list[Round] = []
-    for sheet in sheets:
-        queue = _distinct(sheet.nodes, sheet.chances, sheet.answers != UNLABELLED)
+    for file in files:
+        queue = _distinct(file.nodes, file.chances, file.answers != UNLABELLED)
         for index, earlier in enumerate(rounds):
             if _is_copy(queue, earlier):
                 fields = ("nodes", "chances", "answered")

@@ -129,7 +129,9 @@ class Stack:
         """The nodes sorted by time, then by the hashes that `ties.graph_ties` describes."""
         keys = [self.ticks, self._feature_hash, self._link_hash, feature_hash(self.x, self.columns, exact=True)]
         if self.has_ids:
-            keys.append(np.concatenate([_md5(rows.id_cells, rows.id_cells.text) for rows in self.parts if rows.id_cells]))
+            keys.append(
+                np.concatenate([_md5(rows.id_cells, rows.id_cells.text) for rows in self.parts if rows.id_cells])
+            )
         return sorted_by(self.database, list(map(self.of_nodes, keys)))
 
     def ring_order(self, name: str) -> np.ndarray:
