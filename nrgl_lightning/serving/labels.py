@@ -1,5 +1,6 @@
 """The label events of single rows, and the same as the arrays of a log."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -27,9 +28,10 @@ class Label(NamedTuple):
         """Whether whichever of the two came later replaces the other."""
         return (self.since, self.rank) == (other.since, other.rank)
 
-    def yields_to(self, other: "Label") -> bool:
-        """Whether `other` says something else, and prevails whichever of the two is later."""
-        return other.value != self.value and (other.rank > self.rank or self.since == NEVER)
+    def needs_time_against(self, other: "Label") -> bool:
+        """Whether `other` says something else, and prevails only because this label has no time of its own."""
+        prevails = other.rank > self.rank or self.since == NEVER
+        return other.value != self.value and prevails and other.rank <= self.rank | DATED
 
 
 def with_label(labels: Sequence[Label], new: Label) -> tuple[Label, ...]:
@@ -39,8 +41,8 @@ def with_label(labels: Sequence[Label], new: Label) -> tuple[Label, ...]:
     return tuple(sorted([*(label for label in labels if not label.ties_with(new)), new]))
 
 
-def as_table(rows: Iterable[Sequence[Label]]) -> np.ndarray:
-    """Int64 [events, 4]: the four arrays of `LabelEvents` as columns, from the labels of each row."""
+def as_table(rows: Iterable[Sequence[Label | Report]]) -> np.ndarray:
+    """Int64 [K, 4]: the labels or the spans of each row, with the arrays of `LabelEvents` or `Spans` as columns."""
     events = [number for row, labels in enumerate(rows) for label in labels for number in (row, *label)]
     return np.array(events, np.int64).reshape(-1, 4)
 
@@ -60,20 +62,18 @@ def table_of(log: EventLog, delay: int | None) -> np.ndarray:
     return np.concatenate([ends[until != NEVER], np.column_stack([rows, values.astype(int), since, DATED * is_dated])])
 
 
-def log_fields(rows: Sequence[Sequence[Label]], silent: bool) -> dict[str, Any]:
-    """The reports of rows with these labels, as arguments of `EventLog`."""
-    reports = as_reports(standing_spans(*as_table(rows).T), len(rows), silent)
+def spans_by_row(table: np.ndarray) -> dict[int, tuple[Report, ...]]:
+    """When each label stood, for the rows in a table of label events. Any other row has no spans."""
+    found: dict[int, tuple[Report, ...]] = defaultdict(tuple)
+    for row, *span in zip(*(values.tolist() for values in standing_spans(*table.T)), strict=True):
+        found[row] += (Report(*span),)
+    return found
+
+
+def log_fields(rows: Sequence[Sequence[Report]], silent: bool) -> dict[str, Any]:
+    """The reports of rows with these spans, as arguments of `EventLog`."""
+    reports = as_reports(tuple(as_table(rows).T), len(rows), silent)
     return dict(zip(("reports", "report_ticks", "superseded"), reports, strict=True))
-
-
-def reports_of(labels: Sequence[Label], silent: bool) -> list[Report]:
-    """The spans in which one row's labels are evidence."""
-    if not labels:
-        return []
-    _, *spans = standing_spans(*as_table([labels]).T)
-    return [
-        report for report in map(Report, *(values.tolist() for values in spans)) if is_evidence(report.label, silent)
-    ]
 
 
 def is_evidence(value: float, silent: bool) -> bool:

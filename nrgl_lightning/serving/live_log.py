@@ -1,6 +1,6 @@
 """A log that grows by one event or label at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,14 +10,14 @@ from nrgl_lightning.data.events import EventLog
 from nrgl_lightning.data.graph import NO_ENTITY, UNLABELLED, Graph, row_ids
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.features.history import HistoryFeatures, HistoryState
+from nrgl_lightning.features.history import HistoryFeatures, HistoryState, Report
 from nrgl_lightning.features.history.kernel import NO_TICK
 from nrgl_lightning.features.history.settings import log_of
 from nrgl_lightning.io.read.row import ORIGIN, Row
 from nrgl_lightning.io.read.ties import RowTies, graph_ties
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.spelling import fold_name, quote
-from nrgl_lightning.serving.labels import Label, log_fields, reports_of, table_of, with_label
+from nrgl_lightning.serving.labels import Label, as_table, is_evidence, log_fields, spans_by_row, table_of, with_label
 from nrgl_lightning.serving.recent import TIE_TYPE, Event, RecentEvents
 from nrgl_lightning.serving.witnesses import Witnesses
 
@@ -84,7 +84,7 @@ class LiveLog:
             self.clock,
             ticks=np.array([event.tick for event in events]),
             amount=np.array([event.amount for event in events]),
-            **log_fields([event.labels for event in events], self.schema.silent),
+            **log_fields([event.spans for event in events], self.schema.silent),
         )
         return Graph(
             origin=ORIGIN,
@@ -132,9 +132,9 @@ class LiveLog:
     def label(self, event: Event, label: Label) -> None:
         """Add a label to those of an event inside the horizon."""
         labels = with_label(event.labels, label)
-        new, old = (reports_of(each, self.schema.silent) for each in (labels, event.labels))
-        self.state.report(event.tick, event.codes, event.amount, new, replaces=old)
-        event.labels = labels
+        spans = spans_by_row(as_table([labels]))[0] if labels else ()
+        self.state.report(event.tick, event.codes, event.amount, self._reports(spans), self._reports(event.spans))
+        event.labels, event.spans = labels, spans
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The whole state, as arrays of numbers and of bytes."""
@@ -175,8 +175,11 @@ class LiveLog:
             )
         label = Label.of(row.label, row.report_tick, row.is_dated)
         is_corrected = row.is_dated and any(map(label.ties_with, event.labels))
-        if row.has_label and not is_corrected and not reports_of(event.labels, self.schema.silent):
+        if row.has_label and not is_corrected and not self._reports(event.spans):
             self.label(event, label)
+
+    def _reports(self, spans: Sequence[Report]) -> list[Report]:
+        return [span for span in spans if is_evidence(span.label, self.schema.silent)]
 
     def _check_gap(self, what: str, gap: int) -> None:
         if gap > self.max_gap:

@@ -10,7 +10,8 @@ from operator import attrgetter
 import numpy as np
 
 from nrgl_lightning.data.graph import NO_ENTITY
-from nrgl_lightning.serving.labels import Label, as_table, with_label
+from nrgl_lightning.features.history import Report
+from nrgl_lightning.serving.labels import Label, as_table, spans_by_row, with_label
 
 TIE_TYPE = ">u8"  # big-endian, so that the bytes sort as the numbers do
 
@@ -27,6 +28,7 @@ class Event:
     amount: float
     id: bytes  # empty if it has none
     labels: tuple[Label, ...] = ()
+    spans: tuple[Report, ...] = ()  # in which `labels` stood
 
     def __lt__(self, other: "Event") -> bool:
         return (self.tick, self.tie) < (other.tick, other.tie)
@@ -99,11 +101,12 @@ class RecentEvents:
             from_end = np.searchsorted(codes[rows], codes[rows], "right") - np.arange(len(rows))
             kept[rows[from_end <= self.max_links]] = True
         rows = order[kept[order]]
+        table = arrays["label_events"][kept[arrays["label_events"][:, 0]]]
         labels: dict[int, tuple[Label, ...]] = defaultdict(tuple)
-        for row, *label in arrays["label_events"][kept[arrays["label_events"][:, 0]]].tolist():
+        for row, *label in table.tolist():
             labels[row] = with_label(labels[row], Label(*label))
         others = [arrays[name][rows].tolist() for name in ("codes", "amounts", "ids")]
-        others.append([labels.get(row, ()) for row in rows.tolist()])
+        others += [[by_row.get(row, ()) for row in rows.tolist()] for by_row in (labels, spans_by_row(table))]
         for fields in zip(ticks[rows].tolist(), map(np.ndarray.tobytes, ties[rows]), *others, strict=True):
             self.add(Event(*fields))
         self.forget(earliest)

@@ -147,9 +147,8 @@ class Scorer:
             return True
         with self._lock:
             is_new = self._log.add(found)
-            lines = self._watch.added(
-                replace(found, report_tick=self._as_evidence(found.label, found.report_tick)), is_new
-            )
+            report_tick = self._as_evidence(found.label, found.report_tick)
+            lines = self._watch.added(replace(found, report_tick=report_tick), is_new)
         warn(lines)
         return is_new
 
@@ -175,7 +174,7 @@ class Scorer:
             self._watch.labelled(self._as_evidence(value, since))
             if is_dated or self._was_overruled:
                 return
-            self._was_overruled = is_overruled = any(map(new.yields_to, event.labels))
+            self._was_overruled = is_overruled = any(map(new.needs_time_against, event.labels))
         if is_overruled:
             warn([_overruled(str(id))])
 
