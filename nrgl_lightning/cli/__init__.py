@@ -17,6 +17,7 @@ from nrgl_lightning.utils.memory import lasting_objects, reuse_freed_memory
 from nrgl_lightning.utils.ranks import RANKS
 
 COMMANDS = {
+    "init": "Look at your tables, and write a config with a guess at each column's role.",
     "fit": "Train a model, test it, and write a run folder. With no arguments: the demo.",
     "validate": "Measure a checkpoint on the validation labels.",
     "test": "Measure a checkpoint on the test labels.",

@@ -23,6 +23,12 @@ FULL_RECALL = 0.95
 FULL_PRECISION = 0.5
 LEAK_LIFT = 2.0  # over the share of anomalies among all other rows
 LEAST_ANOMALIES = 10  # fewer can share a value by chance
+COPY_RECALL = 0.9  # with LEAK_PRECISION, a value that marks this share of the anomalies is the label in other words
+MIN_ENTITIES = 50  # a category with this many values may name entities, such as merchants
+NUM_COMPARED = 5000  # rows on which a column must be the same for each entity
+EMPTY_FLOOR = 0.02  # of the anomalies that the rows with a count of 0 would have by chance
+SEEN_SHARE = 0.25  # of the entities with a count above 0 have an anomaly in training. The others have theirs later
+CLEAR_SIGMAS = 3.0
 
 
 def leak_warnings(train: Split) -> list[str]:
@@ -30,7 +36,11 @@ def leak_warnings(train: Split) -> list[str]:
     remedy = f"If it is not known at scoring time, leave it out (for a table, with {option('data.drop_columns')})."
     dates = [column.name for column in train.graph.columns if column.kind == "date" and train.graph.log]
     lines = _short_delay(train.graph.log)
+    counted = counted_later(train)
+    lines += [f"{counted_later_line(name, entity)} {remedy}" for name, entity in counted.items()]
     for name in leaky_columns(train):
+        if name in counted:
+            continue
         line = f"{name!r} alone predicts the label almost perfectly. {remedy}"
         as_time = f" If it says when the label was known, use {option('data.label_time_column', name)}."
         lines.append(line + as_time * (name in dates))
@@ -55,28 +65,33 @@ def _short_delay(log: EventLog | None) -> list[str]:
     ]
 
 
-def leaky_columns(train: Split) -> list[str]:
-    """The columns that rank the labels almost perfectly, or of which one value marks anomalies."""
+def leaky_columns(train: Split) -> dict[str, bool]:
+    """The columns that rank the labels almost perfectly, or of which one value marks anomalies.
+
+    Each comes with whether it is a plain copy or consequence of the label, which a strong honest feature is not.
+    """
     labels = train.labels.numpy()
     if not 0 < labels.sum() < len(labels):
-        return []
+        return {}
     rng = np.random.default_rng(0)
     rows = np.concatenate([rng.permutation(np.flatnonzero(labels == label))[:MAX_SAMPLED] for label in (0, 1)])
     weights = (np.bincount(labels) / np.bincount(labels[rows]))[labels[rows]]
     x = train.graph.x[train.nodes.numpy()[rows]]
-    leaky = []
+    leaky = {}
     for column, values in zip(train.graph.columns, x.T, strict=True):
         distinct, ranks = np.unique(values, return_inverse=True)
         is_ordered = column.kind != "category"
         marks = [~np.isnan(values), np.isnan(values), ranks != np.bincount(ranks).argmax()]
         if len(distinct) <= FEW_VALUES or not is_ordered:
             marks += [values == value for value in np.unique(values[labels[rows] == 1])[:NUM_BINS]]
-        has_mark = any(_marks_anomalies(mark, labels[rows], weights) for mark in marks)
+        marking = [mark for mark in marks if _marks_anomalies(mark, labels[rows], weights)]
+        has_mark = bool(marking)
         if is_ordered and not has_mark:
             tails = [signed >= np.quantile(signed[labels[rows] == 1], 1 - TAIL_RECALL) for signed in (ranks, -ranks)]
             has_mark = any(_marks_anomalies(tail, labels[rows], weights) for tail in tails)
         if has_mark or _auroc_alone(values, ranks, labels[rows], is_ordered) >= LEAK_AUROC:
-            leaky.append(column.name)
+            is_filled_in_later = any(mark is marks[0] for mark in marking)
+            leaky[column.name] = is_filled_in_later or any(_is_copy(mark, labels[rows], weights) for mark in marking)
     return leaky
 
 
@@ -89,6 +104,74 @@ def leaky_links(train: Split) -> list[str]:
         if _marks_anomalies(filled[train.nodes.numpy()], train.labels.numpy(), np.ones(len(train))):
             leaky.append(name)
     return leaky
+
+
+def counted_later(train: Split) -> dict[str, str]:
+    """The columns that seem to count the frauds of an entity's whole life, each with the name of that entity.
+
+    Such a count, sum or rate is the same in all rows of an entity, unlike a running count. It also fits the labels
+    better than the entity's true risk could, since chance leaves no mark on it.
+    """
+    graph = train.graph
+    nodes = train.nodes.numpy()
+    labels = train.labels.numpy()
+    entities = {name: codes[nodes] for name, codes in graph.entities.items()}
+    for index, column in enumerate(graph.columns):
+        if len(column.categories) >= MIN_ENTITIES:
+            entities[column.name] = np.nan_to_num(graph.x[nodes, index], nan=NO_ENTITY).astype(np.int64)
+    found: dict[str, str] = {}
+    for entity, codes in entities.items():
+        known = codes != NO_ENTITY
+        rows, codes = nodes[known], codes[known]
+        sizes = np.bincount(codes)
+        anomalies = np.bincount(codes, labels[known])[sizes > 0]
+        one_row = np.zeros(len(sizes), np.int64)
+        one_row[codes] = rows
+        repeats = np.flatnonzero(one_row[codes] != rows)
+        if not len(repeats):
+            continue
+        compared = repeats[:: max(len(repeats) // NUM_COMPARED, 1)]
+        same = np.nan_to_num(graph.x[rows[compared]]) == np.nan_to_num(graph.x[one_row[codes[compared]]])
+        for index in np.flatnonzero(same.all(0)):
+            values = np.nan_to_num(graph.x[one_row[sizes > 0], index]).astype(np.float64)
+            if graph.columns[index].kind == "number" and _counts_anomalies(values, anomalies, sizes[sizes > 0]):
+                found.setdefault(graph.columns[index].name, entity)
+    return found
+
+
+def counted_later_line(name: str, entity: str) -> str:
+    """What is wrong with a column that `counted_later` found."""
+    return (
+        f"{name!r} seems to have been counted at export, over the whole life of each {entity!r}, "
+        "so it tells that entity's later labels."
+    )
+
+
+def _counts_anomalies(values: np.ndarray, anomalies: np.ndarray, sizes: np.ndarray) -> bool:
+    """Whether one value for each entity is a count, a sum or a rate of its anomalies."""
+    above = values > 0
+    if values.min() < 0 or len(np.unique(values[above])) < 2 or anomalies.sum() < LEAST_ANOMALIES:
+        return False
+    by_chance = sizes[~above].sum() * anomalies.sum() / sizes.sum()
+    zero_means_none = by_chance >= LEAST_ANOMALIES and anomalies[~above].sum() <= EMPTY_FLOOR * by_chance
+    if zero_means_none and np.mean(anomalies[above] > 0) >= SEEN_SHARE:
+        return True
+    return any(_beats_chance(shares / shares.sum(), anomalies, sizes) for shares in (values, values * sizes))
+
+
+def _beats_chance(shares: np.ndarray, anomalies: np.ndarray, sizes: np.ndarray) -> bool:
+    """Whether the entities' anomalies are clearly closer to their `shares` of the total than binomial draws are."""
+    expected = shares * anomalies.sum()
+    judged = (expected >= 1) & (expected <= sizes / 2)
+    if anomalies[judged].sum() < anomalies.sum() / 2:
+        return False
+    errors = ((anomalies - expected)[judged]) ** 2 / (expected * (1 - expected / sizes))[judged]
+    return bool((1 - errors.mean()) * np.sqrt(len(errors) / 2) >= CLEAR_SIGMAS)
+
+
+def _is_copy(marked: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> bool:
+    precision = np.average(labels[marked], weights=weights[marked])
+    return bool(precision >= LEAK_PRECISION and labels[marked].sum() >= COPY_RECALL * labels.sum())
 
 
 def _marks_anomalies(marked: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> bool:

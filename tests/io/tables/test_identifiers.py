@@ -25,10 +25,13 @@ IDENTIFIERS = {
     "terminal": KEYS,
     "index": 7 * np.arange(ROWS),
     "counter_in_any_order": RNG.permutation(ROWS) + 1000,
+    "upwards": np.arange(ROWS) + 1000,
+    "downwards": ROWS - np.arange(ROWS),
     "unnamed_cards": np.where(SMALL, CARDS, np.nan),
     "contact": RNG.integers(2 * 10**9, 10**10, ROWS),
 }
 FEATURES = {
+    "rank": np.random.default_rng(1).permutation(ROWS),
     "num_logins": KEYS,
     "paid": KEYS,
     "is_valid": SMALL % 2,

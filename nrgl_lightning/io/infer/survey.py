@@ -1,0 +1,112 @@
+"""Telling the main table, the label files and the edges apart among the files of an export."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from nrgl_lightning.errors import InputError
+from nrgl_lightning.io.infer import names
+from nrgl_lightning.io.infer.label_files import has_verdicts
+from nrgl_lightning.io.infer.profiles import Guess, profiles
+from nrgl_lightning.io.infer.suggestions import guess_label, likely_end, matching_id
+from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.tables.folders import is_table
+from nrgl_lightning.io.tables.spelling import listing, quote
+from nrgl_lightning.io.tables.table import Table
+from nrgl_lightning.io.tables.workspace import Workspace
+
+
+@dataclass(eq=False)
+class _Parts:
+    """The files that have one set of columns."""
+
+    paths: list[Path]
+    tables: list[Table]
+
+    @property
+    def source(self) -> str | list[str]:
+        return _one_or_list(self.paths)
+
+
+def survey_folder(space: Workspace, folder: Path, options: TableOptions) -> dict[str, Guess]:
+    """Guesses for `source`, `labels` and `edges`. There are none if the tables are alike, or one is called `nodes`."""
+    paths = _tables_in(folder)
+    if any(path.name.lower().startswith("nodes.") for path in paths):
+        return {}
+    groups = _by_columns(space, [*paths, *(path for path in _entries(folder) if path.is_dir())], options)
+    if len(groups) < 2:
+        return {}
+    groups.sort(key=lambda group: -sum(table.num_rows for table in group.tables))
+    main = groups[0]
+    labels = [group for group in groups[1:] if _labels_rows_of(group, main.tables, options)]
+    if not labels:
+        main = next((group for group in groups if has_labels(group.tables[0], options)), main)
+    others = [group for group in groups if group not in (main, *labels)]
+    edges = next((group for group in others if _links_rows_of(group, main.tables[0], options)), None)
+    unread = [quote(path.name) for group in others if group is not edges for path in group.paths]
+    reason = "The main table of its folder." + (f" Not read: {listing(unread)}." if unread else "")
+    guesses = {"source": Guess(main.source, reason, sure=not unread), **_labels_guess(labels, sure=True)}
+    if edges:
+        guesses["edges"] = Guess(edges.source, "Each of its rows names two rows of the main table.")
+    return guesses
+
+
+def labels_beside(space: Workspace, source: Path, table: Table, options: TableOptions) -> dict[str, Guess]:
+    """A guess for `labels`, among the smaller files in the folder of `source`, whose rows are `table`."""
+    smaller = [path for path in _tables_in(source.parent) if path.stat().st_size < source.stat().st_size]
+    groups = _by_columns(space, smaller, options)
+    return _labels_guess([group for group in groups if _labels_rows_of(group, [table], options)], sure=False)
+
+
+def has_labels(table: Table, options: TableOptions) -> bool:
+    """Whether a column is plainly the label."""
+    return bool(table.find(options.label_column or "label") or guess_label(profiles(table, options), only_plain=True))
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*"))
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    return [path for path in _entries(folder) if path.is_file() and is_table(path)]
+
+
+def _by_columns(space: Workspace, paths: Sequence[Path], options: TableOptions) -> list[_Parts]:
+    """The tables among `paths`. Any other file, such as notes in a .txt file, is skipped."""
+    groups: dict[frozenset[str], _Parts] = {}
+    for path in paths:
+        with suppress(InputError):
+            table = space.load(path, "nodes", [*options.node_keys(), *names.LABEL_NAMES])
+            group = groups.setdefault(frozenset(table.by_name), _Parts([], []))
+            group.paths.append(path.absolute())
+            group.tables.append(table)
+    return list(groups.values())
+
+
+def _labels_rows_of(group: _Parts, main: Sequence[Table], options: TableOptions) -> bool:
+    """Whether a table names rows of `main`, and seems to hold labels: by a name, or since it has only ids and dates."""
+    columns = profiles(group.tables[0], options)
+    if main[0].by_name.keys() <= group.tables[0].by_name.keys() or not columns:
+        return False  # other rows of the same kind
+    is_named = names.REPORT.search(names.spaced(group.paths[0].name))
+    says_so = any(column.named(names.REPORT, names.LABEL) or has_verdicts(column) for column in columns)
+    is_bare = sum(not column.is_date for column in columns) == 1
+    return bool(is_named or says_so or is_bare) and any(
+        matching_id(profiles(table, options), group.tables) for table in main
+    )
+
+
+def _links_rows_of(group: _Parts, main: Table, options: TableOptions) -> bool:
+    ends = [likely_end(group.tables[0].columns, words) for words in (names.SOURCE_NAMES, names.TARGET_NAMES)]
+    return all(ends) and matching_id(profiles(main, options), group.tables) is not None
+
+
+def _labels_guess(groups: Sequence[_Parts], sure: bool) -> dict[str, Guess]:
+    paths = [path for group in groups for path in group.paths]
+    reason = "It names rows of the main table, and seems to list frauds or verdicts."
+    return {"labels": Guess(_one_or_list(paths), reason, sure)} if paths else {}
+
+
+def _one_or_list(paths: Sequence[Path]) -> str | list[str]:
+    return str(paths[0]) if len(paths) == 1 else list(map(str, paths))

@@ -1,0 +1,75 @@
+"""The id, the label and its time are found in a label file of any layout, or asked for."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nrgl_lightning import InputError
+from nrgl_lightning.io.infer.label_files import label_columns
+from nrgl_lightning.io.table_options import TableOptions
+from tests.exports import DAY, payments, tables
+
+LOG = payments(1000).assign(id=np.arange(1000))
+FRAUDS = LOG[LOG.label == 1].reset_index()
+ID, EVENT, KNOWN = FRAUDS.id, FRAUDS.time, FRAUDS.label_time
+SERIAL = FRAUDS.index + 1
+
+
+def words(*values):
+    return np.resize(values, len(FRAUDS))
+
+
+def found(columns, compared=False, **options):
+    with tables(pd.DataFrame(columns), LOG[["id", "time"]]) as (table, main):
+        ids = LOG.id.to_numpy().astype("S")
+        return label_columns(table, TableOptions(**options), "id", "time", ids, main if compared else None)
+
+
+@pytest.mark.parametrize("compared", [False, True])
+@pytest.mark.parametrize(
+    ("columns", "roles"),
+    [
+        ({"reportedTime": KNOWN, "eventId": ID}, ("eventId", None, "reportedTime")),
+        ({"Nummer": ID}, ("Nummer", None, None)),
+        ({"id": ID, "Verified Label": words(0, 1)}, ("id", "Verified Label", None)),
+        ({"id": ID, "Verdict": words("bad", "fine"), "reviewed_at": KNOWN}, ("id", "Verdict", "reviewed_at")),
+        ({"id": SERIAL, "transaction_id": ID, "transaction_date": EVENT}, ("transaction_id", None, None)),
+        ({"id": "dp" + ID.astype(str), "charge": ID, "Stand": words("won", "lost")}, ("charge", "Stand", None)),
+        (
+            {"dispute_id": SERIAL + 7, "transaction_id": ID, "amount": SERIAL * 2, "reason": words("lost", "stolen")}
+            | {"transaction_date": EVENT, "chargeback_date": KNOWN, "due_date": KNOWN + 9 * DAY},
+            ("transaction_id", None, "chargeback_date"),
+        ),
+    ],
+)
+def test_plain_layouts(columns, roles, compared):
+    assert found(columns, compared) == roles
+
+
+@pytest.mark.parametrize("column", [{"status": words("open", "lost")}, {"Urteil": words("Betrug", "sauber")}])
+def test_possible_verdicts_are_asked_about_and_both_answers_work(column):
+    (name,) = column
+    columns = {"id": ID, **column}
+    with pytest.raises(InputError, match="may say which rows are frauds") as caught:
+        found(columns)
+    assert caught.value.fix == {"data.label_column": name}
+    assert found(columns, label_column=name) == ("id", name, None)
+    assert found(columns, drop_columns=[name]) == ("id", None, None)
+
+
+def test_a_date_with_a_vague_name_is_compared_with_the_event_or_asked_about():
+    columns = {"id": ID, "Kauf": EVENT + pd.Timedelta(hours=2), "Eingang": KNOWN.dt.date}
+    assert found(columns, compared=True) == ("id", None, "Eingang")
+    assert found({"id": ID, "date": EVENT.dt.date}, compared=True) == ("id", None, None)
+    assert found({"id": ID, "time": KNOWN}, compared=True) == ("id", None, "time")
+    with pytest.raises(InputError, match="not plain") as caught:
+        found(columns)
+    assert caught.value.fix == {"data.label_time_column": "Eingang"}
+    assert found(columns, label_time_column="Eingang") == ("id", None, "Eingang")
+    with pytest.raises(InputError, match="rename it to 'label_time'"):
+        found({"id": ID, "time": EVENT})
+
+
+def test_a_list_of_ids_without_a_header_does_not_lose_its_first():
+    with pytest.raises(InputError, match="has no header"):
+        found({str(ID[0]): ID[1:]})
