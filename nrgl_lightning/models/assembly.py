@@ -3,7 +3,7 @@
 import numpy as np
 from torch import Tensor
 
-from nrgl_lightning.data.drift import Reference, new_entity_shares, watched_columns
+from nrgl_lightning.changes.drift import Reference, new_entity_shares, watched_columns
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.pipeline import FeaturePipeline

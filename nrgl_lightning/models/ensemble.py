@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.drift import Distribution, Reference
+from nrgl_lightning.changes.drift import Distribution, Reference
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.data.schema import Schema

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from nrgl_lightning.changes.link_profile import LinkProfile
 from nrgl_lightning.data.assignment import SplitRules
 from nrgl_lightning.data.content import feature_hash, float_bits, mix
 from nrgl_lightning.data.fingerprint import graph_digest
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.link_profile import LinkProfile
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.locations import absolute
 from nrgl_lightning.labels.labelled_graph import FIT_PARTS, LabelledGraph

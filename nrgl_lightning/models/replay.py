@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from nrgl_lightning.data.drift import Distribution
+from nrgl_lightning.changes.drift import Distribution
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.models.assembly import MAX_REFERENCE_ROWS

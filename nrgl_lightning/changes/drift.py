@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import rel_entr
 
-from nrgl_lightning.data.clocks import follows_time
+from nrgl_lightning.changes.clocks import follows_time
 from nrgl_lightning.data.columns import Column, Kind
 from nrgl_lightning.data.graph import NO_ENTITY, Graph
 from nrgl_lightning.data.rounding import without_last_digits

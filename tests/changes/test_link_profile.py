@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nrgl_lightning.data.link_profile import LinkProfile
+from nrgl_lightning.changes.link_profile import LinkProfile
 from nrgl_lightning.io.sources import load_graph
 from nrgl_lightning.io.table_options import TableOptions
 from tests.formats import refusal

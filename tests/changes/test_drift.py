@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
+from nrgl_lightning.changes.drift import Reference
 from nrgl_lightning.data.columns import Column, unnamed_columns
-from nrgl_lightning.data.drift import Reference
 
 DRAWS = {
     "amount": lambda rng, n: rng.lognormal(3, 1.5, n).round(2),
