@@ -18,6 +18,7 @@ def run(argv: Sequence[str]) -> None:
     trained = Trained.load(parser, argv)
     config = trained.config
     require(config.id is not None, "id", None, "the id of the node to explain")
+    trained.warn_of_unused()
     answer = explain(trained.ensemble, trained.data(), config.id, config.top)
     print(json.dumps(answer, indent=2) if config.format == "json" else _text(answer))
 

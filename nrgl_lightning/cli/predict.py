@@ -22,6 +22,7 @@ def run(argv: Sequence[str]) -> None:
     config = trained.config
     ensemble = trained.ensemble
     check_alert_options(config.top, config.reasons)
+    trained.warn_of_unused()
     out = trained.table_path("scores.csv", (*COLUMNS, *REASON_COLUMNS))
 
     graph, scores = _with_trainer(parser, trained) if trained.module else _alone(trained)

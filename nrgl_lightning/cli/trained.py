@@ -1,7 +1,7 @@
 """What the commands that use a trained model start from."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,14 @@ from jsonargparse import Namespace
 
 from nrgl_lightning.cli.outputs import check_table_out, input_files
 from nrgl_lightning.cli.parsing import Parser, parse
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.errors import InputError, option, warn
+from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.sampling.options import DataOptions
+from nrgl_lightning.utils.values import plain
+
+TRAINING_OPTIONS = ("category_columns", "weight_column", "split_column", "verified_column")
+SCORING_OPTIONS = {field.name for field in fields(SourceOptions)} - set(TRAINING_OPTIONS)
 
 
 @dataclass
@@ -47,6 +52,17 @@ class Trained:
         data = DataOptions(**self.data_settings())
         self.ensemble.instruct(data)
         return data
+
+    def warn_of_unused(self) -> None:
+        """Name the options that were changed since training, and on which no score depends."""
+        trained = self.ensemble.record.settings
+        given = plain(self.config.data.as_dict())
+        names = [
+            field.name for field in fields(DataOptions) if field.name not in SCORING_OPTIONS and field.name in trained
+        ]
+        warn(self.ensemble.unread_labels(given))
+        if changed := [option(f"data.{name}") for name in names if given.get(name, trained[name]) != trained[name]]:
+            warn([f"Scores do not depend on {', '.join(changed)}. To apply that, train again."])
 
     def input_files(self) -> list[Path]:
         """Return the files that the command reads."""

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.errors import InputError
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.suspicion import is_corrected_for, suspicion
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
@@ -18,7 +17,7 @@ def audit(model: Model, data: LabelledGraph, ordered: bool = True) -> dict[str, 
     Where the model is corrected for a kind of error, `suspicion` is the probability that the label is wrong, and the
     other label is suggested from a half up. Elsewhere it is an upper bound of that probability, and the given
     label stands. A verified label has no suspicion. Rows come most suspect first or, if not `ordered`, training and
-    then validation nodes in the source's order.
+    then validation nodes in the source's order. Rows that the table has gained since training are left out.
 
     Example:
         >>> from nrgl_lightning import NRGL
@@ -27,6 +26,7 @@ def audit(model: Model, data: LabelledGraph, ordered: bool = True) -> dict[str, 
         ['id', 'given_label', 'suggested_label', 'suspicion']
     """
     ensemble = ensemble_of(model).measured
+    data = ensemble.training_data(data)
     _, wrong = judged_labels(ensemble, data)
     given = data.known.labels | data.reported_later
     wrong = wrong * ~data.reported_later
@@ -34,7 +34,7 @@ def audit(model: Model, data: LabelledGraph, ordered: bool = True) -> dict[str, 
     is_corrected[data.known_reviews.nodes] = True
     order = wrong.argsort(descending=True, stable=True) if ordered else torch.arange(len(given))
     return {
-        "id": data.graph.ids[data.known.nodes[order].numpy()].astype(np.dtypes.StringDType()),
+        "id": data.ids[data.known.nodes[order].numpy()].astype(np.dtypes.StringDType()),
         "given_label": given[order].numpy(),
         "suggested_label": (given ^ (is_corrected & (wrong > 0.5)))[order].numpy(),
         "suspicion": wrong[order].numpy(),
@@ -55,14 +55,8 @@ def judged_labels(ensemble: Ensemble, data: LabelledGraph) -> tuple[Tensor, Tens
 
 
 def training_logits(ensemble: Ensemble, data: LabelledGraph) -> Tensor:
-    """Blended logits for `data.known`, which owe nothing to each node's own label."""
+    """Blended logits for `data.known`, which owe nothing to each node's own label. `data` is that of training."""
     decision = ensemble.decision
-    ensemble.instruct(data)
-    if not ensemble.record.has_data(data):
-        raise InputError(
-            f"{data.graph.origin}: is not the data, split and labels that the model was trained on, "
-            "which are all that it can audit. Train on it first."
-        )
     folds = ensemble.folds(data)
     by_fold = ensemble.known_logits(folds)
     out_of_fold = folds.out_of_fold(by_fold)

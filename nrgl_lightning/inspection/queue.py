@@ -34,7 +34,7 @@ class Candidates:
         rows = np.setdiff1d(np.arange(len(data.known)), data.known_reviews.nodes)
         nodes = data.known.nodes.numpy()[rows]
         columns = (scores, data.known.labels, data.known.labels | data.reported_later, suspicion)
-        return cls(nodes, data.graph.ids[nodes], *(values.numpy()[rows] for values in columns))
+        return cls(nodes, data.ids[nodes], *(values.numpy()[rows] for values in columns))
 
     def reviews_needed(self) -> int:
         """How many reviews would test whether labels are wrong at random."""
@@ -54,7 +54,9 @@ def review_queue(model: Model, data: LabelledGraph, size: int) -> dict[str, np.n
         >>> len(review_queue(model, model.data(), 200)["id"])
         200
     """
-    found = Candidates.of(ensemble_of(model).measured, data)
+    ensemble = ensemble_of(model).measured
+    data = ensemble.training_data(data)
+    found = Candidates.of(ensemble, data)
     rng = np.random.default_rng(derive_seed(data.seed, "queue", len(found.ids)))
     rows, chances = draw_queue(found.scores, found.given, found.suspicion, size, rng, id_hash(found.ids))
     values = (found.ids[rows].astype(np.dtypes.StringDType()), found.shown[rows], found.suspicion[rows], chances)

@@ -39,7 +39,7 @@ def from_tables(
         if trained is None:
             edges = sheets.edge_sheets[0].table if sheets.edges else None
             labels = [sheet.table for sheet in sheets.labels]
-            plain = with_plain_roles(sheets.main.table, options, problems, labels, edges, split=split)
+            plain = with_plain_roles(sheets.main.without_repeats, options, problems, labels, edges, split=split)
             jobs.options, jobs.notes, jobs.warnings = plain
         sheets.keep(jobs.options.id_column or (trained and trained.id) or "id", rows)
         if trained is None:

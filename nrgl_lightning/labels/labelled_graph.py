@@ -94,6 +94,22 @@ class LabelledGraph(SourceOptions):
         whole.is_refit = True
         return whole
 
+    def of_rows(self, rows: np.ndarray) -> Self:
+        """The same options for a table that had only these `rows`."""
+        earlier = copy(self)
+        earlier._forget()
+        earlier.drop_unknown_edges = True
+        earlier.dataset = earlier.read(self.schema, self.need_labels, self.split, rows)
+        earlier.ids = self.ids[rows]
+        return earlier
+
+    def with_labels_as_of(self, tick: int) -> Self:
+        """The same rows, with only the labels that were known at `tick`."""
+        earlier = copy(self)
+        earlier._forget()
+        earlier.dataset, earlier.ids = self.dataset.labels_as_of(tick), self.ids
+        return earlier
+
     def _forget(self) -> None:
         for name in list(vars(self)):
             if isinstance(getattr(type(self), name, None), cached_property):
@@ -103,6 +119,11 @@ class LabelledGraph(SourceOptions):
     def dataset(self) -> Dataset:
         """The rows and their label events, as they were read."""
         return self.read(self.schema, self.need_labels, self.split)
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        """Each node's id in the source, as bytes."""
+        return self.dataset.rows.ids
 
     @property
     def source_graph(self) -> Graph:

@@ -13,8 +13,9 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
-from nrgl_lightning.errors import InputError, require, warn
+from nrgl_lightning.errors import InputError, option, require, warn
 from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
+from nrgl_lightning.io.locations import absolute, listed_sources
 from nrgl_lightning.io.options import NOT_INHERITED, SourceOptions
 from nrgl_lightning.io.read.cautions import no_known_labels
 from nrgl_lightning.labels.backtest import lacks_reports
@@ -129,6 +130,7 @@ class Ensemble:
         """Read a graph by the rules of training, or by other `options` of `SourceOptions`. It has no labels."""
         settings = self.settings_for(source, edges, history=history, **options)
         SourceOptions(**options)  # refuses an unknown option
+        warn(self.unread_labels(options))
         return SourceOptions.among(settings).read(self.schema).graph.without_labels()
 
     def settings_for(self, source: Any = None, edges: Any = None, **changes: Any) -> dict[str, Any]:
@@ -143,6 +145,11 @@ class Ensemble:
         """Make `data` read and split its source by the rules of training."""
         data.follow(self.schema, self.record.rules)
 
+    def training_data(self, data: LabelledGraph) -> LabelledGraph:
+        """`data` as it was in training. It may have grown since, and is otherwise refused."""
+        self.instruct(data)
+        return self.record.training_data(data)
+
     def predict(self, graph: Graph, has_history: bool, ranks: ProcessGroup = ALONE) -> Tensor:
         """The scores of all rows but those of history, after `check`, with its warnings and any of drift."""
         warnings = self.check(graph, has_history)
@@ -154,6 +161,17 @@ class Ensemble:
         if ranks.rank == 0:
             warn(warnings)
         return scores
+
+    def unread_labels(self, settings: Mapping[str, Any]) -> list[str]:
+        """A line if `settings` bring new labels or reviews, and the model's scores do not depend on past labels."""
+        if self.schema.is_log and self.schema.labels.are_evidence:
+            return []
+        names = [name for name in ("labels", "reviews") if listed_sources(settings.get(name))]
+        new = [
+            option(f"data.{name}") for name in names if absolute(settings[name]) != self.record.settings.get(name, "")
+        ]
+        line = f"The model does not read past labels, so its scores do not depend on {' or '.join(new)}. To use them, train again."
+        return [line] if new else []
 
     def check(self, graph: Graph, has_history: bool) -> list[str]:
         """Lines on what in `graph` the model does not know.

@@ -1,6 +1,7 @@
 """What a trained model remembers of its training data, so that it can repeat a split and refuse a false test."""
 
 from base64 import b64decode, b64encode
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from nrgl_lightning.data.assignment import SplitRules
 from nrgl_lightning.data.content import feature_hash, float_bits, mix
 from nrgl_lightning.data.fingerprint import graph_digest
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.errors import InputError, option, warn
 from nrgl_lightning.io.locations import absolute
 from nrgl_lightning.labels.labelled_graph import FIT_PARTS, LabelledGraph
 from nrgl_lightning.utils.values import revived
@@ -38,6 +39,8 @@ class TrainingRecord:
         links: How well the graph was linked.
         details: A hash of the reviews, times and transfers, or None if it is unknown.
         learned_events: If the rows had times, the smallest `event_hash` values of those that were learned, as text.
+        num_rows: How many rows the node table had, if that is known.
+        last_tick: The latest time of a row or a label, if the rows had times.
     """
 
     settings: dict[str, Any]
@@ -51,6 +54,8 @@ class TrainingRecord:
     links: LinkProfile = field(default_factory=LinkProfile)
     details: str | None = None
     learned_events: str = ""
+    num_rows: int | None = None
+    last_tick: int | None = None
 
     @classmethod
     def of(cls, data: LabelledGraph, learn_from_validation: bool) -> Self:
@@ -73,6 +78,8 @@ class TrainingRecord:
             links=LinkProfile.of(graph),
             details=data.details_fingerprint,
             learned_events=b64encode(events).decode(),
+            num_rows=len(graph.scored),
+            last_tick=data.dataset.last_tick if graph.log and graph.log.reports is not None else None,
         )
 
     def state(self) -> dict[str, Any]:
@@ -104,6 +111,33 @@ class TrainingRecord:
     def has_data(self, data: LabelledGraph) -> bool:
         """Whether `data` has the graph, the split and the labels of training."""
         return all(value in (None, data.fingerprint[name]) for name, value in self.fingerprint.items())
+
+    def training_data(self, data: LabelledGraph) -> LabelledGraph:
+        """The data of training: `data` itself, or what it was before rows and dated labels were added to it."""
+        for earlier in self._earlier_states(data):
+            if self.has_data(earlier):
+                if added := len(data.graph.scored) - len(earlier.graph.scored):
+                    warn([f"{data.graph.origin}: {added:,} rows were added after training, and are left out."])
+                return earlier
+        raise InputError(
+            f"{data.graph.origin}: is not the data, split and labels that the model was trained on, which are all that "
+            "it can audit. It may have gained rows and dated labels, but nothing else may change. Train on it first."
+        )
+
+    def _earlier_states(self, data: LabelledGraph) -> Iterator[LabelledGraph]:
+        """The rows of training may be all of them, the earliest, the first or the last."""
+        graph = data.dataset.rows
+        rows = graph.scored
+        count = self.num_rows or len(rows)
+        states: Iterable[LabelledGraph] = [data]
+        if count < len(rows) and data.dataset.whole is None:
+            earliest = rows if graph.time is None else np.argsort(graph.time[rows], kind="stable")
+            choices = np.unique([np.sort(earliest[:count]), rows[:count], rows[-count:]], axis=0)
+            states = map(data.of_rows, choices)
+        for state in states:
+            yield state
+            if self.last_tick is not None:
+                yield state.with_labels_as_of(self.last_tick)
 
     def can_resume(self, data: LabelledGraph) -> bool:
         """Whether `data` has all that training had, down to the reviews and the times."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,11 @@ class Sheet:
     _times: dict[str, Times] = field(default_factory=dict)
     _words: dict[TableColumn, tuple[list[str], np.ndarray]] = field(default_factory=dict)
     _ids: dict[TableColumn, np.ndarray] = field(default_factory=dict)
+
+    @cached_property
+    def without_repeats(self) -> Table:
+        """The table in which a row that stands in several of its parts counts once."""
+        return self.table.without_repeats()
 
     def find(self, name: str | None) -> TableColumn | None:
         """The column of this name, if there is a name and the table has it."""

@@ -57,7 +57,7 @@ class Sheets:
         """Count a row once if it has an `id` and stands in several parts of a table. Then keep only any `rows`."""
         for sheet in self.nodes:
             if fold_name(id) in sheet.table.by_name:
-                sheet.table = sheet.table.without_repeats()
+                sheet.table = sheet.without_repeats
         if rows is not None:
             self.main.table = self.main.table.take(rows)
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from nrgl_lightning.io.read.reader import read_tables
 
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.read.reader import read_tables
 from nrgl_lightning.io.table_options import TableOptions
 
 ROWS = 300
