@@ -14,6 +14,7 @@ from torch_geometric.data import Data
 
 from nrgl_lightning.data.demo import demo_graph
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.io.sources import load_graph
 
 NODES = 800
 AMAZON_UNLABELLED = 3305
@@ -116,3 +117,7 @@ def refusal(function, *args, **kwargs):
         function(*args, **kwargs)
     assert "\n" not in str(caught.value)
     return str(caught.value)
+
+
+def read_tables(nodes, edges, options, expected=None, history=None, need_labels=False):
+    return load_graph(nodes, edges=edges, options=options, expected=expected, history=history, need_labels=need_labels)

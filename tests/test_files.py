@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from nrgl_lightning import InputError, Scorer
+from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.io.cache import cached
 from nrgl_lightning.io.output import write_table
 from nrgl_lightning.utils.files import atomic, write_text
@@ -55,7 +56,7 @@ def test_a_runs_files_are_private_if_they_hold_rows(tmp_path):
 def test_tables_and_the_cache_are_private(tmp_path):
     for name in ("a.csv", "a.parquet"):
         write_table(tmp_path / name, {"id": np.arange(3)})
-    cached(tmp_path, [], (), random_graph)
+    cached(tmp_path, [], (), lambda: Dataset.of(random_graph()))
     assert {mode(path) for path in tmp_path.rglob("*")} == {0o600, 0o700}
 
 

@@ -76,14 +76,13 @@ def as_it_stood(part: Split, dataset: Dataset, date: int) -> Split:
 
 def with_maturity(part: Split, dataset: Dataset, date: int) -> Split:
     """`part` with the chance that each row's fraud would have been reported by `date`, as far as that date shows."""
-    assert dataset.rows.log is not None
-    ticks = dataset.rows.log.ticks
-    then = dataset.labels_as_of(date)
-    reported = (then.labels == ANOMALY) & (then.known_from <= date)
+    log = dataset.without_reviews().labels_as_of(date).graph.log
+    assert log is not None and log.report_ticks is not None
+    reported = log.report_ticks != NEVER
     if not reported.any():
         return part
-    delays = ReportDelays.fit(ticks[reported], then.known_from[reported], date)
-    return replace(part, maturity=torch.from_numpy(delays.reported_by(date - ticks[part.nodes.numpy()])))
+    delays = ReportDelays.fit(log.ticks[reported], log.report_ticks[reported], date)
+    return replace(part, maturity=torch.from_numpy(delays.reported_by(date - log.ticks[part.nodes.numpy()])))
 
 
 def lacks_reports(graph: Graph) -> bool:

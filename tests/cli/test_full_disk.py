@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from nrgl_lightning import InputError
+from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.io.cache import cached
 from nrgl_lightning.io.output import write_table
 from nrgl_lightning.io.tables.workspace import workspace
@@ -75,5 +76,5 @@ def test_scores_that_do_not_fit(name, place):
 def test_a_cache_that_does_not_fit():
     graph = random_graph(5000)
     with pytest.raises(InputError, match=r"cannot be written \(File too large"), room_for(50_000):
-        cached(Path("cache"), [], (), lambda: graph)
+        cached(Path("cache"), [], (), lambda: Dataset.of(graph))
     assert not list(Path("cache").iterdir())

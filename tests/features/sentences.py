@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.features.numeric import feature_rows
 from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
 from tests.helpers import quiet_data
@@ -21,7 +21,7 @@ def graph_of(source, **options):
 
 def sentences(source, groups=(), **more):
     """For each feature's name the sentence about each row, in the order of the ids as numbers."""
-    pipeline = FeaturePipeline(Schema.of(source), groups, **more)
+    pipeline = FeaturePipeline(Inputs.of(source), groups, **more)
     graph = pipeline.transform(source)
     pipeline = replace(pipeline, typical=typical_values(graph))
     nodes = np.argsort(source.ids.astype(int))

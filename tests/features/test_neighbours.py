@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.features import neighbours
 from nrgl_lightning.features.neighbours import NeighbourFeatures, all_summaries
 from nrgl_lightning.features.pipeline import FeaturePipeline
@@ -30,7 +30,7 @@ def test_the_pipeline_keeps_and_names_the_summary_that_tells():
     graph = random_graph(2000, 6000, relations=2, features=20)
     telling = graph.relations["r1"].mean(graph.x[:, [17]])[:, 0]
     labels = replace(labelled(torch.from_numpy(telling > 0.3).long()), graph=graph)
-    pipeline = FeaturePipeline.fit(Schema.of(graph), labels, [], 1)
+    pipeline = FeaturePipeline.fit(Inputs.of(graph), labels, [], 1)
     feature = pipeline.features[-1]
     assert (feature.name, feature.sources, feature.entity) == ("r1: mean of x17", ("x17",), "r1")
     for made in (pipeline, FeaturePipeline.from_state(pipeline.state())):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.features.feature import Feature, FeatureGroup
 from nrgl_lightning.features.flows import FlowFeatures
 from nrgl_lightning.features.history import HistoryFeatures
@@ -40,7 +40,7 @@ def accounts(size=61):
 
 def with_summaries(graph, groups=()):
     """The sentences of every feature, with every kind of summary of each."""
-    units = tuple(map(unit_of, numeric_columns(FeaturePipeline(Schema.of(graph), groups).with_groups(graph))))
+    units = tuple(map(unit_of, numeric_columns(FeaturePipeline(Inputs.of(graph), groups).with_groups(graph))))
     summaries = all_summaries(list(graph.relations), len(units), (*NEAR_KINDS, FAR_KIND))
     return sentences(graph, groups, neighbours=NeighbourFeatures(units, tuple(summaries)))
 

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from nrgl_lightning import Ensemble, InputError
+from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.io.cache import cached
 from nrgl_lightning.io.locations import source_files
-from nrgl_lightning.io.sources import load_graph
+from nrgl_lightning.io.sources import load_dataset
 from nrgl_lightning.io.table_options import TableOptions
 from tests.formats import neighbours
 from tests.helpers import nrgl, random_graph
@@ -17,16 +18,17 @@ def test_a_log_with_history_comes_back_whole_and_is_read_again_when_its_history_
     past.write_text("id,card,time\na,x,2024-01-01\n")
 
     def read():
-        return load_graph(today, history=past, options=TableOptions(link_by=["card"]))
+        return load_dataset(today, history=past, options=TableOptions(link_by=["card"]))
 
     def through_cache():
-        return cached(tmp_path / "cache", source_files(today, history=[past]), None, read)
+        return cached(tmp_path / "cache", source_files(today, history=[past]), None, read).graph
 
     graph = through_cache()
     assert graph.relations["card"].directed
     assert neighbours(graph.relations["card"]) == [[2], [], []]
     assert (graph.context.tolist(), graph.time_column.kind) == ([False, False, True], "date")
-    assert list(graph.warnings) == list(read().warnings) != []
+    assert list(graph.warnings) == []
+    assert list(graph.notes) == list(read().graph.notes) != []
     assert graph.subgraph(np.array([1, 2])).entities["card"].tolist() == [-1, 0]
     past.write_text("id,card,time\na,x,2024-01-01\nb,x,2024-01-02\n")
     assert through_cache().num_nodes == 4
@@ -35,10 +37,10 @@ def test_a_log_with_history_comes_back_whole_and_is_read_again_when_its_history_
 @pytest.mark.parametrize("name", ["indices0", "indptr0"])
 @pytest.mark.parametrize("value", [-1, 2**30])
 def test_damaged_edges_are_refused(name, value, tmp_path):
-    cached(tmp_path, [], (), random_graph)
+    cached(tmp_path, [], (), lambda: Dataset.of(random_graph()))
     np.load(next(tmp_path.glob(f"*/{name}.npy")), mmap_mode="r+")[5] = value
     with pytest.raises(InputError, match="Delete it"):
-        cached(tmp_path, [], (), random_graph)
+        cached(tmp_path, [], (), lambda: Dataset.of(random_graph()))
 
 
 def test_another_source_is_cached_only_on_request(tmp_path):

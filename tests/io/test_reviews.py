@@ -2,13 +2,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nrgl_lightning.data.dataset import Dataset
+from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.output import write_table
-from nrgl_lightning.io.read.reviews import has_answers, read_reviews
+from nrgl_lightning.io.read.reviews import has_answers, with_reviews
 from nrgl_lightning.io.table_options import TableOptions
 
 IDS = ["a", "b", "c", "d"]
 HEADER = "id,chance,verified_label\n"
+
+
+def read_reviews(sources, ids, options):
+    graph = Graph("rows", ids, np.zeros((len(ids), 0)), (), {}, np.zeros(len(ids), np.int8))
+    return with_reviews(Dataset.of(graph), sources, options).reviews
 
 
 @pytest.fixture
@@ -97,12 +104,10 @@ def test_all_problems_are_named_by_file_and_line(read):
     message = str(caught.value)
     assert "\n" not in message
     for part in (
-        "8 problems",
-        "queue0.csv, line 4, column 'id': 'z' is not an id",
+        "6 problems",
         "queue0.csv, line 5, column 'chance': '1.5' is not a chance",
         "queue0.csv, line 6, column 'verified_label': 'perhaps' is not an answer",
         "queue0.csv, line 7, column 'chance'",
-        "queue0.csv, line 8, column 'id': an empty cell",
         "queue1.csv, line 2, column 'chance'",
         "queue1.csv, line 3, column 'verified_label': '0' contradicts",
         "queue0.csv, line 2. Keep",
@@ -112,7 +117,7 @@ def test_all_problems_are_named_by_file_and_line(read):
 
 
 def test_a_wrong_file_gives_a_short_message(read, tmp_path):
-    with pytest.raises(InputError, match=r"6 problems.*in 100 rows in all"):
+    with pytest.raises(InputError, match="100 of 100 rows name an id that is not in the data: .* and 95 more"):
         read(HEADER + "".join(f"x{number},0.5,1\n" for number in range(100)))
     with pytest.raises(InputError, match="cannot be read"):
         read_reviews(tmp_path / "absent.csv", np.array([b"a"]), TableOptions())

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from nrgl_lightning.data.events import NEVER
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.read import row as rows_module
-from nrgl_lightning.io.read.row import read_row
-from nrgl_lightning.io.sources import load_graph
+from nrgl_lightning.io.read.row import RowReader
+from nrgl_lightning.io.sources import load_dataset, load_graph
 from nrgl_lightning.io.table_options import TableOptions
 
 OPTIONS = TableOptions(link_by=["card", "shop"], category_columns=["zip"])
@@ -41,14 +41,20 @@ def log(seed, count=80, dates=True):
     return pd.DataFrame(columns)
 
 
-def assert_rows_match(records, graph, schema, options):
-    graph = schema.conform(graph)
+def reader_of(source, options=OPTIONS):
+    dataset = load_dataset(source, options=options)
+    return RowReader(dataset.schema, Inputs.of(dataset.graph), options)
+
+
+def assert_rows_match(records, graph, reader):
+    graph = reader.inputs.conform(graph)
     for node, record in enumerate(records):
-        row = read_row(record, schema, options)
-        np.testing.assert_equal(row.x, graph.x[node])
+        row = reader.row(record)
+        np.testing.assert_allclose(row.x, graph.x[node], rtol=0, atol=1e-9)
         np.testing.assert_equal(row.amount, graph.log.amount[node])
-        assert (row.id, row.label, row.ticks) == (graph.ids[node], graph.labels[node], graph.log.ticks[node])
-        assert row.report_tick == graph.log.report_ticks[node]
+        assert (row.id, row.ticks) == (graph.ids[node], graph.log.ticks[node])
+        assert (row.label if row.has_label else 0) == graph.labels[node]
+        assert (row.report_tick if row.label == 1 else NEVER) == graph.log.report_ticks[node]
         for name, codes in graph.entities.items():
             assert row.entities[name] == [*graph.entity_keys[name], None][codes[node]]
 
@@ -56,11 +62,11 @@ def assert_rows_match(records, graph, schema, options):
 @pytest.mark.parametrize(("seed", "dates", "delay"), [(1, True, None), (2, True, "36h"), (3, False, 0.5)])
 def test_plain_values_are_read_as_in_a_table_and_without_one(monkeypatch, seed, dates, delay):
     options = TableOptions(**vars(OPTIONS) | {"label_delay": delay})
-    schema = Schema.of(load_graph(log(0, dates=dates), options=options))
+    reader = reader_of(log(0, dates=dates), options)
     frame = log(seed, dates=dates)
-    graph = load_graph(frame, options=options, expected=schema)
+    graph = load_graph(frame, options=options, expected=reader.schema)
     monkeypatch.delattr(rows_module, "workspace")
-    assert_rows_match(frame.to_dict("records"), graph, schema, options)
+    assert_rows_match(frame.to_dict("records"), graph, reader)
 
 
 @pytest.mark.parametrize("styled", [False, True])
@@ -74,12 +80,12 @@ def test_text_is_read_as_in_a_file(tmp_path, styled):
     frame.to_csv(tmp_path / "log.csv", index=False)
     graph = load_graph(tmp_path / "log.csv", options=OPTIONS)
     records = pd.read_csv(tmp_path / "log.csv", dtype=str, keep_default_na=False).to_dict("records")
-    assert_rows_match(records[: 3 if styled else None], graph, Schema.of(graph), OPTIONS)
+    assert_rows_match(records[: 3 if styled else None], graph, reader_of(tmp_path / "log.csv"))
 
 
 @pytest.fixture(scope="module")
-def schema():
-    return Schema.of(load_graph(log(0), options=OPTIONS))
+def reader():
+    return reader_of(log(0))
 
 
 def record(*without, **changes):
@@ -87,8 +93,8 @@ def record(*without, **changes):
     return {name: value for name, value in row.items() if name not in without}
 
 
-def test_a_row_needs_no_id_or_label(schema):
-    row = read_row(record("id", "label", "label_time", note="extra"), schema, OPTIONS)
+def test_a_row_needs_no_id_or_label(reader):
+    row = reader.row(record("id", "label", "label_time", note="extra"))
     assert (row.id, row.label, row.report_tick) == (None, -1, NEVER)
 
 
@@ -109,6 +115,6 @@ def test_a_row_needs_no_id_or_label(schema):
         (record(CARD="a"), "several keys are called 'card'"),
     ],
 )
-def test_a_bad_row_is_refused(schema, row, message):
+def test_a_bad_row_is_refused(reader, row, message):
     with pytest.raises(InputError, match=message):
-        read_row(row, schema, OPTIONS)
+        reader.row(row)

@@ -6,7 +6,7 @@ import torch
 from scipy.stats import chi2_contingency
 
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.features.numeric import numeric_columns
 from nrgl_lightning.features.ranks import MISSING, CodeCounts, bins_of, knots_of, rank_codes
 from nrgl_lightning.nn.binned import GATE_SPEED, BinnedEncoder
@@ -90,7 +90,7 @@ def test_categories_match_by_name_and_rare_or_unseen_ones_are_pooled():
         columns = (Column("land", "category", categories),)
         return replace(random_graph(len(codes)), x=np.array(codes, float)[:, None], columns=columns)
 
-    schema = Schema.of(with_codes(("de", "fr", "someone"), [0] * 5 + [1] * 6 + [2]))
-    assert len(schema.columns[0].categories) == 2
-    found = list(numeric_columns(schema.conform(with_codes(("at", "de", "fr"), [0, 1, 2, np.nan]))))
+    inputs = Inputs.of(with_codes(("de", "fr", "someone"), [0] * 5 + [1] * 6 + [2]))
+    assert len(inputs.columns[0].categories) == 2
+    found = list(numeric_columns(inputs.conform(with_codes(("at", "de", "fr"), [0, 1, 2, np.nan]))))
     np.testing.assert_equal(np.transpose(found), [[0, 0, 1], [0, 1, 0], [1, 0, 0], [np.nan] * 3])

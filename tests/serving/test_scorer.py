@@ -10,7 +10,7 @@ import torch
 
 from nrgl_lightning import NRGL, InputError, Scorer
 from nrgl_lightning.io.read.links import link_in_time
-from nrgl_lightning.io.read.row import read_row
+from nrgl_lightning.io.read.row import RowReader
 from nrgl_lightning.io.read.ties import RowTies, graph_ties
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.models.checkpoint import ENSEMBLE_KEY, FORMAT_VERSION
@@ -83,8 +83,8 @@ def test_a_row_orders_equal_times_as_the_table_reader_does(kind):
     order = np.lexsort([*ties.T[::-1], graph.log.ticks])
     for name, codes in graph.entities.items():
         assert np.array_equal(link_in_time(codes, graph.log.ticks, order, 3).indices, graph.relations[name].indices)
-    row_ties = RowTies(model.schema.columns, options.link_by)
-    rows = [read_row(row, model.schema, options) for row in table.to_dict("records")]
+    row_ties = RowTies(model.pipeline.inputs.columns, options.link_by)
+    rows = [RowReader(model.schema, model.pipeline.inputs, options).row(row) for row in table.to_dict("records")]
     assert np.array_equal([row_ties.of(row.x, row.words, row.entities.values(), row.id) for row in rows], ties)
 
 

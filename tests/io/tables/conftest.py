@@ -2,8 +2,8 @@ import pytest
 
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.read.reader import read_tables
 from nrgl_lightning.io.table_options import TableOptions
+from tests.formats import read_tables
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def read(tmp_path):
         for path, text in zip(paths, (nodes, edges), strict=True):
             if path:
                 path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_tables(*paths, TableOptions(**options), None if expected is None else Schema(expected, (), timed))
+        return read_tables(*paths, TableOptions(**options), None if expected is None else Schema(expected, timed=timed))
 
     return read
 

@@ -5,8 +5,8 @@ import pytest
 
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.read.reader import read_tables
 from nrgl_lightning.io.table_options import TableOptions
+from tests.formats import read_tables
 
 NODES = "id\nb\n01\n1\nalone\n"
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from nrgl_lightning.io.read.reader import read_tables
 
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.table_options import TableOptions
+from tests.formats import read_tables
 
 ROWS = 300
 RNG = np.random.default_rng(0)
@@ -82,4 +82,4 @@ def test_options_keep_them():
 
 def test_with_nothing_left_the_error_names_what_was_left_out():
     with pytest.raises(InputError, match=r"neither features nor edges.*identifiers.*'user_id'"):
-        Schema.of(graph_of({"user_id": KEYS}))
+        Inputs.of(graph_of({"user_id": KEYS}))

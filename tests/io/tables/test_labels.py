@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.read.reader import read_tables
 from nrgl_lightning.io.table_options import TableOptions
+from tests.formats import read_tables
 
 
 def labelled(cells, **options):

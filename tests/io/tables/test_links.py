@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy.sparse.csgraph import connected_components
 
-from nrgl_lightning.io.read.reader import read_tables
 from nrgl_lightning.io.table_options import TableOptions
+from tests.formats import read_tables
 
 
 def test_shared_values_link_and_empty_ones_do_not(read, pairs):

@@ -6,12 +6,14 @@ import pandas as pd
 import pytest
 
 from nrgl_lightning.data.events import NEVER, Clock
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.cache import cached
 from nrgl_lightning.io.cells.keys import entity_key
-from nrgl_lightning.io.sources import load_graph
+from nrgl_lightning.io.sources import load_dataset, load_graph
 from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.utils.values import revived
 
 
 def table(**changes):
@@ -20,7 +22,7 @@ def table(**changes):
         "time": [3, 1, 2, 2],
         "card": ["x", "x", None, "x"],
         "amount": [5.0, -2.0, None, 1.0],
-        "label": [1, 0, None, 0],
+        "label": [1, 0, -1, 0],
     }
     return pd.DataFrame({name: values for name, values in (columns | changes).items() if values is not None})
 
@@ -32,8 +34,8 @@ def load(frame, expected=None, history=None, **options):
 
 def trained(frame, **options):
     """The schema, after the round trip that a checkpoint gives it."""
-    schema = Schema.of(load(frame, **options))
-    restored = Schema.from_dict(json.loads(json.dumps(asdict(schema))))
+    schema = load_dataset(frame, options=TableOptions(**{"link_by": ["card"], **options})).schema
+    restored = revived(Schema, json.loads(json.dumps(asdict(schema))))
     assert asdict(restored) == asdict(schema)
     return restored
 
@@ -70,16 +72,17 @@ def test_the_clock_is_that_of_training():
     ("label_time", "delay", "known", "silent"),
     [
         (None, 10, [13, 11, NEVER, 12], False),
-        ([7, None, 9, None], 10, [7, 11, NEVER, 12], False),
+        ([7, None, 9, None], 10, [7, NEVER, NEVER, NEVER], True),
+        ([None, 5, None, None], 10, [13, 5, NEVER, 12], False),
         ([7, None, None, None], None, [7, NEVER, NEVER, NEVER], True),
-        ([7, 1, None, None], None, [7, 1, NEVER, NEVER], False),
+        ([7, 1, None, None], None, [7, NEVER, NEVER, NEVER], True),
     ],
 )
 def test_when_labels_are_known(label_time, delay, known, silent):
     frame = table(label_time=label_time)
     for graph in (load(frame, label_delay=delay), load(frame, trained(frame, label_delay=delay))):
         assert (graph.log.report_ticks.tolist(), graph.log.silent) == (known, silent)
-        np.testing.assert_equal(graph.log.reports, [1, 0, np.nan, 0])
+        assert graph.labels.tolist() == [1, 0, -1, 0]
         assert [column.name for column in graph.columns] == ["amount"]
 
 
@@ -150,17 +153,10 @@ def test_confirmed_or_nothing(fraud):
     past = table(label=[fraud, None, None, None], label_time=[7, None, None, None])
     graph = load(past)
     assert (graph.labels.tolist(), graph.confirmed_only, graph.log.silent) == ([1, 0, 0, 0], True, True)
-    assert any("blank means not reported; no false alarms are assumed" in note for note in graph.notes)
+    assert any("not reported so far, and no false alarms are assumed" in note for note in graph.notes)
     today = load(table(label=[None] * 4), trained(past), history=past)
     assert (today.labels.tolist(), today.log.report_ticks[0]) == ([1, 0, 0, 0], 7)
     assert not load(table()).confirmed_only
-
-
-def test_an_open_case_stays_unlabelled_beside_confirmed_frauds():
-    frame = table(label=["1", "pending", None, None])
-    with pytest.raises(InputError, match="unknown_label='pending'"):
-        load(frame)
-    assert load(frame, unknown_label="pending").labels.tolist() == [1, -1, 0, 0]
 
 
 def test_parties_share_their_codes():
@@ -183,9 +179,10 @@ def test_a_python_value_has_the_key_of_its_cell(cards):
 def test_the_cache_and_conform_keep_the_log_and_the_transfers(tmp_path):
     frame = table(payee=list("xyzx"), label=[1, None, None, None], label_time=[7, None, None, None])
     edges = pd.DataFrame({"source": ["a"], "target": ["b"], "time": [1], "amount": [2.5]})
-    graph = load_graph(frame, edges=edges, options=TableOptions(parties=["card", "payee"]))
-    again = Schema.of(graph).conform(cached(tmp_path, [], None, lambda: graph))
-    np.testing.assert_equal(vars(again.log), vars(graph.log))
+    dataset = load_dataset(frame, edges=edges, options=TableOptions(parties=["card", "payee"]))
+    graph = dataset.graph
+    again = Inputs.of(graph).conform(cached(tmp_path, [], None, lambda: dataset).graph)
+    np.testing.assert_equal(asdict(again.log), asdict(graph.log))
     np.testing.assert_equal(vars(again.transfers), vars(graph.transfers))
     np.testing.assert_equal(again.entity_keys, graph.entity_keys)
     assert asdict(Schema.of(again)) == asdict(Schema.of(graph))

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.read.reader import read_tables
 from nrgl_lightning.io.table_options import TableOptions
+from tests.formats import read_tables
 
 COUNT = 60
 FRAUD = np.arange(COUNT) % 5 == 0

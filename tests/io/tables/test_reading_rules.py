@@ -7,12 +7,13 @@ import pytest
 
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.read.reader import read_tables
 from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.utils.values import revived
+from tests.formats import read_tables
 
 
 def stored(graph):
-    return Schema.from_dict(asdict(Schema.of(graph))).columns
+    return revived(Schema, asdict(Schema.of(graph))).features
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ import pytest
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.read.reader import read_tables
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.folders import is_table
+from tests.formats import read_tables
 
 NODES = pd.DataFrame(
     {
