@@ -76,6 +76,7 @@ class GraphDataModule(DataOptions, LightningDataModule):
         num_bytes = sum(edges.indptr.nbytes + edges.indices.nbytes for edges in graph.relations.values())
         device = sampling_device(self.trainer.strategy.root_device, num_bytes)
         self._seed_degree = torch.from_numpy(graph.degree)[seeds.nodes]
+        self._seed_weights = seeds.fit_weights
         self._loader = TrainLoader(
             sampler=NeighbourSampler(graph, self.fan_out, device),
             nodes=seeds.nodes.to(device),
@@ -90,7 +91,8 @@ class GraphDataModule(DataOptions, LightningDataModule):
     def weigh_seeds(self, epoch: int, division: Division, strength: float) -> Tensor:
         """Set the chances with which `epoch` draws its seeds, and return them."""
         classes = (division.targets.mean(1) > 0.5).long()
-        probability = seed_probability(self._seed_degree, classes, division.sample_weight.mean(1), strength)
+        trust = division.sample_weight.mean(1)
+        probability = seed_probability(self._seed_degree, classes, trust, strength, self._seed_weights)
         self.train_dataloader().start_epoch(epoch, probability)
         return probability
 

@@ -4,7 +4,7 @@ import inspect
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from threading import RLock
@@ -64,6 +64,8 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
         random_state: Gives the seed, unless `seed` does. A whole number is the seed itself.
         fractions: No rows are kept for testing, so only the ratio of the first two shares counts.
         anomaly_label: The class of `y` that is the anomaly. Default: 1 or True beside 0 or False, else the rarer.
+            The classes in a list count as one, which goes by the first of them that `y` holds.
+        labels: Label files, whose events count beside `y`. In them, 1 is the anomaly and 0 is normal.
 
     Attributes:
         classes_: The two classes, sorted. The columns of `predict_proba` follow them.
@@ -77,11 +79,14 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
     seed: int | None
     edges: Any
     history: Any
+    labels: Any
     label_column: str | None
+    weight_column: str | None
     anomaly_label: Any
     normal_label: Any
     unknown_label: Any
-    _last_time = -np.inf  # of the rows that were learned
+    _last_time = -np.inf  # of the rows that were learned. The ensemble records it only for a split by time
+    _labels = None  # the label files of training
 
     def __init__(self, **options: Any) -> None:
         _require_known(options)
@@ -101,23 +106,30 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
         _require_known(options)
         return super().set_params(**options)
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on the rows `X`. Their labels `y` are of two classes, with NaN or None for an unlabelled row."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on the rows `X`. Their labels `y` are of two classes, with NaN or None for an unlabelled row.
+
+        `sample_weight` says how many rows each stands for. A row with a weight of 0 is unlabelled.
+        """
         table = self._table(X, reset=True)
         values = _label_values(y)
-        check_consistent_length(X, values)
-        labelled = _is_labelled(values, self.unknown_label)
-        classes, codes = _two_classes(values[labelled])
-        anomaly = self._anomaly_index(classes, codes)
+        weights = np.ones(len(values)) if sample_weight is None else _weight_values(sample_weight)
+        check_consistent_length(X, values, weights)
+        labelled = _is_labelled(values, self.unknown_label) & (weights != 0)
+        classes, codes = _two_classes(_merged(_merged(values[labelled], self.anomaly_label), self.normal_label))
+        anomaly = self._anomaly_index(classes, codes, weights[labelled])
         labels = np.full(len(values), UNLABELLED, np.int8)
         labels[labelled] = np.where(codes == anomaly, ANOMALY, NORMAL)
-        table = self._with_labels(table, labels)
+        table = self._with_column(table, "label", self.label_column or "label", labels, "y")
+        if sample_weight is not None:
+            table = self._with_column(table, "weight", self.weight_column or "sample_weight", weights, "sample_weight")
 
         self.ensemble_, self._last_time = self._train(table)
         self.classes_ = classes
         self.anomaly_label_ = classes[anomaly]
         self.history_ = [*history_sources(self.history), table] if self.ensemble_.schema.relations else []
         self._edges = self.edges
+        self._labels = self.labels if self.history_ else None
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -154,7 +166,7 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
             SourceOptions.among(ensemble.record.settings).table_options(),
             [column.name for column in ensemble.schema.columns],
         )
-        graph = ensemble.read(table, self._edges, self.history_ or None)
+        graph = ensemble.read(table, self._edges, self.history_ or None, labels=self._labels)
         scores = ensemble.predict(graph, has_history=bool(self.history_)).numpy()[places]
         if graph.time is not None:
             warn(_earlier_rows(graph.time[graph.scored][places], self._last_time))
@@ -172,17 +184,16 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
         names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(array.shape[1])])
         return NamedColumns("X", dict(zip(names, array.T.copy(), strict=True)))
 
-    def _with_labels(self, table: Any, labels: np.ndarray) -> Any:
-        """A new table of the same kind, with the label column added."""
-        name = self.label_column or "label"
+    def _with_column(self, table: Any, role: str, name: str, values: np.ndarray, argument: str) -> Any:
+        """A new table of the same kind, with the `values` of an `argument` of `fit` as the column of a `role`."""
         if fold_name(name) in map(fold_name, getattr(self, "feature_names_in_", ())):
             raise InputError(
-                f"X has a column {name!r}, but the labels come from y. Drop that column. "
-                f"If it is a feature, give the labels another name with {option('data.label_column')}."
+                f"X has a column {name!r}, but the {role}s come from {argument}. Drop that column. "
+                f"If it is a feature, give the {role}s another name with {option(f'data.{role}_column')}."
             )
-        return with_column(table, name, labels)
+        return with_column(table, name, values)
 
-    def _anomaly_index(self, classes: np.ndarray, codes: np.ndarray) -> int:
+    def _anomaly_index(self, classes: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> int:
         """The place of the anomaly among `classes`. The noise model and the threshold treat the two differently."""
         places = set()
         for name, is_anomaly in (("anomaly_label", True), ("normal_label", False)):
@@ -194,7 +205,11 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
         require(len(places) < 2, "data.normal_label", self.normal_label, "another class than the anomaly")
         if places:
             return places.pop()
-        return 1 if classes.tolist() == [0, 1] else int(codes.mean() <= 0.5)
+        if classes.tolist() == [0, 1]:
+            return 1
+        # Undersampling can make the classes equal in rows, and balancing weights make them equal in weight.
+        first, second = np.bincount(codes) * np.bincount(codes, weights)
+        return int(second <= first)
 
     def _train(self, table: Any) -> tuple[Ensemble, float]:
         """The trained model, and the last time among the rows that it learned from."""
@@ -257,6 +272,14 @@ def _label_values(y: Any) -> np.ndarray:
     return column_or_1d(y, warn=True)
 
 
+def _weight_values(sample_weight: Any) -> np.ndarray:
+    """The weights as a new array. The reader refuses those that are empty or negative, and names the row."""
+    weights = column_or_1d(sample_weight, dtype=np.float64).copy()
+    if not weights.any():
+        raise InputError("Every sample_weight is zero. Give the rows to learn from a weight above zero.")
+    return weights
+
+
 def _is_labelled(values: np.ndarray, unknown_label: Any) -> np.ndarray:
     """Bool [n]: which values are none of None, NaN, pandas' NA and `unknown_label`."""
     pandas_na = getattr(sys.modules.get("pandas"), "NA", None)
@@ -270,8 +293,24 @@ def _is_labelled(values: np.ndarray, unknown_label: Any) -> np.ndarray:
 
 
 def _is_named(value: Any, named: Any) -> bool:
-    """Whether an option names `value`, by itself or as text."""
-    return bool(value == named or str(value) == str(named))
+    """Whether an option names `value`, by itself, as text or in a list."""
+    return any(value == one or str(value) == str(one) for one in _names(named))
+
+
+def _names(named: Any) -> Sequence[Any]:
+    return named if isinstance(named, list | tuple) else [named]
+
+
+def _merged(values: np.ndarray, named: Any) -> np.ndarray:
+    """`values`, with the first class that an option names in place of all that it names."""
+    if named is None:
+        return values
+    present = dict.fromkeys(values.tolist())
+    kinds = [value for one in _names(named) for value in present if _is_named(value, one)]
+    merged = values.copy()
+    for kind in kinds[1:]:
+        merged[values == kind] = kinds[0]
+    return merged
 
 
 def _two_classes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -286,7 +325,8 @@ def _two_classes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(classes) > 2:
         raise InputError(
             f"Only binary classification is supported. {seen} "
-            f"If one of them marks unlabelled rows, name it with {option('data.unknown_label')}."
+            f"If one of them marks unlabelled rows, name it with {option('data.unknown_label')}. "
+            f"If several are anomalies, list them in {option('data.anomaly_label')}."
         )
     return classes, codes
 

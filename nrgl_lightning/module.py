@@ -240,7 +240,9 @@ class NRGL(EnsembleModule):
         probability = self.datamodule.weigh_seeds(self.current_epoch, division, self.options.sampler_strength)
         weights = division.sample_weight
         if self.options.noise_correction:  # undo the sampler's bias, which the loss would mistake for noise
-            weights = (1 / (len(labels) * probability)).float()[:, None]
+            sizes = labels.fit_weights
+            relative_size = 1 if sizes is None else sizes / sizes.mean()
+            weights = (relative_size / (len(labels) * probability)).float()[:, None]
 
         node_cache = torch.zeros(labels.graph.num_nodes, self.network.memory_width)
         noise = self.noise_model()

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -58,10 +59,11 @@ def without(graph, missing):
     return replace(graph, **changes[missing])
 
 
-def labelled(labels, verified=None, **more):
-    """Labels alone, as a split."""
+def labelled(labels, verified=None, weights=None, **more):
+    """Labels and any weights alone, as a split."""
     verified = torch.zeros(len(labels), dtype=torch.bool) if verified is None else verified
-    return Split(None, torch.arange(len(labels)), labels, verified, **more)
+    graph = SimpleNamespace(weights=None if weights is None else np.asarray(weights, float))
+    return Split(graph, torch.arange(len(labels)), labels, verified, **more)
 
 
 def noisy(rates, count=30_000, prevalence=0.15, separation=3, unseen=0.0, seed=0):

@@ -25,6 +25,12 @@ def customers(count, share=0.2, gap=1.5, seed=0):
     return rows.assign(id=[f"c{number}" for number in range(count)], label=fraud.astype(int))
 
 
+def payments(count):
+    """`customers` with amounts, and with times one hour apart."""
+    rows = customers(count)
+    return rows.assign(time=pd.date_range("2024-01-01", periods=count, freq="h"), amount=np.exp(rows.spend).round(2))
+
+
 def draw(rows, rate, seed=1):
     """A mask of about `rate` of the rows."""
     return np.random.default_rng(seed).random(len(rows)) < rate

@@ -48,8 +48,16 @@ def scores():
     return tiny().fit(X, y).predict_proba(X)[:, 1]
 
 
+def expected_failures(_):
+    reason = "Repeating rows changes the random split and the batches, and makes the labels more certain."
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
 @pytest.mark.filterwarnings("ignore:Warning")  # of leaks and drift, which the checks' data is full of
-@parametrize_with_checks([tiny(threshold=0.5)])  # one check wants `predict` to give the likelier class
+@parametrize_with_checks(
+    [tiny(threshold=0.5)],  # one check wants `predict` to give the likelier class
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -181,6 +189,35 @@ def test_the_anomaly_can_be_named():
     X, y = accounts()
     assert tiny(anomaly_label=0).fit(X, y).anomaly_label_ == 0
     assert tiny(normal_label="b").fit(X, np.where(y, "b", "a")).anomaly_label_ == "a"
+
+
+def test_listed_classes_count_as_one(scores):
+    X, y = accounts()
+    kinds = np.where(y, np.where(X.index % 2, "stolen", "scam"), np.where(X.index % 9, "ok", "open"))
+    estimator = tiny(anomaly_label=["refund", "stolen", "scam"], normal_label=["ok", "open"]).fit(X, kinds)
+    assert estimator.classes_.tolist() == ["ok", "stolen"]
+    assert np.array_equal(estimator.predict_proba(X)[:, 1], scores)
+
+
+def test_weights_calibrate_for_the_rows_that_they_stand_for():
+    X, y = accounts(3000)
+    kept = (y == 1) | (X.index % 5 == 0)
+    words = np.where(y, "bad", "good")
+    weights = np.where(y, 1, 5)[kept]
+    estimator = tiny().fit(X[kept], words[kept], sample_weight=weights)
+    assert y[kept].mean() > 0.5
+    assert estimator.anomaly_label_ == "bad"
+    assert estimator.predict_proba(X)[:, 0].mean() == pytest.approx(y.mean(), abs=0.02)
+    named = tiny(weight_column="w").fit(X[kept], words[kept], weights)
+    assert np.array_equal(named.predict_proba(X), estimator.predict_proba(X))
+
+
+def test_unusable_weights_are_refused():
+    X, y = accounts()
+    with pytest.raises(InputError, match="weights come from sample_weight"):
+        tiny().fit(X.assign(sample_weight=1), y, np.ones(len(y)))
+    with pytest.raises(InputError, match="1 class"):
+        tiny().fit(X, y, y)
 
 
 def test_each_kind_of_blank_is_unlabelled():

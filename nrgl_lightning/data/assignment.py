@@ -1,6 +1,6 @@
 """Assigning labelled nodes to training, validation and test."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TRAIN, UNLABELL
 from nrgl_lightning.errors import InputError, option
 
 SplitKind = Literal["random", "temporal", "given"]
+RandomSplit = Callable[[Tensor, Sequence[float], torch.Generator], Tensor]  # like `stratified_split`
 FRACTIONS = (0.4, 0.2, 0.4)  # the paper's, for a split that is not by time
 
 
@@ -22,7 +23,7 @@ class SplitRules:
 
     Args:
         temporal_by_default: Split a graph that has times by time, unless another kind is asked for.
-        group_copies: Keep the copies of a row in one part and one fold.
+        group_copies: Keep the copies of a row, and the rows of a person, in one part and one fold.
         time_folds: Where no row reads a later one, learn from the validation period too, in folds by time.
         temporal_fractions: The parts' shares in a split by time, unless others are asked for.
     """
@@ -45,21 +46,16 @@ class SplitRules:
 
 
 def assign(
-    graph: Graph, kind: SplitKind, fractions: Sequence[float], generator: torch.Generator, groups: Tensor | None = None
+    graph: Graph, kind: SplitKind, fractions: Sequence[float], generator: torch.Generator, at_random: RandomSplit
 ) -> Tensor:
-    """Each node's part: TRAIN, VAL, TEST or NO_SPLIT. Rows of history have none.
-
-    Nodes with equal `groups` [N] stay together in a random split.
-    """
-    labels = torch.from_numpy(graph.labels)
-    if graph.context is not None:
-        labels = labels.masked_fill(torch.from_numpy(graph.context), UNLABELLED)
+    """Each node's part: TRAIN, VAL, TEST or NO_SPLIT. Rows of history have none. `at_random` makes a random split."""
+    labels = own_labels(graph)
     if (labels == UNLABELLED).all():
         raise InputError(
             f"{graph.origin}: has no labels. Add them, or name their column with {option('data.label_column')}."
         )
     if kind == "random":
-        return stratified_split(labels, fractions, generator, groups)
+        return at_random(labels, fractions, generator)
     if kind == "temporal":
         return temporal_split(labels, _times(graph, labels), fractions)
     if graph.split is None:
@@ -67,6 +63,12 @@ def assign(
             f"{graph.origin}: gives no split. Add a split column, or use {option('data.split', 'random')}."
         )
     return given_split(labels, torch.from_numpy(graph.split), fractions, generator)
+
+
+def own_labels(graph: Graph) -> Tensor:
+    """The labels [N] to divide. Rows of history have none."""
+    labels = torch.from_numpy(graph.labels)
+    return labels if graph.context is None else labels.masked_fill(torch.from_numpy(graph.context), UNLABELLED)
 
 
 def stratified_split(
@@ -86,6 +88,42 @@ def stratified_split(
         for part, nodes in enumerate(members.tensor_split(cuts)):
             split[nodes] = part
     return split
+
+
+def balanced_split(labels: Tensor, fractions: Sequence[float], generator: torch.Generator, groups: Tensor) -> Tensor:
+    """Deal out whole `groups` [N] of any sizes at random, so that each part gets about its share of each class's rows.
+
+    The groups that hold anomalies are dealt first, and the others then even out the normal rows. Large groups go
+    before small ones.
+    """
+    distinct, group = groups.unique(return_inverse=True)
+    order = torch.randperm(len(distinct), generator=generator).numpy()
+    part = np.full(len(distinct), NO_SPLIT)
+    for label in (ANOMALY, NORMAL):
+        sizes = torch.bincount(group[labels == label], minlength=len(distinct)).numpy()
+        is_dealt = part != NO_SPLIT
+        filled = np.bincount(part[is_dealt], sizes[is_dealt], len(fractions))
+        waiting = order[~is_dealt[order] & (sizes[order] > 0)]
+        waiting = waiting[np.argsort(-sizes[waiting], kind="stable")]
+        _, starts, counts = np.unique(-sizes[waiting], return_index=True, return_counts=True)
+        for size, start, count in zip(sizes[waiting[starts]], starts, counts, strict=True):
+            taken = _apportion(count, size, filled, np.array(fractions))
+            part[waiting[start : start + count]] = np.repeat(np.arange(len(fractions)), taken)
+            filled = filled + size * taken
+    return torch.from_numpy(part)[group].masked_fill(labels == UNLABELLED, NO_SPLIT).to(labels.dtype)
+
+
+def _apportion(count: int, size: int, filled: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """How many of `count` groups of one `size` each part takes. Empty parts get one, and the rest go by need."""
+    taken = np.zeros(len(shares), int)
+    by_share = np.argsort(-shares, kind="stable")
+    taken[by_share[(filled[by_share] == 0) & (shares[by_share] > 0)][:count]] = 1
+    if rest := count - taken.sum():
+        need = (shares * (filled.sum() + count * size) - filled - size * taken).clip(min=0)
+        quotas = rest * need / need.sum()
+        taken += quotas.astype(int)
+        taken[np.argsort(-(quotas % 1), kind="stable")[: count - taken.sum()]] += 1
+    return taken
 
 
 def temporal_split(labels: Tensor, time: Tensor, fractions: Sequence[float]) -> Tensor:

@@ -11,6 +11,7 @@ from nrgl_lightning.data.graph import ANOMALY, NORMAL, Graph
 from nrgl_lightning.errors import InputError, option
 
 FEW_ANOMALIES = 10  # a figure from fewer is mostly chance, and is never shown without their count
+LEAST_VARIANCE = 1e-12  # of a label, so that a part with one class has a scale for its weights too
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,62 @@ class Split:
         assert self.graph.time is not None
         return self.graph.time[self.nodes.numpy()]
 
+    @property
+    def weights(self) -> Tensor | None:
+        """Float64 [n]: how many rows each stands for. None if each stands for itself alone."""
+        if self.graph.weights is None:
+            return None
+        weights = torch.from_numpy(self.graph.weights[self.nodes.numpy()])
+        return None if (weights == 1).all() else weights
+
+    @property
+    def fit_weights(self) -> Tensor | None:
+        """The `weights` on the scale at which a likelihood counts them. None if they are all equal.
+
+        On this scale, the weighted share of anomalies is as certain as if the weights were counts of real rows
+        (Rao and Scott's correction). Priors and penalties then keep their strength, whatever the weights' unit.
+        """
+        weights = self.weights
+        if weights is None or (weights == weights[0]).all():
+            return None
+        weights = weights / weights.max()
+        variance = weights * ((self.labels.double() - self.mean(self.labels)) ** 2 + LEAST_VARIANCE)
+        return weights * (variance.sum() / (weights @ variance))
+
+    @property
+    def num_stood_for(self) -> float:
+        """How many rows these stand for."""
+        return self.total(torch.ones(len(self)))
+
+    def total(self, values: Tensor) -> float:
+        """The sum of `values` [n] over all the rows that these stand for."""
+        weights = self.weights
+        return float(values.double().sum() if weights is None else weights @ values.double())
+
+    def mean(self, values: Tensor, among: Tensor | None = None) -> float:
+        """The mean of `values` [n] over all the rows that these stand for, or those in the mask `among` do."""
+        if among is not None:
+            return self.take(among).mean(values[among])
+        weights = self.weights
+        return float(values.double().mean() if weights is None else weights @ values.double() / weights.sum())
+
+    @property
+    def amounts(self) -> Tensor | None:
+        """Float64 [n]: the size of each amount, or 0 for an empty cell. None unless there are amounts that add up."""
+        log = self.graph.log
+        if log is None or log.amount is None or self.num_currencies > 1:
+            return None
+        return torch.from_numpy(log.amount[self.nodes.numpy()]).abs().nan_to_num()
+
+    @property
+    def num_currencies(self) -> int:
+        """How many currencies the amounts are known to be in."""
+        log = self.graph.log
+        if log is None or log.amount is None or log.currencies is None:
+            return 0
+        codes = log.currencies[self.nodes.numpy()]
+        return len(np.unique(codes[codes >= 0]))
+
     def within(self, graph: Graph, kept: np.ndarray) -> "Split":
         """The same nodes in `graph`, which consists of the nodes `kept` of this split's graph, in rising order."""
         return replace(self, graph=graph, nodes=torch.searchsorted(torch.from_numpy(kept), self.nodes))
@@ -67,11 +124,12 @@ class Split:
             )
         has_times = self.graph.log is not None and self.graph.log.reports is not None and name != "test"
         late = " Labels that came only after the test period began do not count." if has_times else ""
+        together = "" if self.graph.persons is None else " A random split keeps each person's rows in one part."
         for label, word in ((ANOMALY, "anomalies"), (NORMAL, "normal nodes")):
             if not (self.labels == label).any():
                 raise InputError(
                     f"{self.graph.origin}: the {name} split has no {word} among its {len(self)} labelled "
-                    f"nodes.{late} Label more nodes, or change the split ({option('data.split')}, "
+                    f"nodes.{late}{together} Label more nodes, or change the split ({option('data.split')}, "
                     f"{option('data.fractions')})."
                 )
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from nrgl_lightning.labels.decision import Calibration
 from nrgl_lightning.labels.estimates import LEAST_KEPT
 from nrgl_lightning.labels.noise import LEAST_LIKELIHOOD, FlipRates
+from nrgl_lightning.metrics import weighted
 
 SLOPE_PRIOR = 1.0  # the weight of a prior for a slope of 1, which matters only where labels are few
 SHORTFALL_PRIOR = 4.0  # likewise for no shortfall, since a few rows at the top must not cap all scores
@@ -21,9 +22,9 @@ STEPS_PER_LOGIT = 64  # far finer than any calibration can tell apart
 STEPS_PER_RATE = 32  # rows whose flip rates are this close share their mean
 
 
-def calibrate(logits: Tensor, targets: Tensor, rates: FlipRates) -> Calibration:
-    """Maximise the likelihood of `targets` [n], which were flipped at `rates`."""
-    x, share, false_alarm, missed, counts = _grouped(logits, targets, rates)
+def calibrate(logits: Tensor, targets: Tensor, rates: FlipRates, weights: Tensor | None = None) -> Calibration:
+    """Maximise the likelihood of `targets` [n], which were flipped at `rates`. Each counts by any `weights` [n]."""
+    x, share, false_alarm, missed, counts = _grouped(logits, targets, rates, weights)
     kept = np.maximum(1 - false_alarm - missed, LEAST_KEPT)
     num_anomalies = max(counts @ share, 1)
 
@@ -54,7 +55,7 @@ def calibrate(logits: Tensor, targets: Tensor, rates: FlipRates) -> Calibration:
     return Calibration(math.exp(log_slope), intercept, root_floor**2, root_shortfall**2)
 
 
-def _grouped(logits: Tensor, targets: Tensor, rates: FlipRates) -> list[np.ndarray]:
+def _grouped(logits: Tensor, targets: Tensor, rates: FlipRates, weights: Tensor | None) -> list[np.ndarray]:
     """For each group of rows with like logits and rates: its mean logit, target and two rates, and its count.
 
     A fit then takes the same time at any size.
@@ -62,6 +63,7 @@ def _grouped(logits: Tensor, targets: Tensor, rates: FlipRates) -> list[np.ndarr
     keys = (logits.double() * STEPS_PER_LOGIT).round().long()
     for rate in (rates.normal_as_anomaly, rates.anomaly_as_normal):
         keys = keys * (STEPS_PER_RATE + 1) + (rate * STEPS_PER_RATE).ceil().long()
-    _, group, counts = np.unique(keys.numpy(), return_inverse=True, return_counts=True)
+    _, group = np.unique(keys.numpy(), return_inverse=True)
+    counts = np.bincount(group, weights)
     columns = (logits, targets, rates.normal_as_anomaly, rates.anomaly_as_normal)
-    return [*(np.bincount(group, values.numpy()) / counts for values in columns), counts]
+    return [*(np.bincount(group, weighted(values, weights).numpy()) / counts for values in columns), counts]

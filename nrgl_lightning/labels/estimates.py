@@ -85,12 +85,12 @@ class KnownErrors:
     basis: str = STATED
 
 
-def estimate_noise(logits: np.ndarray, labels: np.ndarray, verified: np.ndarray, known: KnownErrors) -> NoiseEstimate:
-    """Estimate the noise in `labels` [n] from held-out `logits` [n], and from what is `known` of it."""
+def estimate_noise(rows: Ranking, verified: np.ndarray, known: KnownErrors) -> NoiseEstimate:
+    """Estimate the noise in the labels of `rows` [n] from their ranking, and from what is `known` of it."""
     if verified.all():
-        rate = float(labels.mean())
+        rate = rows.mean(rows.labels)
         return NoiseEstimate(Estimate(0, 0, 0), Estimate(0, 0, 0), Estimate(rate, rate, rate))
-    ranking = Ranking(logits[~verified], labels[~verified])
+    ranking = rows.take(~verified)
     ends = ranking.ends()
     exists = (known.false_alarms, known.missed)
     limits = ranking.limits() * [said is not False for said in exists]
@@ -104,8 +104,8 @@ def estimate_noise(logits: np.ndarray, labels: np.ndarray, verified: np.ndarray,
 
     def prevalence(false_alarm: float, missed: float) -> float:
         """Solve label rate = false alarm × (1 − prevalence) + (1 − missed) × prevalence, and add the verified rows."""
-        unverified = (ranking.labels.mean() - false_alarm) / max(1 - false_alarm - missed, LEAST_KEPT)
-        return float(np.where(verified, labels, np.clip(unverified, 0, 1)).mean())
+        unverified = (ranking.mean(ranking.labels) - false_alarm) / max(1 - false_alarm - missed, LEAST_KEPT)
+        return rows.mean(np.where(verified, rows.labels, np.clip(unverified, 0, 1)))
 
     share = Estimate.around(
         prevalence(*guesses), prevalence(false_alarm.high, missed.low), prevalence(false_alarm.low, missed.high)

@@ -98,7 +98,7 @@ class NoiseModel:
         telling = is_mature(labels) & ~labels.verified
         if not telling.any():
             return cls()
-        shares = Ranking(logits[telling].numpy(), labels.labels[telling].numpy()).impurities()
+        shares = ranking_of(logits, labels).take(telling.numpy()).impurities()
         return cls(*shares.clip(0, MAX_TRAINING_RATE).tolist())
 
     @property
@@ -115,6 +115,12 @@ class NoiseModel:
         maturity = torch.ones(len(labels), dtype=torch.float64) if labels.maturity is None else labels.maturity
         rates = FlipRates(self.normal_as_anomaly * maturity, 1 - (1 - self.anomaly_as_normal) * maturity)
         return rates.unless(labels.verified | labels.corrected)
+
+
+def ranking_of(logits: Tensor, labels: Split, groups: Tensor | None = None) -> Ranking:
+    """`labels` with their weights, ranked by `logits` [n]. Any `groups` [N] are of the nodes of their graph."""
+    columns = (labels.fit_weights, None if groups is None else groups[labels.nodes])
+    return Ranking(logits.numpy(), labels.labels.numpy(), *(None if one is None else one.numpy() for one in columns))
 
 
 def is_mature(labels: Split) -> Tensor:

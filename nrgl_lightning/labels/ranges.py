@@ -13,12 +13,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from nrgl_lightning.data.graph import ANOMALY
 from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.labels.estimates import REVIEWED, Estimate, NoiseEstimate
 from nrgl_lightning.labels.queue import queue_shares
+from nrgl_lightning.labels.reviews import weights_or_ones
 
 TAIL = 0.05  # on either side of a 90% range
 DRAWS = 4000  # they put an end of a range within about 3% of a standard error
@@ -42,31 +44,37 @@ class _Count:
     def __add__(self, other: "_Count") -> "_Count":
         return _Count(self.value + other.value, self.low + other.low, self.high + other.high)
 
-    def rest_of(self, num_rows: int) -> "_Count":
+    def rest_of(self, num_rows: float) -> "_Count":
         """The count of the other rows."""
         return _Count(num_rows - self.value, num_rows - self.high, num_rows - self.low)
 
 
-def noise_ranges(given: np.ndarray, reviews: Reviews) -> NoiseEstimate | None:
-    """The prevalence and both flip rates of the labels `given` [n], or None if no review was drawn at random."""
+def noise_ranges(given: np.ndarray, reviews: Reviews, weights: ArrayLike | None = None) -> NoiseEstimate | None:
+    """The prevalence and both flip rates of the labels `given` [n], or None if no review was drawn at random.
+
+    A row stands for as many as any `weights` [n] say.
+    """
     if not reviews.drawn.any():
         return None
     rng = np.random.default_rng(0)
+    sizes = weights_or_ones(weights, len(given))
     labelled = given == ANOMALY
-    caught = _count(labelled, given, reviews, rng)
-    missed = _count(~labelled, given, reviews, rng)
-    false_alarms = caught.rest_of(int(labelled.sum()))
-    cleared = missed.rest_of(int((~labelled).sum()))
+    caught = _count(labelled, given, sizes, reviews, rng)
+    missed = _count(~labelled, given, sizes, reviews, rng)
+    false_alarms = caught.rest_of(sizes[labelled].sum())
+    cleared = missed.rest_of(sizes[~labelled].sum())
     frauds = caught + missed
     return NoiseEstimate(
         normal_as_anomaly=_share(false_alarms, cleared),
         anomaly_as_normal=_share(missed, caught),
-        prevalence=_share(frauds, frauds.rest_of(len(given))),
+        prevalence=_share(frauds, frauds.rest_of(sizes.sum())),
         basis=REVIEWED,
     )
 
 
-def alert_ranges(flagged: np.ndarray, given: np.ndarray, reviews: Reviews) -> tuple[Estimate, Estimate] | None:
+def alert_ranges(
+    flagged: np.ndarray, given: np.ndarray, reviews: Reviews, weights: ArrayLike | None = None
+) -> tuple[Estimate, Estimate] | None:
     """The true precision and recall of `flagged` [n], or None if no review was drawn at random.
 
     A row's flag must not have been learned from that row's review.
@@ -74,9 +82,10 @@ def alert_ranges(flagged: np.ndarray, given: np.ndarray, reviews: Reviews) -> tu
     if not reviews.drawn.any():
         return None
     rng = np.random.default_rng(0)
-    hits = _count(flagged, given, reviews, rng)
-    misses = _count(~flagged, given, reviews, rng)
-    return _share(hits, hits.rest_of(int(flagged.sum()))), _share(hits, misses)
+    sizes = weights_or_ones(weights, len(given))
+    hits = _count(flagged, given, sizes, reviews, rng)
+    misses = _count(~flagged, given, sizes, reviews, rng)
+    return _share(hits, hits.rest_of(sizes[flagged].sum())), _share(hits, misses)
 
 
 def reviews_needed(scores: np.ndarray, given: np.ndarray, suspicion: np.ndarray) -> int:
@@ -96,28 +105,34 @@ def reviews_needed(scores: np.ndarray, given: np.ndarray, suspicion: np.ndarray)
     return min(ROUNDING * math.ceil(needed / ROUNDING), len(given))
 
 
-def _count(rows: np.ndarray, given: np.ndarray, reviews: Reviews, rng: np.random.Generator) -> _Count:
-    """The frauds among the mask `rows`, summed over the given labels."""
+def _count(
+    rows: np.ndarray, given: np.ndarray, sizes: np.ndarray, reviews: Reviews, rng: np.random.Generator
+) -> _Count:
+    """The frauds among the mask `rows`, summed over the given labels. Each row counts as `sizes` [n] says."""
     total = _Count(0.0, np.zeros(DRAWS), np.zeros(DRAWS))
     for label in np.unique(given[rows]):
         group = rows & (given == label)
-        total += _count_group(int(group.sum()), reviews.take(group[reviews.nodes]), float(label == ANOMALY), rng)
+        total += _count_group(group, sizes, reviews.take(group[reviews.nodes]), float(label == ANOMALY), rng)
     return total
 
 
-def _count_group(num_rows: int, reviews: Reviews, default_share: float, rng: np.random.Generator) -> _Count:
+def _count_group(
+    group: np.ndarray, sizes: np.ndarray, reviews: Reviews, default_share: float, rng: np.random.Generator
+) -> _Count:
     """The frauds in one group. `default_share` is the guess if no review stands for any unreviewed row."""
-    found = int(reviews.answers.sum())
-    unreviewed = num_rows - len(reviews)
+    found = sizes[reviews.nodes] @ reviews.answers
+    others = sizes[np.setdiff1d(np.flatnonzero(group), reviews.nodes, assume_unique=True)]
+    unreviewed = others.sum()
     sample = reviews.take(reviews.chances < 1)
     if not len(sample):
         return _Count(found + default_share * unreviewed, np.full(DRAWS, found), np.full(DRAWS, found + unreviewed))
-    weights = 1 / sample.chances - 1  # the unreviewed rows that each review stands for
+    weights = sizes[sample.nodes] * (1 / sample.chances - 1)  # the unreviewed rows that each review stands for
     frauds = _resampled_sum(weights[sample.answers == ANOMALY], rng)
     total = frauds + _resampled_sum(weights[sample.answers != ANOMALY], rng)
     imagined = weights.max() * rng.exponential(size=DRAWS)
-    low = rng.binomial(unreviewed, frauds / (total + imagined))
-    high = rng.binomial(unreviewed, (frauds + imagined) / (total + imagined))
+    mean_size = unreviewed / max(len(others), 1)
+    low = mean_size * rng.binomial(len(others), frauds / (total + imagined))
+    high = mean_size * rng.binomial(len(others), (frauds + imagined) / (total + imagined))
     return _Count(found + unreviewed * np.average(sample.answers, weights=weights), found + low, found + high)
 
 

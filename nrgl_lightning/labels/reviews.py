@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, logit
 
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
@@ -80,7 +81,12 @@ class Truth:
 
 
 def fit_truth(
-    given: np.ndarray, pilot_logits: np.ndarray, features: np.ndarray, reviews: Reviews, fallback: NoiseModel
+    given: np.ndarray,
+    pilot_logits: np.ndarray,
+    features: np.ndarray,
+    reviews: Reviews,
+    fallback: NoiseModel,
+    fit_weights: ArrayLike | None = None,
 ) -> Truth:
     """Fit the model by its posterior mode.
 
@@ -90,18 +96,21 @@ def fit_truth(
         features: [n, F] NaN is an empty cell.
         reviews: Numbered among these rows. Those picked by hand count like the others.
         fallback: The rates of all rows if there are no reviews. The fewer there are, the nearer the rates stay.
+        fit_weights: [n] What each given label counts as, if not 1.
     """
+    sizes = weights_or_ones(fit_weights, len(given))
     pilot = pilot_logits.astype(np.float64)
     pilot = (pilot - pilot.mean()) / (pilot.std() if np.ptp(pilot) else 1)
     leading = np.column_stack([np.ones(len(given)), pilot])
     inputs = NormalScores.fit(features)
     sample, sample_weights = sample_by_label(given, pilot)
+    label_weights = sample_weights * sizes[sample] * _label_weight(given)
 
     # A reviewed row stands twice: log P(answer | given) = log P(answer, given) − log P(given).
     rows = np.concatenate([sample, reviews.nodes, reviews.nodes])
-    row_weights = np.concatenate([sample_weights * _label_weight(given), np.repeat([-1.0, 1.0], len(reviews))])
+    row_weights = np.concatenate([label_weights, np.repeat([-1.0, 1.0], len(reviews))])
     design = np.column_stack([leading[rows], inputs.transform(features[rows])])
-    centre, spread = _prior(given, fallback, len(reviews), len(inputs.sources))
+    centre, spread = _prior(np.average(given, weights=sizes), fallback, len(reviews), len(inputs.sources))
     weights = _posterior_mode(design, given[rows], reviews.answers, row_weights, centre, spread)
 
     num_leading = leading.shape[1]
@@ -110,6 +119,11 @@ def fit_truth(
     posterior[reviews.nodes] = reviews.answers
     noise = _restated(inputs, design[: len(sample), num_leading:], log_odds[sample])
     return Truth(posterior, noise)
+
+
+def weights_or_ones(weights: ArrayLike | None, count: int) -> np.ndarray:
+    """The weights of `count` rows as an array. Without any, each row weighs 1."""
+    return np.ones(count) if weights is None else np.asarray(weights)
 
 
 def sample_by_label(given: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -131,12 +145,12 @@ def _label_weight(given: np.ndarray) -> float:
     return min(1.0, max(LABEL_BUDGET / len(given), RARE_LABEL_BUDGET / rarer))
 
 
-def _prior(given: np.ndarray, fallback: NoiseModel, num_reviews: int, num_inputs: int) -> tuple[np.ndarray, np.ndarray]:
+def _prior(label_rate: float, fallback: NoiseModel, num_reviews: int, num_inputs: int) -> tuple[np.ndarray, np.ndarray]:
     """The means and standard deviations [2 + D, 3] of the weights."""
     each_input = np.array(FEATURE_SPREAD) / np.sqrt(max(num_inputs, 1))
     spread = np.repeat([INTERCEPT_SPREAD, PILOT_SPREAD, each_input], [1, 1, num_inputs], axis=0)
     spread[:, 1:] *= num_reviews / (num_reviews + HALF_TRUST)
-    shares = np.array([given.mean(), fallback.normal_as_anomaly, fallback.anomaly_as_normal])
+    shares = np.array([label_rate, fallback.normal_as_anomaly, fallback.anomaly_as_normal])
     centre = np.zeros_like(spread)
     centre[0] = logit(shares.clip(LEAST_RATE, 1 - LEAST_RATE))
     return centre, spread
@@ -184,10 +198,12 @@ def _posterior(log_odds: np.ndarray, given: np.ndarray) -> np.ndarray:
     return expit(joint[:, ANOMALY] - joint[:, NORMAL])
 
 
-def class_rates(posterior: np.ndarray, given: np.ndarray) -> tuple[float, float]:
-    """The two flip rates of the labels `given` [n], from each row's `posterior`."""
-    false_alarm = (1 - posterior)[given == ANOMALY].sum() / max((1 - posterior).sum(), 1)
-    missed = posterior[given == NORMAL].sum() / max(posterior.sum(), 1)
+def class_rates(posterior: np.ndarray, given: np.ndarray, weights: ArrayLike | None = None) -> tuple[float, float]:
+    """The two flip rates of the labels `given` [n], from each row's `posterior` and any `weights`."""
+    sizes = weights_or_ones(weights, len(given))
+    normal, fraud = sizes * (1 - posterior), sizes * posterior
+    false_alarm = normal[given == ANOMALY].sum() / max(normal.sum(), 1)
+    missed = fraud[given == NORMAL].sum() / max(fraud.sum(), 1)
     return float(false_alarm), float(missed)
 
 

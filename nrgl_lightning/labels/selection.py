@@ -13,7 +13,9 @@ from nrgl_lightning.data.splits import Split
 from nrgl_lightning.labels.calibration import calibrate
 from nrgl_lightning.labels.decision import Calibration, blend
 from nrgl_lightning.labels.estimates import KnownErrors, NoiseEstimate, estimate_noise
-from nrgl_lightning.labels.noise import LEAST_LIKELIHOOD, NoiseModel, is_mature
+from nrgl_lightning.labels.groups import NO_GROUPS, RowGroups
+from nrgl_lightning.labels.noise import LEAST_LIKELIHOOD, NoiseModel, is_mature, ranking_of
+from nrgl_lightning.metrics import weighted
 
 BLEND_STEPS = 20  # the weights that are tried are twentieths
 BLEND_PRIOR = 3.0  # the pull to equal influence, as a count in a Dirichlet prior. It matters where labels are few
@@ -33,24 +35,27 @@ class Predictions:
     def log_likelihood(self, noise: NoiseModel) -> float:
         """The log-probability of all labels, allowing for `noise`."""
         each = noise.rates(self.labels).log_likelihood(self.logits.double(), self.labels.targets)
-        return float(each.clamp(min=math.log(LEAST_LIKELIHOOD)).sum())
+        return float(weighted(each.clamp(min=math.log(LEAST_LIKELIHOOD)), self.labels.fit_weights).sum())
 
     def calibrated_log_likelihood(self) -> float:
         """The log-probability of all labels once the logits are calibrated to them, so that only the ranking counts."""
         as_given = NoiseModel()
         return Predictions(self.calibrate(as_given).log_odds(self.logits), self.labels).log_likelihood(as_given)
 
-    def estimate_noise(self, known: KnownErrors, copy_groups: Tensor | None = None) -> NoiseEstimate:
-        """How many labels are wrong, of those whose reports have had time to come. Copies of a row count once."""
+    def estimate_noise(self, known: KnownErrors, groups: RowGroups = NO_GROUPS) -> NoiseEstimate:
+        """How many labels are wrong, of those whose reports have had time to come.
+
+        Copies of a row count once. All rows of a person count, but are only as certain as one.
+        """
         mature = is_mature(self.labels)
-        if copy_groups is not None:
-            mature &= copy_groups[self.labels.nodes] == self.labels.nodes
+        if groups.copies is not None:
+            mature &= groups.copies[self.labels.nodes] == self.labels.nodes
         labels = self.labels.take(mature)
-        return estimate_noise(self.logits[mature].numpy(), labels.labels.numpy(), labels.verified.numpy(), known)
+        return estimate_noise(ranking_of(self.logits[mature], labels, groups.persons), labels.verified.numpy(), known)
 
     def calibrate(self, noise: NoiseModel) -> Calibration:
         """The calibration under which the labels are likeliest."""
-        return calibrate(self.logits, self.labels.targets, noise.rates(self.labels))
+        return calibrate(self.logits, self.labels.targets, noise.rates(self.labels), self.labels.fit_weights)
 
 
 def blend_weights(
@@ -60,7 +65,7 @@ def blend_weights(
 
     Every blend is judged once it is calibrated. Else a timid member would win weight for merely damping a bold one.
     """
-    spreads = torch.stack([logits.double().std() for logits in by_member.values()]).clamp(min=LEAST_SPREAD)
+    spreads = torch.stack([_spread(logits, labels) for logits in by_member.values()]).clamp(min=LEAST_SPREAD)
 
     @cache
     def log_posterior(counts: tuple[int, ...]) -> float:
@@ -90,3 +95,9 @@ def blend_weights(
         if best == steps:
             return as_weights(steps)
         steps = best
+
+
+def _spread(logits: Tensor, labels: Split) -> Tensor:
+    """The weighted standard deviation of `logits` [n]."""
+    weights = labels.fit_weights
+    return logits.double().std() if weights is None else logits.double().cov(aweights=weights).sqrt()

@@ -1,6 +1,7 @@
 """Putting an untrained ensemble together from the training data."""
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from nrgl_lightning.data.drift import Reference, new_entity_shares, watched_columns
@@ -14,6 +15,7 @@ from nrgl_lightning.models.ensemble import NETWORK, Ensemble
 from nrgl_lightning.models.network_member import NetworkMember, Template
 from nrgl_lightning.models.record import TrainingRecord
 from nrgl_lightning.models.schedule import Schedule
+from nrgl_lightning.sampling.seeds import representative
 
 MAX_REFERENCE_ROWS = 50_000  # far more than any change worth a warning needs
 
@@ -39,8 +41,10 @@ def fit_preprocessing(
 def _reference(pipeline: FeaturePipeline, folds: Folds) -> Reference:
     """A summary of the training graph's rows, labelled or not. Its scores are filled in with each better epoch."""
     graph = pipeline.transform(folds.fit_split.graph)
-    count = min(graph.num_nodes, MAX_REFERENCE_ROWS)
-    rows = np.random.default_rng(0).choice(graph.num_nodes, count, replace=False)
+    rows = np.arange(graph.num_nodes)
+    if graph.weights is not None and np.ptp(graph.weights):
+        rows = rows[representative(torch.tensor(graph.weights))]
+    rows = np.random.default_rng(0).choice(rows, min(len(rows), MAX_REFERENCE_ROWS), replace=False)
     shares = new_entity_shares(folds.val.graph, folds.val.nodes.numpy())
     time = None if graph.time is None else graph.time[rows]
     return Reference.of(*watched_columns(graph, rows), np.zeros(1), shares, time)

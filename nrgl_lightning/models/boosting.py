@@ -14,6 +14,7 @@ from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import FlipRates, NoiseModel
 from nrgl_lightning.labels.selection import Predictions
+from nrgl_lightning.metrics import weighted
 from nrgl_lightning.models.boosted import BoostedTrees
 from nrgl_lightning.models.lightgbm_library import can_split, lightgbm_threads, load_lightgbm
 from nrgl_lightning.models.lightgbm_trees import from_lightgbm
@@ -223,14 +224,15 @@ def _growers(x: np.ndarray, folds: Folds, seed: int, settings: dict[str, Any]) -
 def thinned(labels: Split, seed: int, hardness: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """The places of the labels that trees learn from, and weights by which those stand for all.
 
-    A normal row is drawn in proportion to its `hardness` [n].
+    A normal row is drawn in proportion to its `hardness` [n] and its own weight.
     """
     is_anomaly = labels.labels == 1
     limit = min(max(NORMALS_PER_ANOMALY * int(is_anomaly.sum()), LEAST_NORMALS), MAX_NORMALS)
+    weights = labels.fit_weights
     normal_chance = torch.ones(len(labels))
     if (~is_anomaly).sum() > limit:
-        hardness = normal_chance if hardness is None else hardness
-        normal_chance = limit * hardness / hardness[~is_anomaly].sum()
+        merit = weighted(normal_chance if hardness is None else hardness, weights).float()
+        normal_chance = limit * merit / merit[~is_anomaly].sum()
     chance = torch.where(is_anomaly, 1, normal_chance).clamp(max=1)
     sampled = (torch.rand(len(labels), generator=stream(seed, "thinning")) < chance).nonzero()[:, 0]
-    return sampled, 1 / chance[sampled]
+    return sampled, weighted(1 / chance, weights)[sampled].float()

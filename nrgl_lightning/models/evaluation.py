@@ -18,6 +18,7 @@ from nrgl_lightning.models.ensemble import NETWORK, Ensemble
 from nrgl_lightning.models.network_member import exact_pass
 from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.full_graph import ProcessGroup
+from nrgl_lightning.sampling.seeds import representative
 
 TOLERANCE = 3.0  # of log-likelihood. Folds are judged one by one, and their mean peaks later than they do
 # History features move out of their training range as a log grows. Trees then stay level and a network does not,
@@ -36,7 +37,7 @@ class EpochEvaluation:
     val_score: float  # the higher the better
     tolerance: float  # by how much a later epoch may fall short of it, and still be preferred
     decision: Decision
-    val_scores: Tensor  # of the validation nodes, under that decision
+    val_scores: Tensor  # of `representative` validation nodes, under that decision
     figures: dict[str, float]
 
 
@@ -77,19 +78,21 @@ class Evaluator:
         views = folds.out_of_fold(logits)
         own = Predictions(network.decide(views), folds.known)
 
+        val = folds.val
         noise = None
         if self.noise_correction:
             noise = self._fit_noise(own[: len(folds.fit_split)] if folds.count > 1 else own[folds.val_rows])
             val_score = own[folds.selection_rows].calibrated_log_likelihood()
         else:
-            val_score = auroc(own.logits[folds.val_rows].double().sigmoid(), folds.val.labels)
+            val_score = auroc(own.logits[folds.val_rows].double().sigmoid(), val.labels, val.fit_weights)
         decision, blended = self._decide(own.logits, epoch)
 
         val_scores = decision.probability(blended[folds.val_rows])
-        figures = {"score": val_score, **detection_metrics(val_scores, folds.val.labels, decision.threshold)}
+        figures = {"score": val_score, **detection_metrics(val_scores, val.labels, decision.threshold, val.weights)}
         for name, view in zip(VIEW_NAMES, views[folds.val_rows].double().sigmoid().T, strict=True):
-            figures[f"{name}_auroc"] = auroc(view, folds.val.labels)
-            figures[f"{name}_macro_f1"] = macro_f1(view >= best_threshold(view, folds.val.labels), folds.val.labels)
+            figures[f"{name}_auroc"] = auroc(view, val.labels, val.weights)
+            flagged = view >= best_threshold(view, val.labels, val.weights)
+            figures[f"{name}_macro_f1"] = macro_f1(flagged, val.labels, val.weights)
         return EpochEvaluation(
             logits=logits[: len(folds.fit_split)],
             node_cache=blocks[0].node_cache,
@@ -97,7 +100,7 @@ class Evaluator:
             val_score=val_score,
             tolerance=TOLERANCE if self.noise_correction else 0.0,
             decision=decision,
-            val_scores=val_scores,
+            val_scores=val_scores[representative(val.fit_weights)],
             figures={f"val/{name}": value for name, value in figures.items()},
         )
 
@@ -116,16 +119,19 @@ class Evaluator:
         blended = blend(by_member, weights)
 
         predictions = Predictions(blended, folds.known)[folds.unseen_rows if self.noise_correction else slice(None)]
-        estimate = self.reviewed or predictions.estimate_noise(self.known_errors, self.data.copy_groups)
+        estimate = self.reviewed or predictions.estimate_noise(self.known_errors, self.data.groups)
         noise = self.ensemble.noise_model(*estimate.guesses)
         decision = Decision(epoch, weights, predictions.calibrate(noise), self.noise_correction, noise=estimate)
         if self.noise_correction:
             anomaly = decision.probability(predictions.logits)
-            threshold = best_threshold(anomaly, anomaly)
+            threshold = best_threshold(anomaly, anomaly, predictions.labels.fit_weights)
         else:
-            threshold = best_threshold(decision.probability(blended[folds.val_rows]), folds.val.labels)
+            val_scores = decision.probability(blended[folds.val_rows])
+            threshold = best_threshold(val_scores, folds.val.labels, folds.val.fit_weights)
         scores = decision.probability(blended)
         flagged = (scores >= threshold).numpy()
-        ranges = alert_ranges(flagged, folds.known.labels.numpy(), self.data.known_reviews) if folds.count > 1 else None
+        ranges = None
+        if folds.count > 1:
+            ranges = alert_ranges(flagged, folds.known.labels.numpy(), self.data.known_reviews, folds.known.fit_weights)
         alerts = dict(zip(("precision", "recall"), ranges or (), strict=False))
         return replace(decision, threshold=threshold, alerts=alerts), blended

@@ -98,7 +98,7 @@ class NetworkMember(Member):
         for_logs = graph.is_log and graph.looks_back
         network = template.network.for_logs() if for_logs else template.network
         statistics = {**network.measure(graph), **encoder.measure(graph, labels.nodes, labels.labels)}
-        prior = float(labels.targets.mean().logit())
+        prior = float(torch.tensor(labels.mean(labels.targets), dtype=torch.float64).logit())
         return cls(template, statistics, len(graph.relations), prior, for_logs)
 
     def to(self, device: torch.device) -> None:

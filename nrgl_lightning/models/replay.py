@@ -13,6 +13,7 @@ from nrgl_lightning.models.evaluation import EpochEvaluation
 from nrgl_lightning.models.network_member import exact_pass
 from nrgl_lightning.models.schedule import Schedule
 from nrgl_lightning.nn.network import Network
+from nrgl_lightning.sampling.seeds import representative
 
 
 @dataclass
@@ -49,7 +50,7 @@ class Replay:
         fresh = self.fresh
         fresh.backtest = self.backtest
         fresh.reviews = self.backtest.reviews
-        late = self.folds.val
+        late = self.folds.val.take(representative(self.folds.val.fit_weights))
         nodes = late.nodes[:: 1 + len(late) // MAX_REFERENCE_ROWS]
         scores = fresh.decision.probability(fresh.fold_logits(fresh.pipeline.transform(late.graph), nodes).mean(1))
         fresh.reference = fresh.reference and replace(fresh.reference, scores=Distribution.of(scores.numpy()))

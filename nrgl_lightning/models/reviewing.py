@@ -41,8 +41,8 @@ def learn_from_reviews(
     x, names = noise_inputs(pipeline, pilot_folds)
     given = known.labels.numpy()
 
-    unreviewed = Predictions(logits, known).estimate_noise(errors, data.copy_groups)
-    truth = fit_truth(given, logits.numpy(), x, reviews, NoiseModel(*unreviewed.guesses))
+    unreviewed = Predictions(logits, known).estimate_noise(errors, data.groups)
+    truth = fit_truth(given, logits.numpy(), x, reviews, NoiseModel(*unreviewed.guesses), known.fit_weights)
     dependence = noise_dependence(given, logits.numpy(), x, names, reviews)
     corrects_all = dependence is None or dependence.p_value < CORRECTION_LEVEL
     modelled = with_answers(replace(known, posterior=torch.from_numpy(truth.posterior)), reviews)
@@ -53,11 +53,12 @@ def learn_from_reviews(
 
 def _estimate(modelled: Split, reviews: Reviews, unreviewed: NoiseEstimate) -> NoiseEstimate:
     """The truth model's guesses, within the ranges of the answers. A queue without chances has no ranges of its own."""
-    mature = np.flatnonzero(is_mature(modelled))  # the noise model adds the lateness of the others
-    given = modelled.labels.numpy()[mature]
-    posterior = modelled.targets.numpy()[mature]
-    guesses = dict(zip(SHARES, (*class_rates(posterior, given), posterior.mean()), strict=True))
-    if ranges := noise_ranges(given, reviews.among(mature)):
+    rows = is_mature(modelled)  # the noise model adds the lateness of the others
+    mature = modelled.take(rows)
+    given, posterior, weights = mature.labels.numpy(), mature.targets.numpy(), mature.fit_weights
+    prevalence = np.average(posterior, weights=weights)
+    guesses = dict(zip(SHARES, (*class_rates(posterior, given, weights), prevalence), strict=True))
+    if ranges := noise_ranges(given, reviews.among(np.flatnonzero(rows)), weights):
         return replace(ranges, **{name: getattr(ranges, name).guessing(guess) for name, guess in guesses.items()})
     shares = {name: Estimate.around(guess, 0, getattr(unreviewed, name).high) for name, guess in guesses.items()}
     return NoiseEstimate(**shares, basis=REVIEWED)

@@ -11,9 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from torch import Tensor
-from torchmetrics.functional.classification import binary_precision_recall_curve
 
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.labels.division import SET_NAMES
+from nrgl_lightning.metrics import running_totals
 
 BLUE = "#2563a8"
 RED = "#c0392b"
@@ -41,20 +42,24 @@ def picture(draw: Callable[..., None]) -> Callable[..., str]:
 
 
 @picture
-def precision_recall(axes: Axes, scores: Tensor, labels: Tensor, threshold: float) -> None:
-    precision, recall, _ = binary_precision_recall_curve(scores, labels)
-    shown = np.linspace(0, len(recall) - 2, CURVE_POINTS).astype(int)
-    axes.plot(recall[shown], precision[shown], color=BLUE, label="model")
-    axes.axhline(float(labels.double().mean()), color=GREY, linestyle=":", label="chance")
-    caught = labels[scores >= threshold].double()
-    axes.plot(float(caught.sum() / labels.sum()), float(caught.mean()), "o", color=RED, label="threshold")
+def precision_recall(axes: Axes, scores: Tensor, part: Split, threshold: float) -> None:
+    labels = part.labels
+    rows, anomalies = running_totals(scores, labels, part.weights)
+    shown = np.linspace(1, len(rows) - 1, CURVE_POINTS).astype(int)
+    axes.plot(anomalies[shown] / anomalies[-1], anomalies[shown] / rows[shown], color=BLUE, label="model")
+    axes.axhline(part.mean(labels), color=GREY, linestyle=":", label="chance")
+    flagged = scores >= threshold
+    axes.plot(part.mean(flagged, labels == 1), part.mean(labels, flagged), "o", color=RED, label="threshold")
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
 
 
 @picture
-def score_histogram(axes: Axes, scores: Tensor, labels: Tensor, threshold: float) -> None:
+def score_histogram(axes: Axes, scores: Tensor, part: Split, threshold: float) -> None:
     for label, (name, colour) in enumerate((("labelled normal", BLUE), ("labelled anomaly", RED))):
-        axes.stairs(*np.histogram(scores[labels == label], 25, (0, 1)), color=colour, alpha=0.5, fill=True, label=name)
+        rows = part.labels == label
+        weights = part.take(rows).weights
+        counts, edges = np.histogram(scores[rows], 25, (0, 1), weights=None if weights is None else weights.numpy())
+        axes.stairs(counts, edges, color=colour, alpha=0.5, fill=True, label=name)
     axes.axvline(threshold, color="black", linestyle="--", label="threshold")
     axes.set(xlabel="Score", ylabel="Nodes", yscale="symlog", xlim=(0, 1))
 

@@ -18,7 +18,7 @@ from nrgl_lightning.inspection.scores import reasons_for
 from nrgl_lightning.labels.estimates import STATED
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.summary import describe_scores
-from nrgl_lightning.metrics import fraud_money, total_in_top
+from nrgl_lightning.metrics import total_in_top
 from nrgl_lightning.models.ensemble import Ensemble
 
 TOP_ROWS = 10
@@ -96,17 +96,28 @@ class Findings:
         return no_better_than_chance(scores[rows], labels[rows])
 
     @property
-    def amounts(self) -> np.ndarray | None:
-        """The measured nodes' amounts, if they have any."""
-        log = self.part.graph.log
-        return None if log is None or log.amount is None else log.amount[self.part.nodes.numpy()]
+    def figure_notes(self) -> list[str]:
+        """Whether the figures are weighted, and why any on money are left out."""
+        part = self.part
+        lines = []
+        if part.weights is not None:
+            lines.append(
+                f"The figures are weighted: the {len(part):,} measured rows stand for {part.num_stood_for:,.0f}, "
+                f"of which {part.total(part.labels):,.0f} have the anomaly label."
+            )
+        if part.num_currencies > 1:
+            lines.append(
+                f"There are no money figures, since the measured amounts are in {part.num_currencies} currencies. "
+                f"Convert them to one in a new column, and name that column with {option('data.amount_column')}."
+            )
+        return lines
 
     def catches(self) -> list[tuple[Catch, Catch | None]]:
         """For several numbers of alerts: what the model catches, and what sorting by amount does."""
-        num_anomalies = int(self.part.labels.sum())
+        num_anomalies = self.part.total(self.part.labels)
         rounded = {int(float(f"{multiple * num_anomalies:.1g}")) for multiple in BUDGET_MULTIPLES}
-        budgets = sorted(count for count in rounded if 1 <= count <= len(self.part))
-        by_amount = None if self.amounts is None else torch.from_numpy(self.amounts).abs().nan_to_num()
+        budgets = sorted(count for count in rounded if 1 <= count <= self.part.num_stood_for)
+        by_amount = self.part.amounts
         return [
             (self._catch(self.measured, count), None if by_amount is None else self._catch(by_amount, count))
             for count in budgets
@@ -123,7 +134,7 @@ class Findings:
     def closing_lines(self) -> list[str]:
         """Which model was saved, what its scores are, what is known of the labels, and any alarm."""
         decision = self.ensemble.decision
-        lines = [*([REFITTED] if self.is_refitted else []), describe_scores(decision)]
+        lines = [*([REFITTED] if self.is_refitted else []), *self.figure_notes, describe_scores(decision)]
         if decision.noise.basis:
             lines.append("Estimates, with 90% ranges:")
             for name, estimate in decision.estimates().items():
@@ -168,8 +179,9 @@ class Findings:
         return [f"{basis} Wrong labels depend on the features{named}. All labels were corrected for that."]
 
     def _catch(self, ranking: Tensor, count: int) -> Catch:
-        labels = self.part.labels
-        caught = total_in_top(ranking, labels, count)
-        money = None if self.amounts is None else fraud_money(self.amounts, labels)
-        share = total_in_top(ranking, money, count) / float(money.sum()) if money is not None and money.any() else None
-        return Catch(count, caught / count, caught / int(labels.sum()), share)
+        part = self.part
+        caught = total_in_top(ranking, part.labels, count, part.weights)
+        share = None
+        if (amounts := part.amounts) is not None and (money := amounts * part.labels).any():
+            share = total_in_top(ranking, money, count, part.weights) / part.total(money)
+        return Catch(count, caught / count, caught / part.total(part.labels), share)

@@ -17,7 +17,7 @@ SECONDS_PER_DAY = 86_400
 
 @dataclass(frozen=True)
 class Period:
-    """The measured nodes of one stretch of time. A figure that they cannot give is NaN."""
+    """The measured nodes of one stretch of time. Counts are weighted. A figure that they cannot give is NaN."""
 
     start: str
     rows: int
@@ -37,16 +37,19 @@ def by_period(scores: Tensor, part: Split, threshold: float) -> list[Period]:
     has_dates = part.graph.log is not None and part.graph.log.clock.dates
     periods = []
     for number, start in enumerate(starts):
-        labels = part.labels[index == number]
+        rows = part.take(index == number)
+        labels = rows.labels
         flagged = scores[index == number] >= threshold
         moment = str(np.datetime64(round(start * SECONDS_PER_DAY), "s").astype("datetime64[m]")) if has_dates else ""
         period = Period(
             start=moment.replace("T", " ").removesuffix(" 00:00") or f"{start:,.10g}",
-            rows=len(labels),
-            anomalies=int(labels.sum()),
-            precision=float(labels[flagged].double().mean()),
-            recall=float(flagged[labels == 1].double().mean()),
-            average_precision=average_precision(scores[index == number], labels) if labels.any() else math.nan,
+            rows=round(rows.num_stood_for),
+            anomalies=round(rows.total(labels)),
+            precision=rows.mean(labels, flagged),
+            recall=rows.mean(flagged, labels == 1),
+            average_precision=average_precision(scores[index == number], labels, rows.weights)
+            if labels.any()
+            else math.nan,
         )
         periods.append(period)
     return periods

@@ -3,12 +3,27 @@
 import torch
 from torch import Tensor
 
+from nrgl_lightning.metrics import weighted
+from nrgl_lightning.utils.seeding import stream
 
-def seed_probability(degree: Tensor, classes: Tensor, sample_weight: Tensor, strength: float = 1.0) -> Tensor:
-    """P(i) ∝ ξ_i × (√(1 + degree_i) / frequency of i's class) ^ `strength`, in float64. `sample_weight` is ξ."""
-    frequency = torch.bincount(classes, minlength=2)[classes]
-    weight = sample_weight * ((1 + degree).double().sqrt() / frequency) ** strength
+
+def seed_probability(
+    degree: Tensor, classes: Tensor, sample_weight: Tensor, strength: float = 1.0, row_weights: Tensor | None = None
+) -> Tensor:
+    """P(i) ∝ ξ_i × (√(1 + degree_i) / frequency of i's class) ^ `strength`, in float64. `sample_weight` is ξ.
+
+    A row is drawn as often as all the rows that any `row_weights` let it stand for.
+    """
+    frequency = torch.bincount(classes, row_weights, minlength=2)[classes]
+    weight = weighted(sample_weight, row_weights) * ((1 + degree).double().sqrt() / frequency) ** strength
     return weight / weight.sum()
+
+
+def representative(weights: Tensor | None) -> Tensor | slice:
+    """Rows that, without their `weights`, look like all that they stand for. Their number is Kish's effective one."""
+    if weights is None:
+        return slice(None)
+    return draw(weights, round(float(weights.sum() ** 2 / (weights @ weights))), stream(0, "representative"))
 
 
 def draw(probability: Tensor, count: int, generator: torch.Generator) -> Tensor:
