@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.assignment import FRACTIONS, SplitKind, SplitRules, assign, exact_times, stratified_split
+from nrgl_lightning.data.assignment import FRACTIONS, SplitKind, SplitRules, assign, exact_times
 from nrgl_lightning.data.fingerprint import digest, graph_digest
 from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, SPLIT_NAMES, TEST, TRAIN, UNLABELLED, VAL, Graph
 from nrgl_lightning.data.reviews import Reviews, require_plausible
@@ -22,10 +22,10 @@ from nrgl_lightning.errors import require
 from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.io.read.reviews import read_reviews
 from nrgl_lightning.labels import backtest
-from nrgl_lightning.labels.copies import copy_groups
 from nrgl_lightning.labels.corruption import NoiseKind, corrupt
 from nrgl_lightning.labels.estimates import INJECTED, KnownErrors
 from nrgl_lightning.labels.folds import Folds, periods
+from nrgl_lightning.labels.groups import NO_GROUPS, RowGroups
 from nrgl_lightning.utils.seeding import stream
 
 FIT_PARTS = ("train", "val")
@@ -223,9 +223,11 @@ class LabelledGraph(SourceOptions):
 
     @property
     def details_fingerprint(self) -> str:
-        """A hash of what else training depends on: the reviews, the times of rows and labels, and the transfers."""
+        """A hash of what else training depends on: reviews, weights, the times of rows and labels, and transfers."""
         graph = self.parts["val"].graph
         arrays: list[np.ndarray | None] = [self.known_reviews.nodes, self.known_reviews.answers]
+        if (weights := self.known.weights) is not None:
+            arrays.append(weights.numpy())
         if graph.log is not None:
             arrays += [graph.log.ticks, graph.log.report_ticks]
         if graph.transfers is not None:
@@ -282,12 +284,11 @@ class LabelledGraph(SourceOptions):
         return backtest.training_date(log, self.source_graph.labels, self._split)
 
     @cached_property
-    def copy_groups(self) -> Tensor | None:
-        """For each row, the first row that it is a copy of, if a random split could part copies."""
+    def groups(self) -> RowGroups:
+        """The rows that a random split keeps together."""
         if not self.rules.group_copies or self.split_kind != "random" or not self.shares[TRAIN]:
-            return None
-        groups = copy_groups(self.source_graph)
-        return None if groups is None else torch.from_numpy(groups)
+            return NO_GROUPS
+        return RowGroups.of(self.source_graph)
 
     @cached_property
     def graph_fingerprint(self) -> str:
@@ -307,7 +308,7 @@ class LabelledGraph(SourceOptions):
     @cached_property
     def _split(self) -> Tensor:
         generator = stream(self.seed, "split")
-        return assign(self.source_graph, self.split_kind, self.shares, generator, self.copy_groups)
+        return assign(self.source_graph, self.split_kind, self.shares, generator, self.groups.split)
 
     @cached_property
     def _verified(self) -> Tensor:
@@ -361,5 +362,4 @@ class LabelledGraph(SourceOptions):
         return rows
 
     def _random_folds(self, part: Split, count: int) -> Tensor:
-        groups = None if self.copy_groups is None else self.copy_groups[part.nodes]
-        return stratified_split(part.labels, [1 / count] * count, stream(self.seed, "folds"), groups)
+        return self.groups.split(part.labels, [1 / count] * count, stream(self.seed, "folds"), part.nodes)

@@ -28,9 +28,9 @@ def describe_split(data: LabelledGraph) -> list[str]:
     for name, part in data.parts.items():
         if not len(part) and not len(data.known):
             continue
-        line = f"  {name:<5} {len(part):>9,} nodes  {float(part.labels.sum()) / max(len(part), 1):6.1%}"
+        line = f"  {name:<5} {len(part):>9,} nodes  {part.mean(part.labels) if len(part) else 0:6.1%}"
         if part.maturity is not None and len(part):
-            line += f"  about {float(part.maturity.mean()):.0%} of its reports have come"
+            line += f"  about {part.mean(part.maturity):.0%} of its reports have come"
         flips = int((part.labels != data.original_labels(name)).sum())
         if flips and data.noise_rate:
             line += f"  {flips:,} labels flipped on purpose ({data.noise_kind} noise, rate {data.noise_rate})"
@@ -39,11 +39,8 @@ def describe_split(data: LabelledGraph) -> list[str]:
 
 
 def split_notes(data: LabelledGraph) -> list[str]:
-    """Copies that were kept together, reviews, and labels that came too late to learn from."""
-    lines = []
-    if data.copy_groups is not None:
-        copies = len(data.copy_groups) - len(data.copy_groups.unique())
-        lines.append(f"{copies:,} rows are copies of another row. Each stays in that row's part and fold.")
+    """Rows that were kept together, reviews, and labels that came too late to learn from."""
+    lines = list(data.groups.notes)
     if data.reviews is not None:
         reviews = data.known_reviews
         differ = int((reviews.answers != data.known.labels.numpy()[reviews.nodes]).sum())
