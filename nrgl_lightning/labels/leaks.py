@@ -132,7 +132,7 @@ def counted_later(train: Split) -> dict[str, str]:
             continue
         compared = repeats[:: max(len(repeats) // NUM_COMPARED, 1)]
         same = np.nan_to_num(graph.x[rows[compared]]) == np.nan_to_num(graph.x[one_row[codes[compared]]])
-        for index in np.flatnonzero(same.all(0)):
+        for index in np.flatnonzero(same.all(0)).tolist():
             values = np.nan_to_num(graph.x[one_row[sizes > 0], index]).astype(np.float64)
             if graph.columns[index].kind == "number" and _counts_anomalies(values, anomalies, sizes[sizes > 0]):
                 found.setdefault(graph.columns[index].name, entity)

@@ -115,6 +115,15 @@ def test_accounts_and_their_transfers_in_one_folder():
     }
 
 
+def test_another_labelled_table_is_no_label_file():
+    UNDATED.assign(id=LOG.index).to_csv("payments.csv", index=False)
+    LOG[["amount", "label"]][:500].rename_axis("id").to_csv("loans.csv")
+    nrgl("init", "--data.source=.")
+    text = Path("data.yaml").read_text()
+    assert "labels" not in yaml.safe_load(text)["data"]
+    assert "Not read: 'loans.csv'" in text
+
+
 # This test needs the reader of `data.labels`.
 @pytest.mark.parametrize("source", ["export", "export/transactions.csv"])
 def test_a_label_file_is_found_beside_its_log(source):

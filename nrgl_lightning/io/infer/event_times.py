@@ -6,12 +6,13 @@ import numpy as np
 
 from nrgl_lightning.io.cells.dates import SECONDS_A_DAY
 from nrgl_lightning.io.infer import names
-from nrgl_lightning.io.infer.identifiers import epoch_unit, is_counter
+from nrgl_lightning.io.infer.identifiers import EPOCH_SECONDS, epoch_unit, is_counter
 from nrgl_lightning.io.infer.profiles import Guess, Profile
 from nrgl_lightning.io.infer.suggestions import named_id
 
 NEARLY_ALL = 0.95
 MAX_LOG_DAYS = 20 * 365  # dates that spread further are such as births
+MIN_ROWS = 20  # the values of fewer rows do not show a log
 MIN_STEPS = 20  # fewer values may be in order because the table was sorted by a category
 RARELY = 0.1  # times as often as among the rows of another label
 
@@ -82,9 +83,9 @@ def is_like(column: Profile, time: Profile) -> bool:
 
 def is_epoch(column: Profile) -> bool:
     """Whether the numbers can be the times of a log, counted from 1970."""
-    is_named = column.named(names.TIME_WORD)
-    least, most = column.aggregate(f"min({column.number}), max({column.number})") if is_named else (None, None)
-    least, most = column.whole_range or (least, most)
+    if (column.first_numbers < EPOCH_SECONDS[0]).any() or not (column.named(names.TIME_WORD) or column.whole_range):
+        return False
+    least, most = column.aggregate(f"min({column.number}), max({column.number})")
     unit = None if least is None else epoch_unit(least, most)
     return unit is not None and (most - least) / unit / SECONDS_A_DAY < MAX_LOG_DAYS
 
@@ -101,6 +102,8 @@ def lags(later: Profile, event: Profile) -> np.ndarray | None:
 def _may_be_event_time(column: Profile) -> bool:
     if column.named(names.NO_EVENT, names.REPORT):
         return False
+    if column.cells.table.num_rows < MIN_ROWS and not column.named(names.TIME):
+        return False
     if column.is_date:
         holds_times = column.named(names.TIME) or column.times is None or _span(column.times) < MAX_LOG_DAYS
     elif column.named(names.TIME):
@@ -112,7 +115,7 @@ def _may_be_event_time(column: Profile) -> bool:
         holds_times = 2 * column.distinct > len(numbers) and not is_counter(numbers, len(numbers))
     else:
         least_steps = 3 if column.named(names.TIME_WORD) else MIN_STEPS
-        in_order = column.whole_range is not None and column.is_sorted
+        in_order = column.is_sorted and column.whole_range is not None
         holds_times = in_order and least_steps <= column.distinct < column.cells.table.num_rows
     return holds_times and column.filled_share >= NEARLY_ALL and len(column.cells.sample) > 1
 
@@ -145,4 +148,4 @@ def _comes_after(column: Profile, time: Profile) -> bool:
     lag = lags(column, time)
     if lag is None or column.times is None or time.times is None:
         return True  # the reader refuses the cells that cannot be read
-    return len(lag) > 0 and np.mean(lag >= 0) >= NEARLY_ALL and np.nanmin(column.times) <= np.nanmax(time.times)
+    return bool(len(lag) and np.mean(lag >= 0) >= NEARLY_ALL and np.nanmin(column.times) <= np.nanmax(time.times))

@@ -99,11 +99,18 @@ class Profile:
         return "NULL::DOUBLE" if has_no_numbers else f"try_cast({self.cells.sql} AS DOUBLE)"
 
     @cached_property
+    def first_numbers(self) -> np.ndarray:
+        """The first rows as numbers or NaN. They only serve to rule out what must hold for all rows."""
+        table = self.cells.table
+        query = f"SELECT coalesce({self.number}, 'nan'::DOUBLE) AS value FROM {table.sql} LIMIT {FIRST_ROWS}"
+        return np.asarray(table.database.execute(query).fetchnumpy()["value"])
+
+    @cached_property
     def whole_range(self) -> tuple[float, float] | None:
         """The least and the greatest value, if the column holds whole numbers."""
         number = self.number
         are_whole = f"bool_and(coalesce({number} % 1 = 0, NOT {self.cells.filled}))"
-        if not self.aggregate(are_whole, FIRST_ROWS)[0]:
+        if (np.modf(self.first_numbers)[0] > 0).any():
             return None
         whole, least, most = self.aggregate(f"{are_whole}, min({number}), max({number})")
         return (least, most) if whole and least is not None else None
@@ -111,11 +118,7 @@ class Profile:
     @cached_property
     def is_sorted(self) -> bool:
         """Whether the numbers never fall from one row to the next."""
-        table = self.cells.table
-        first = f"SELECT coalesce({self.number}, 'nan'::DOUBLE) AS value FROM {table.sql} LIMIT {FIRST_ROWS}"
-        if not (np.diff(table.database.execute(first).fetchnumpy()["value"]) >= 0).all():
-            return False
-        return bool((np.diff(self.cells.floats(self.number)) >= 0).all())
+        return _never_fall(self.first_numbers) and _never_fall(self.cells.floats(self.number))
 
     @property
     def is_time_of_day(self) -> bool:
@@ -150,6 +153,10 @@ def profiles(table: Table, options: TableOptions) -> list[Profile]:
     """The columns that an option can name: those with a name of their own."""
     columns = [Profile(group[0], options) for group in table.by_name.values() if len(group) == 1]
     return [column for column in columns if not column.named(names.UNNAMED)]
+
+
+def _never_fall(numbers: np.ndarray) -> bool:
+    return bool((numbers[1:] >= numbers[:-1]).all())
 
 
 def called(columns: Iterable[Profile], name: str | None) -> Profile | None:

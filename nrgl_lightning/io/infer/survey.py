@@ -46,7 +46,7 @@ def survey_folder(space: Workspace, folder: Path, options: TableOptions) -> dict
     edges = next((group for group in others if _links_rows_of(group, main.tables[0], options)), None)
     unread = [quote(path.name) for group in others if group is not edges for path in group.paths]
     reason = "The main table of its folder." + (f" Not read: {listing(unread)}." if unread else "")
-    guesses = {"source": Guess(main.source, reason, sure=not unread), **_labels_guess(labels, sure=True)}
+    guesses = {"source": Guess(main.source, reason, sure=not unread), **_labels_guess(labels, sure=len(labels) == 1)}
     if edges:
         guesses["edges"] = Guess(edges.source, "Each of its rows names two rows of the main table.")
     return guesses
@@ -92,7 +92,8 @@ def _labels_rows_of(group: _Parts, main: Sequence[Table], options: TableOptions)
     is_named = names.REPORT.search(names.spaced(group.paths[0].name))
     says_so = any(column.named(names.REPORT, names.LABEL) or has_verdicts(column) for column in columns)
     is_bare = sum(not column.is_date for column in columns) == 1
-    return bool(is_named or says_so or is_bare) and any(
+    is_needed = not has_labels(main[0], options)  # else another labelled table with serial ids would pass
+    return bool(is_named or (is_needed and (says_so or is_bare))) and any(
         matching_id(profiles(table, options), group.tables) for table in main
     )
 

@@ -1,5 +1,7 @@
 """Each column's role is guessed from names and values, and training adopts only what is plain."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -233,3 +235,11 @@ def test_the_currency_of_an_amount():
         assert currency_column(named, TableOptions(), "amount_usd") is None
         assert currency_column(unnamed, TableOptions(), "amount") == "Devise"
         assert currency_column(none, TableOptions(), "amount") is None
+
+
+@pytest.mark.parametrize("name", ["thing", "timestamp"])
+def test_odd_values_under_any_name_take_no_role_from_the_others(name):
+    rows = LOG[:300].drop(columns=["label_time", "amount", "id"])
+    odd = [[[1, 2]] * 300, None, np.nan, np.inf, b"\xff", rows.time - START, Decimal("1.5"), "²"]
+    for values in odd:
+        assert guessed(rows.drop(columns="time").assign(**{name: values})) == {"link_by": ["card", "merchant"]}
