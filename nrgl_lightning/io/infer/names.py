@@ -62,7 +62,7 @@ COUNTER = re.compile(
 )
 MEASURE = re.compile(
     r"^(?:n|num|number of|nbr of|no of|is|has|same) |\b(?:count|cnt|per|avg|mean|sum|total|max|min|amount|amt|balance|"
-    r"price|value|income|salary|revenue|limit|volume|bytes|age|days|duration|score|distinct|nunique)\b"
+    r"price|value|income|salary|revenue|limit|volume|bytes|age|days|duration|score|distinct|nunique|percent|pct)\b"
 )
 
 # Whose row it is. A person may have several accounts, so persons come first.

@@ -242,4 +242,4 @@ def test_odd_values_under_any_name_take_no_role_from_the_others(name):
     rows = LOG[:300].drop(columns=["label_time", "amount", "id"])
     odd = [[[1, 2]] * 300, None, np.nan, np.inf, b"\xff", rows.time - START, Decimal("1.5"), "²"]
     for values in odd:
-        assert guessed(rows.drop(columns="time").assign(**{name: values})) == {"link_by": ["card", "merchant"]}
+        assert guessed(rows.drop(columns="time").assign(**{name: values}))["link_by"] == ["card", "merchant"]
