@@ -2,6 +2,7 @@
 
 import csv
 import glob
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,7 +12,10 @@ from nrgl_lightning.io.tables.limits import MAX_ROW_BYTES
 from nrgl_lightning.io.tables.spelling import PADDING, quote
 from nrgl_lightning.io.tables.stray_quotes import check_swallowed_rows
 from nrgl_lightning.io.tables.table import Table, check_width
-from nrgl_lightning.io.tables.text import Header, TextFile, has_content
+from nrgl_lightning.io.tables.text import SEPARATORS, Header, TextFile, has_content
+
+LINES_AT_ONCE = 4096
+_BLANK_LINES = re.compile(f"\n[{PADDING}{SEPARATORS}]*(?=\n)")
 
 
 def load_delimited(table: Table, file: TextFile, header: Header, scratch: Path) -> None:
@@ -22,12 +26,14 @@ def load_delimited(table: Table, file: TextFile, header: Header, scratch: Path) 
     table.separator = header.separator
     table.place = lambda row: f"line {next(islice(_rows(file, header), row, None))[0]}"
     if header.has_title:
-        table.notes.append(f"{file.path.name}: the header is line {header.line}; what is above it was skipped.")
+        table.notes.append(f"{Path(file.origin).name}: the header is line {header.line}; what is above it was skipped.")
 
     # DuckDB's strict mode catches rows of the wrong width, but rejects blank lines and mixed line ends.
     body = scratch / "body.csv"
     with file.lines() as lines, body.open("w", encoding="utf-8", newline="\n") as copy:
-        copy.writelines(filter(has_content, islice(lines, header.line, None)))
+        rest = islice(lines, header.line, None)
+        while text := "".join(islice(rest, LINES_AT_ONCE)):
+            copy.write(_BLANK_LINES.sub("", f"\n{text}\n")[1:])
     try:
         rows = table.database.read_csv(
             glob.escape(str(body)),
@@ -62,7 +68,7 @@ def _rows(file: TextFile, header: Header, strict: bool = False) -> Iterator[tupl
                 line = header.line + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"{file.path}, line {line}: a quotation mark is not closed or not doubled, or the row is over "
+            f"{file.origin}, line {line}: a quotation mark is not closed or not doubled, or the row is over "
             f"{MAX_ROW_BYTES:,} bytes ({error}). Correct the quotation marks, or shorten the row."
         ) from error
     finally:
@@ -74,7 +80,7 @@ def _check_rows(file: TextFile, header: Header) -> None:
     for line, cells in _rows(file, header, strict=True):
         if len(cells) != len(header.names):
             raise InputError(
-                f"{file.path}, line {line}: {quote(header.separator.join(cells))} has {len(cells)} cells, but "
+                f"{file.origin}, line {line}: {quote(header.separator.join(cells))} has {len(cells)} cells, but "
                 f"{model} {len(header.names)}. Complete or remove the row, and put "
                 f"cells that hold {header.separator!r} in quotation marks."
             )
