@@ -25,7 +25,7 @@ MAX_TYPICAL_ROWS = 50_000  # enough for a median
 
 @dataclass
 class FeaturePipeline:
-    """Gives a graph the model's columns and codes, and adds the derived features: those of `groups`, then the neighbours'.
+    """Gives a graph the model's columns, and adds derived features: those of `groups`, then the neighbours'.
 
     Args:
         inputs: The columns and relations of training.

@@ -133,7 +133,9 @@ def _layouts(jobs: Jobs, schema: Schema, known: tuple[LabelFile, ...]) -> tuple[
                 layouts.append(same[0])
             elif cells := main.find(schema.id):
                 ids = np.concatenate([one.ids(found) for one in jobs.sheets.nodes if (found := one.find(schema.id))])
-                names = label_columns(sheet.table, jobs.options, cells.name, schema.time and schema.time.name, ids)
+                names = label_columns(
+                    sheet.table, jobs.options, cells.name, schema.time and schema.time.name, ids, main.table
+                )
                 layouts.append(LabelFile(*names))
     return tuple(layouts)
 

@@ -27,6 +27,7 @@ from nrgl_lightning.io.read.sheet import emptied
 from nrgl_lightning.io.read.sheets import Sheets
 from nrgl_lightning.io.read.stack import Stack
 from nrgl_lightning.io.read.transfers import read_transfers
+from nrgl_lightning.io.tables.matrices import matrix_ends
 from nrgl_lightning.io.tables.spelling import quote
 
 
@@ -47,6 +48,11 @@ def read_dataset(sheets: Sheets, schema: Schema, problems: Problems) -> Dataset:
 
 def _match_ids(parts: Sequence[NodeRows], edges: Sequence[EdgeRows], problems: Problems) -> np.ndarray | None:
     """Look up the ids in the edge tables, and return the code of each row's id. A lone table needs none."""
+    for table in edges:
+        if table.is_matrix:
+            with problems.collect():
+                table.codes = list(matrix_ends(table.sheet.table, parts[0].sheet.table))
+    edges = [table for table in edges if not table.is_matrix]
     if parts[0].id_cells is None or (len(parts) == 1 and not edges):
         return None
     ids = [rows.id_cells for rows in parts if rows.id_cells]
@@ -126,7 +132,11 @@ def _codes(stack: Stack, name: str | None) -> np.ndarray | None:
 def _with_edges(graph: Graph, stack: Stack, edges: Sequence[EdgeRows]) -> Graph:
     if not edges:
         return graph
-    nodes_by_id = cache(stack.nodes_by_id)
+    by_part = cache(stack.nodes_by_id)
+
+    def nodes_by_id(table: EdgeRows) -> np.ndarray:
+        return np.arange(graph.num_nodes, dtype=np.int32) if table.is_matrix else by_part(table.part)
+
     rules = stack.schema.edges.transfers
     return replace(
         graph,

@@ -31,6 +31,11 @@ class EdgeRows:
     amount: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def is_matrix(self) -> bool:
+        """Whether its ends are the node table's row numbers, and not ids."""
+        return self.sheet.table.matrix_size is not None
+
     def read_ends(self, ids: Codebook, nodes_origin: str) -> None:
         """Look the ends up among the ids."""
         self.codes = [ids.codes(cells) for cells in self.ends]
@@ -85,13 +90,13 @@ def read_edges(sheet: Sheet, part: int, schema: Schema, problems: Problems) -> E
 
 
 def edge_relations(
-    tables: Sequence[EdgeRows], nodes_by_id: Callable[[int], np.ndarray], num_nodes: int
+    tables: Sequence[EdgeRows], nodes_by_id: Callable[[EdgeRows], np.ndarray], num_nodes: int
 ) -> dict[str, Adjacency]:
-    """The relations of all edge tables. `nodes_by_id` gives, for a table's `part`, the node of each id's code."""
+    """The relations of all edge tables. `nodes_by_id` gives, for a table, the node of each id's code."""
     spellings: dict[str, str] = {}
     parts = defaultdict(list)
     for edges in tables:
-        nodes = nodes_by_id(edges.part)
+        nodes = nodes_by_id(edges)
         for name, mask in edges.masks.items():
             source, target = (nodes[codes[mask]] for codes in edges.codes)
             spelling = spellings.setdefault(fold(name), name)

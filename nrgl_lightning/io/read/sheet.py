@@ -24,6 +24,7 @@ class Sheet:
     _values: dict[tuple[str, str], tuple[Column, np.ndarray]] = field(default_factory=dict)
     _times: dict[str, Times] = field(default_factory=dict)
     _words: dict[TableColumn, tuple[list[str], np.ndarray]] = field(default_factory=dict)
+    _joined: dict[str, TableColumn] = field(default_factory=dict)
     _ids: dict[TableColumn, np.ndarray] = field(default_factory=dict)
 
     @cached_property
@@ -59,7 +60,11 @@ class Sheet:
     def time_cells(self, name: str, time_of_day: str | None) -> TableColumn | None:
         """The cells of a time, which may stand in two columns. A table that has only the first holds all of it there."""
         cells = self.find(name)
-        return self.table.joined(name, time_of_day) if cells and time_of_day and self.find(time_of_day) else cells
+        if not cells or not time_of_day or not self.find(time_of_day):
+            return cells
+        if name not in self._joined:
+            self._joined[name] = self.table.joined(name, time_of_day)
+        return self._joined[name]
 
     def words(self, cells: TableColumn) -> tuple[list[str], np.ndarray]:
         """The different texts, and each row's index among them."""

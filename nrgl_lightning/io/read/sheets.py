@@ -51,7 +51,8 @@ class Sheets:
     @property
     def names_rows(self) -> bool:
         """Whether other tables name the rows by their ids."""
-        return bool(self.labels or self.edges or self.has_edges)
+        by_id = [sheet.table.matrix_size is None for sheet in self.edge_sheets] or [self.has_edges]
+        return bool(self.labels) or any(by_id)
 
     def keep(self, id: str, rows: np.ndarray | None) -> None:
         """Count a row once if it has an `id` and stands in several parts of a table. Then keep only any `rows`."""

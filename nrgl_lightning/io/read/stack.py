@@ -178,7 +178,7 @@ class Stack:
         assert cells is not None
         raise cells.error(
             row - int(starts[row]),
-            f"has another time in {table.origin}, {table.place(other - int(starts[other]))}, but an id is one event "
+            f"has another time in {table.where(other - int(starts[other]))}, but an id is one event "
             f"({differs.sum():,} rows are so). Remove the copies, or give both the same time. If ids start again in "
             f"each table, use {option('data.id_column', 'none')}.",
         )

@@ -14,17 +14,17 @@ DROPPED = -1  # in place of a relation, for a row that names an unknown id
 
 
 def read_transfers(
-    tables: Sequence[EdgeRows], nodes_by_id: Callable[[int], np.ndarray], rules: TransferRules
+    tables: Sequence[EdgeRows], nodes_by_id: Callable[[EdgeRows], np.ndarray], rules: TransferRules
 ) -> Transfers:
     """Join edge tables into one. A row that is in several counts once.
 
     Args:
         tables: The edge tables.
-        nodes_by_id: For a table's `part`, the node of each id's code.
+        nodes_by_id: For a table, the node of each id's code.
         rules: Those that they were read by.
     """
     names = list(dict.fromkeys(fold(name) for edges in tables for name in edges.masks))
-    parts = [_columns(edges, nodes_by_id(edges.part), names) for edges in tables]
+    parts = [_columns(edges, nodes_by_id(edges), names) for edges in tables]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     transfers = Transfers(
         source=columns["source"],

@@ -74,13 +74,14 @@ def test_what_is_not_a_table(source):
 @pytest.mark.parametrize(
     ("files", "source", "message"),
     [
-        ({}, "", "holds no table called nodes"),
+        ({}, "", "holds no table"),
         ({}, "nodes.csv", "No such file"),
         ({}, "nodes.parquet", "No such file"),
         ({"nodes.csv": b"", "nodes.tsv": b""}, "", "holds both nodes.csv and nodes.tsv"),
         ({"nodes.parquet": b"id\na\n"}, "", "cannot be read as a table"),
         ({"nodes.csv.gz": gzip.compress(b"id\na\n")[:-5]}, "", "not a whole gzip file"),
-        ({"nodes.xlsx": b""}, "nodes.xlsx", "is not a table"),
+        ({"nodes.xlsx": b""}, "nodes.xlsx", "cannot be read as a workbook"),
+        ({"nodes.ods": b""}, "nodes.ods", "is not a table"),
     ],
 )
 def test_unreadable_sources(tmp_path, files, source, message):
@@ -134,7 +135,7 @@ import numpy as np
 from nrgl_lightning.io.output import write_table
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.io.table_options import TableOptions
-from nrgl_lightning.io.read.reader import read_tables
+from tests.formats import read_tables
 assert "duckdb" not in sys.modules
 for name in ("a.csv", "a.parquet"):
     path = Path(sys.argv[1], name)
@@ -182,7 +183,7 @@ import sys
 sys.modules.update(pandas=None, pyarrow=None)
 import polars as pl
 from nrgl_lightning.io.table_options import TableOptions
-from nrgl_lightning.io.read.reader import read_tables
+from tests.formats import read_tables
 nodes = pl.DataFrame({"id": ["a", "b"], "v": [1.5, 2], "plan": pl.Series(["y", "x"], dtype=pl.Categorical)})
 graph = read_tables(nodes, pl.DataFrame({"source": ["a"], "target": ["b"]}), TableOptions())
 assert graph.x.tolist() == [[1.5, 1], [2, 0]] and graph.relations["edges"].num_edges == 1
@@ -206,7 +207,7 @@ import sys
 from pathlib import Path
 from nrgl_lightning.io.cache import cached
 from nrgl_lightning.io.table_options import TableOptions
-from nrgl_lightning.io.read.reader import read_tables
+from tests.formats import read_tables
 folder = Path(sys.argv[1])
 options = TableOptions(link_by=["\u5361"])
 graph = cached(folder / "cache", [folder / "nodes.csv"], options, lambda: read_tables(folder, None, options))
