@@ -9,7 +9,6 @@ from nrgl_lightning.baselines.nrgl import Recipe
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.labels.backtest import until
 from nrgl_lightning.module import NRGL
 
 
@@ -36,9 +35,8 @@ class Deployed(Method):
         log = data.graph.log
         if log is None or data.training_date is None:
             raise InputError(f"{data.graph.origin}: is no log with dated labels and a split by time. Give such a log.")
-        labels = data.given_labels.numpy().astype(np.int8)
-        known = replace(data.graph, labels=labels, log=until(log, data.training_date))
-        past = known.subgraph(np.flatnonzero(log.ticks <= data.training_date))
+        labels = data.given_labels.numpy().astype(np.int8)[log.ticks <= data.training_date]
+        past = replace(data.given.as_of(data.training_date).graph, labels=labels)
         model = NRGL(refit=self.refit)
         Recipe(model).train(GraphDataModule(past, seed=data.seed, verbose=False))
         scores = model.ensemble.scores_of(data.graph)

@@ -42,10 +42,12 @@ class Dataset:
         """The data set of a graph, in which each label is one event."""
         schema = Schema.of(graph)
         log = graph.log
-        rows = np.flatnonzero(graph.labels != UNLABELLED if not graph.confirmed_only else np.ones(graph.num_nodes))
+        rows = np.arange(graph.num_nodes) if graph.confirmed_only else np.flatnonzero(graph.labels != UNLABELLED)
         since = np.full(len(rows), NEVER) if log is None or log.report_ticks is None else log.report_ticks[rows]
-        rank = np.where((since != NEVER) & schema.labels.are_dated, DATED, 0).astype(np.int8)
-        events = log.events if log and log.events else LabelEvents(rows, graph.labels[rows], since, rank)
+        events = LabelEvents(rows, graph.labels[rows], since, _rank(since, schema))
+        if log is not None and log.events is not None:
+            earlier = log.events.take(graph.labels[log.events.rows] != UNLABELLED)
+            events = events.take(~np.isin(rows, earlier.rows)) + earlier
         return cls(graph.without_labels(), events, schema, whole=graph)
 
     @cached_property
@@ -150,10 +152,11 @@ class Dataset:
             if reported.any():
                 usual = int(np.median((self.known_from - log.ticks)[reported]))
                 since[log.ticks != NEVER] = log.ticks[log.ticks != NEVER] + usual
-        rank = np.where((since[rows] != NEVER) & self.schema.labels.are_dated, DATED, 0).astype(np.int8)
         events = self.events
         stays = np.where(events.rank >= REVIEW, labels[events.rows] != UNLABELLED, ~is_changed[events.rows])
-        return self.with_events(events.take(stays) + LabelEvents(rows, labels[rows], since[rows], rank))
+        return self.with_events(
+            events.take(stays) + LabelEvents(rows, labels[rows], since[rows], _rank(since[rows], self.schema))
+        )
 
     @cached_property
     def _latest(self) -> np.ndarray:
@@ -189,3 +192,8 @@ class Dataset:
 def after_delay(ticks: np.ndarray, delay: int | None) -> np.ndarray:
     """When the labels of rows at these `ticks` are known, if they have no time of their own."""
     return np.full(len(ticks), NEVER) if delay is None else np.where(ticks == NEVER, NEVER - delay, ticks) + delay
+
+
+def _rank(since: np.ndarray, schema: Schema) -> np.ndarray:
+    """The ranks of made-up events, whose times are their own wherever those of the schema's labels are."""
+    return np.where((since != NEVER) & schema.labels.are_dated, DATED, 0).astype(np.int8)

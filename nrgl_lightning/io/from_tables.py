@@ -31,8 +31,9 @@ def from_tables(
     As much as possible is read past each problem, so that one message can report them all.
     """
     problems = Problems(options.given())
+    trained_id = trained.id if trained else None
     needed = [] if trained is None else [*(column.name for column in trained.features), *trained.entities]
-    keys = [*options.node_keys(trained and trained.id), *(LABEL_NAMES if trained is None else trained.names())]
+    keys = [*options.node_keys(trained_id), *(LABEL_NAMES if trained is None else trained.names())]
     with workspace(options.encoding) as space:
         sheets = load_sheets(space, sources, options, keys, needed, problems)
         jobs = Jobs(sheets, options, problems, trained)
@@ -41,7 +42,7 @@ def from_tables(
             labels = [sheet.table for sheet in sheets.labels]
             plain = with_plain_roles(sheets.main.without_repeats, options, problems, labels, edges, split=split)
             jobs.options, jobs.notes, jobs.warnings = plain
-        sheets.keep(jobs.options.id_column or (trained and trained.id) or "id", rows)
+        sheets.keep(jobs.options.id_column or trained_id or "id", rows)
         if trained is None:
             schema = infer_schema(jobs, need_labels, is_split_at_random=split == "random")
         else:

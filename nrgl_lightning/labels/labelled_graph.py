@@ -142,7 +142,7 @@ class LabelledGraph(SourceOptions):
         In a log, past labels count with any injected noise, and test labels only if all training comes before them.
         They are in `log.reports`, and a row may read only those whose `log.report_ticks` are before its own time.
         """
-        return self.unlabelled_graph if self._given is self.dataset else self._given.graph.without_labels()
+        return self.unlabelled_graph if self.given is self.dataset else self.given.graph.without_labels()
 
     @property
     def split_kind(self) -> SplitKind:
@@ -196,7 +196,7 @@ class LabelledGraph(SourceOptions):
                 kept = np.flatnonzero(time <= time[nodes].max())
                 graph = self.graph
                 if len(kept) < len(time):
-                    graph = self._given.as_of(time[nodes].max(), self.training_date).graph.without_labels()
+                    graph = self.given.as_of(time[nodes].max(), self.training_date).graph.without_labels()
                 parts |= {name: parts[name].within(graph, kept) for name in names}
         return parts
 
@@ -329,7 +329,7 @@ class LabelledGraph(SourceOptions):
         return self.dataset if self.rules.label_events else self.dataset.without_reviews()
 
     @cached_property
-    def _given(self) -> Dataset:
+    def given(self) -> Dataset:
         """The data whose labels later rows read: with any noise, and without test labels unless those come last."""
         graph = self.source_graph
         if graph.log is None or graph.log.reports is None or (graph.labels[graph.scored] == UNLABELLED).all():
@@ -383,13 +383,13 @@ class LabelledGraph(SourceOptions):
         log = self.graph.log
         if log is None or log.reports is None:
             return parts
-        end = self._given.last_tick
+        end = self.given.last_tick
         date = end if self.training_date is None else self.training_date
         if log.silent or self.training_date is not None:
-            parts |= {name: backtest.as_it_stood(parts[name], self._given, date) for name in FIT_PARTS}
+            parts |= {name: backtest.as_it_stood(parts[name], self.given, date) for name in FIT_PARTS}
         if log.silent:
             dates = dict.fromkeys(FIT_PARTS, date) | {"test": end}
-            parts = {name: backtest.with_maturity(part, self._given, dates[name]) for name, part in parts.items()}
+            parts = {name: backtest.with_maturity(part, self.given, dates[name]) for name, part in parts.items()}
             if self.clean_validation:  # silence is never sure
                 parts["val"] = replace(parts["val"], verified=parts["val"].labels == ANOMALY)
         return parts

@@ -170,8 +170,9 @@ class Ensemble:
         new = [
             option(f"data.{name}") for name in names if absolute(settings[name]) != self.record.settings.get(name, "")
         ]
-        line = f"The model does not read past labels, so its scores do not depend on {' or '.join(new)}. To use them, train again."
-        return [line] if new else []
+        return [
+            f"The model reads no past labels, so scores do not depend on {name}. Train again with it." for name in new
+        ]
 
     def check(self, graph: Graph, has_history: bool) -> list[str]:
         """Lines on what in `graph` the model does not know.

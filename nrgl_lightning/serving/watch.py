@@ -7,6 +7,7 @@ import numpy as np
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import UNLABELLED, Graph, row_ids
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.unknown import MAX_NAMED, MOST
 from nrgl_lightning.errors import InputError
@@ -34,19 +35,19 @@ class Watch:
         unlabelled: `count_unlabelled` of all rows so far.
     """
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, inputs: Inputs) -> None:
         self.schema = schema
-        self.unlabelled = 0 if schema.has_reports else HAS_REPORTS
+        self.unlabelled = 0 if schema.labels.are_evidence else HAS_REPORTS
         self._least_rows = LEAST_ROWS
         self._past = np.empty(0)  # the last times of the history, until a later row has come
         self._said: set[str] = set()
         self._lacks_labels = False
-        columns = enumerate(schema.columns)
-        self._columns = {place: _ColumnWatch(schema, column) for place, column in columns if column.kind == "category"}
+        columns = enumerate(inputs.columns)
+        self._columns = {place: _ColumnWatch(inputs, column) for place, column in columns if column.kind == "category"}
 
     def history(self, origin: str, ticks: np.ndarray, unlabelled: int) -> list[str]:
         """Start from a history, which has rows at these `ticks`."""
-        if self.schema.has_reports:
+        if self.schema.labels.are_evidence:
             self.unlabelled = unlabelled
         if len(ticks):
             self._least_rows = LEAST_ROWS_WITH_HISTORY
@@ -97,8 +98,8 @@ class Watch:
 class _ColumnWatch:
     """Names the first MAX_NAMED unknown values of a category column, and says once if they come to be most of it."""
 
-    def __init__(self, schema: Schema, column: Column) -> None:
-        self.schema = schema
+    def __init__(self, inputs: Inputs, column: Column) -> None:
+        self.inputs = inputs
         self.column = column
         self._named: set[str] = set()
         self._batch: list[str] = []
@@ -134,4 +135,4 @@ class _ColumnWatch:
         column = Column(self.column.name, "category", tuple(codes), stored_as="text")
         x = np.array([[codes[word]] for word in words], np.float64)
         graph = Graph(origin, row_ids(len(x)), x, (column,), {}, np.full(len(x), UNLABELLED, np.int8))
-        return self.schema.check(graph, graph.scored)
+        return self.inputs.check(graph, graph.scored)

@@ -1,5 +1,7 @@
 """What must hold for any log, however it is kept."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,7 +112,7 @@ def test_parts_equal_the_whole(seed, tmp_path):
     for name, table in (("rows", rows), ("labels", events)):
         (tmp_path / name).mkdir()
         cuts = [0, *np.sort(rng.integers(len(table), size=3)), len(table)]
-        for number, (start, stop) in enumerate(zip(cuts, cuts[1:], strict=False)):
+        for number, (start, stop) in enumerate(pairwise(cuts)):
             part = table.iloc[max(start - 2, 0) : stop][rng.permutation(table.columns) if number else table.columns]
             if rng.random() < 0.5:
                 part.to_parquet(tmp_path / name / f"{number}.parquet", index=False)

@@ -117,7 +117,7 @@ def test_all_problems_are_named_by_file_and_line(read):
 
 
 def test_a_wrong_file_gives_a_short_message(read, tmp_path):
-    with pytest.raises(InputError, match="100 of 100 rows name an id that is not in the data: .* and 95 more"):
+    with pytest.raises(InputError, match=r"100 of 100 rows name an id that is not in the data: .* and 95 more"):
         read(HEADER + "".join(f"x{number},0.5,1\n" for number in range(100)))
     with pytest.raises(InputError, match="cannot be read"):
         read_reviews(tmp_path / "absent.csv", np.array([b"a"]), TableOptions())

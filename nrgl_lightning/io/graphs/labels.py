@@ -29,7 +29,7 @@ class LabelRules:
     needed: bool = False
 
 
-DEFAULT_RULES = LabelRules()
+DEFAULT_RULES: LabelRules = LabelRules()
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def read_labels(origin: str, numbers: np.ndarray, rules: LabelRules) -> Labels:
     if rules.needed and rules.trained is None:
         require_some_normal(counts, words, origin)
 
-    tally = Tally(*(np.count_nonzero(labels == label) for label in (ANOMALY, NORMAL, BLANK)))
+    tally = Tally(*(int((labels == label).sum()) for label in (ANOMALY, NORMAL, BLANK)))
     blank = rules.options.blank() or (
         rules.trained.labels.blank if rules.trained else infer_blank(tally, False, origin)
     )

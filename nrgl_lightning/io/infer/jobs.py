@@ -7,7 +7,7 @@ import numpy as np
 from nrgl_lightning.data.clock import number_clock
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import Clock
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.schema import LabelSchema, Schema
 from nrgl_lightning.errors import InputError, Problems, option
 from nrgl_lightning.io.cells.times import Times
 from nrgl_lightning.io.infer.suggestions import likely_id, likely_label
@@ -45,6 +45,11 @@ class Jobs:
     warnings: list[str] = field(default_factory=list)
 
     @property
+    def known(self) -> Schema:
+        """The schema of training. In training, it names no column."""
+        return self.trained or Schema(id=None, split=None, labels=LabelSchema(column=None))
+
+    @property
     def spare(self) -> list[TableColumn]:
         """The columns without a job."""
         return [cells for cells in self.sheets.main.table.columns if cells not in self.taken]
@@ -66,7 +71,7 @@ class Jobs:
         """The column of ids. A table without it gets row numbers, unless edges or labels must name its rows."""
         main = self.sheets.main
         is_unwanted = self.options.id_column == NO_SOURCE and not main.find(NO_SOURCE)
-        name = None if is_unwanted else self.name("id", self.trained and self.trained.id)
+        name = None if is_unwanted else self.name("id", self.known.id)
         if is_unwanted and (cells := main.find("id")):
             self.take(cells, "unused")
         if self._is_settled(name, "id") or (is_unwanted and not self.sheets.names_rows):
@@ -86,30 +91,31 @@ class Jobs:
         needs = "a label file" if self.sheets.labels else "an edge table"
         self.problems.add(
             InputError(
-                f"{lacks}, and {needs} needs ids to name its rows. {remedy}", likely and {"data.id_column": likely.name}
+                f"{lacks}, and {needs} needs ids to name its rows. {remedy}",
+                {"data.id_column": likely.name} if likely else None,
             )
         )
         return self._stand_in(likely, "id")
 
     def label(self, needed: bool) -> str | None:
-        """The column of labels. If it is `needed` and missing, the likeliest stands in, so that its values are checked."""
-        name = self.name("label", self.trained and self.trained.labels.column)
+        """The column of labels. If it is `needed` and missing, the likeliest stands in to be checked."""
+        name = self.name("label", self.known.labels.column)
         if self._is_settled(name, "label") or self.sheets.labels or (self.trained and not needed):
             return name
-        remedy = f"Name the label column with {option('data.label_column')}, or a list of frauds with {option('data.labels')}."
+        remedy = f"Name the label column with {option('data.label_column')}, or a file with {option('data.labels')}."
         if not needed:
             self.notes.append(f"There is no label column, so no node is labelled. {remedy}")
             return name
         likely = None if self.options.label_column else likely_label(self.spare)
         message = f"{self.sheets.main.table.origin}: has no column {quote(name or 'label')}. {remedy}"
         offer = f" It may be {quote(likely.name)}." if likely else ""
-        self.problems.add(InputError(message + offer, likely and {"data.label_column": likely.name}))
+        self.problems.add(InputError(message + offer, {"data.label_column": likely.name} if likely else None))
         return self._stand_in(likely, "label")
 
     def verified(self) -> str | None:
         """A column that is merely called `verified` marks re-checked labels only if it is always true or empty."""
-        name = self.name("verified", self.trained and self.trained.verified)
-        if self.options.verified_column or (self.trained and self.trained.verified):
+        name = self.name("verified", self.known.verified)
+        if self.options.verified_column or self.known.verified:
             return name
         found = [cells for sheet in self.sheets.nodes if (cells := sheet.find(name))]
         doubtful = [cells for cells in found if any(BOOLEANS.get(fold(word)) != 1 for word in cells.sample)]
@@ -124,7 +130,7 @@ class Jobs:
 
     def times(self) -> Times | None:
         """The node table's times, read by the rules of training or else as what they seem to be."""
-        rules = self.trained and self.trained.time
+        rules = self.known.time
         names = self._names("time", list(filter(None, (rules.name, rules.time_of_day))) if rules else [])
         main = self.sheets.main
         time_of_day = names[1] if len(names) > 1 else None
@@ -183,7 +189,7 @@ class Jobs:
         """Whether the column that bears a role's usual name is meant as something else. A dropped id still counts."""
         options = self.options
         others = [*(options.link_by if usual == "id" else options.drop_columns), *options.keep_columns]
-        others += [column.name for column in self.trained.features] if self.trained else []
+        others += [column.name for column in self.known.features]
         return any(is_same_name(usual, name) for name in others)
 
     def _is_settled(self, name: str | None, role: str) -> bool:

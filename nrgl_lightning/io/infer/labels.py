@@ -116,7 +116,7 @@ def infer_blank(tally: Tally, is_log: bool, origin: str) -> Blank:
         raise InputError(
             f"{origin}: {tally.blanks:,} rows have no label, beside {tally.frauds:,} anomalies and {tally.normals:,} "
             f"normal rows. If no fraud has been reported for them, use {option('data.blank_labels', 'unreported')}. "
-            f"If they are unlabelled, and as likely to be fraud as the others, use {option('data.blank_labels', 'unknown')}.",
+            f"If nothing is known of them, use {option('data.blank_labels', 'unknown')}.",
             {"data.blank_labels": "unreported" if tally.normals < tally.frauds else "unknown"},
         )
     return "unknown"
@@ -134,7 +134,7 @@ def _layouts(jobs: Jobs, schema: Schema, known: tuple[LabelFile, ...]) -> tuple[
             elif cells := main.find(schema.id):
                 ids = np.concatenate([one.ids(found) for one in jobs.sheets.nodes if (found := one.find(schema.id))])
                 names = label_columns(
-                    sheet.table, jobs.options, cells.name, schema.time and schema.time.name, ids, main.table
+                    sheet.table, jobs.options, cells.name, schema.time.name if schema.time else None, ids, main.table
                 )
                 layouts.append(LabelFile(*names))
     return tuple(layouts)
@@ -227,7 +227,7 @@ def _tally(sources: list[_Source], schema: Schema) -> Tally:
             instant[nodes[is_dated & (labels == ANOMALY) & ((ticks == row_ticks) | (ticks == end_of_day))]] = True
     blank = ~np.any(list(has.values()), 0) & (len(sources) > 1 or sources[0].labels is not None)
     counted = (has[ANOMALY], has[NORMAL] & ~has[ANOMALY], blank, dated, dated_frauds, instant)
-    return Tally(*map(np.count_nonzero, counted))
+    return Tally(*(int(marks.sum()) for marks in counted))
 
 
 def _require_delay(jobs: Jobs, sources: list[_Source], schema: Schema) -> None:

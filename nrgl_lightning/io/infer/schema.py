@@ -25,7 +25,7 @@ def infer_schema(jobs: Jobs, need_labels: bool, is_split_at_random: bool) -> Sch
     table = jobs.sheets.main.table
     times = jobs.times()
     schema = Schema(
-        time=times and times.column,
+        time=times.column if times else None,
         entities=jobs.entities(tuple(options.link_by)),
         parties=tuple(options.parties),
         max_links=options.max_links,

@@ -11,7 +11,7 @@ from nrgl_lightning.io.infer.label_files import has_verdicts
 from nrgl_lightning.io.infer.profiles import Guess, profiles
 from nrgl_lightning.io.infer.suggestions import guess_label, likely_end, matching_id
 from nrgl_lightning.io.table_options import TableOptions
-from nrgl_lightning.io.tables.folders import is_table
+from nrgl_lightning.io.tables.folders import is_table, locate
 from nrgl_lightning.io.tables.spelling import listing, quote
 from nrgl_lightning.io.tables.table import Table
 from nrgl_lightning.io.tables.workspace import Workspace
@@ -77,7 +77,7 @@ def _by_columns(space: Workspace, paths: Sequence[Path], options: TableOptions) 
     groups: dict[frozenset[str], _Parts] = {}
     for path in paths:
         with suppress(InputError):
-            table = space.load(path, "nodes", [*options.node_keys(), *names.LABEL_NAMES])
+            table = space.load(locate(path).nodes, "nodes", [*options.node_keys(), *names.LABEL_NAMES])
             group = groups.setdefault(frozenset(table.by_name), _Parts([], []))
             group.paths.append(path.absolute())
             group.tables.append(table)

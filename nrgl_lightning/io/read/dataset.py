@@ -233,4 +233,4 @@ def _never_known(dataset: Dataset) -> list[str]:
     if not labels.are_evidence or dataset.rows.log is None:
         return []
     count = np.count_nonzero(labels.is_read(dataset.labels) & (dataset.known_from == NEVER))
-    return [undated_labels(dataset.rows.origin, count, labels.delay)] if count else []
+    return [undated_labels(dataset.rows.origin, int(count), labels.delay)] if count else []

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.columns import Column, Kind
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import Problems
 from nrgl_lightning.io.cells.conventions import rules_for
 from nrgl_lightning.io.read.sheet import Sheet, among_features, emptied
 from nrgl_lightning.io.tables.spelling import listing, quote
 
-_HEADINGS = {"number": "Numbers", "boolean": "Booleans", "date": "Dates", "category": "Categories"}
+_HEADINGS: dict[Kind, str] = {"number": "Numbers", "boolean": "Booleans", "date": "Dates", "category": "Categories"}
 
 
 def read_features(

@@ -125,7 +125,7 @@ class RowReader:
         if given is _ABSENT:
             return row
         label = self._meaning(given)
-        time = cells.get(labels.time and labels.time.name, _ABSENT)
+        time = cells.get(labels.time.name if labels.time else None, _ABSENT)
         has_time = time is not _ABSENT and not _is_empty(time) and label != UNLABELLED
         if label == BLANK and (labels.blank == "unknown" or (labels.silent and not has_time)):
             return row

@@ -58,7 +58,7 @@ class Sheet:
         return list(self._times.values())
 
     def time_cells(self, name: str, time_of_day: str | None) -> TableColumn | None:
-        """The cells of a time, which may stand in two columns. A table that has only the first holds all of it there."""
+        """The cells of a time, which may stand in two columns. Without the second, the first holds it all."""
         cells = self.find(name)
         if not cells or not time_of_day or not self.find(time_of_day):
             return cells

@@ -150,16 +150,14 @@ class Stack:
 
     def _winners(self) -> np.ndarray:
         """For each row, the row that counts in its place. Rows match on their id or else their content, and time."""
-        if self.has_ids and self.id_codes is not None:
-            keys = [self.id_codes]
-        else:
-            # Equal rows within one table are different events. The second of them matches the second in another table.
-            keys = [self._feature_hash, self._link_hash]
+        ids = self.id_codes if self.has_ids else None
+        keys = [self._feature_hash, self._link_hash] if ids is None else [ids]
         has_times = all(rows.times for rows in self.parts)
         is_event = self.has_ids and not self.schema.reuses_ids
         if has_times and not is_event:
             keys.append(self.ticks)
-        if not self.has_ids:
+        if ids is None:
+            # Equal rows within one table are different events. The second of them matches the second in another table.
             keys.append(occurrence(self.database, [*keys, self.part]))
         winners = first_of_group(self.database, keys, [self.precedence])
         if is_event and has_times:
