@@ -12,6 +12,7 @@ from nrgl_lightning.io.cells.readings import Fix
 from nrgl_lightning.io.cells.units import from_percentages
 from nrgl_lightning.io.cells.words import looks_boolean, parse_booleans, parse_categories
 from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.io.tables.table import DATES, FLOATS, INTEGERS, TEXTS, TableColumn
 
 SECONDS = "s"  # the unit of a column that was stored as durations
@@ -53,7 +54,7 @@ def read_column(
         fix: The options that get past a bad cell.
     """
     column = wanted if isinstance(wanted, Column) else Column(cells.name, wanted)
-    # A model that met no typed duration in training may have been trained on the integers in a Parquet file.
+    # Earlier versions took the durations in a Parquet file for integers, and their models still expect those.
     takes_integers = column.stored_as == "typed" and column.unit != SECONDS
     column = replace(column, stored_as="text" if cells.type in TEXTS else "typed")
     kind = column.kind
@@ -65,6 +66,10 @@ def read_column(
         values = _stored(cells, kind)
         if cells.units_a_second and takes_integers:
             values = np.rint(values * cells.units_a_second)
+            cells.table.notes.append(
+                f"{quote(cells.name)} holds durations, but the model knows it as bare numbers. "
+                f"It is read as Parquet stores it, with {cells.units_a_second:,} to a second."
+            )
         elif cells.type == "interval" and not takes_integers:
             column = replace(column, unit=column.unit or SECONDS)
         if column.unit == "%":

@@ -1,11 +1,13 @@
 """Handing data frames to DuckDB, with their own column names."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from nrgl_lightning.io.tables.spelling import fold_name
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -71,6 +73,16 @@ def open_frame(database: "DuckDBPyConnection", frame: Any) -> tuple["DuckDBPyRel
     database.register("frame", frame)
     rows = database.view("frame")
     return rows, names or rows.columns
+
+
+def column_names(own_names: Sequence[str], numbered_names: Sequence[str], keys: Collection[str]) -> list[str]:
+    """DuckDB calls a second `label` `label_1`. That name holds only where a model or an option asks for it."""
+    wanted = set(map(fold_name, keys))
+    names = []
+    for own, numbered in zip(own_names, numbered_names, strict=True):
+        repeated = own and numbered.startswith(f"{own}_") and fold_name(numbered) not in wanted
+        names.append(own if repeated else numbered)
+    return names
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.io.tables.table import DATES, FLOATS, INTEGERS, Table, TableColumn
 
 LABEL_LIST_COLUMNS = 4  # an id, a label, its time and a remark
-MAX_NOTES = 3
 PARTS_AT_ONCE = 100  # in one statement, which DuckDB limits in depth
 
 Key = tuple[str, int]  # a folded name, and how many columns of that name stand before this one
@@ -18,8 +17,7 @@ Key = tuple[str, int]  # a folded name, and how many columns of that name stand 
 
 def stack(table: Table, parts: Sequence[Table]) -> None:
     """Fill `table` with the rows of `parts`, which leave the database. A part without rows may have any columns."""
-    notes = [note for part in parts for note in part.notes]
-    table.notes += notes if len(notes) <= MAX_NOTES else [f"{notes[0]} {len(notes) - 1:,} more parts have such a note."]
+    table.notes += [note for part in parts for note in part.notes]
     parts = [part for part in parts if part.num_rows] or parts[:1]
     columns = list(map(_by_key, parts))
     _check_columns(parts, columns)
@@ -38,15 +36,11 @@ def stack(table: Table, parts: Sequence[Table]) -> None:
         drops = "".join(f"; DROP TABLE {part.sql}" for part in parts[start : start + PARTS_AT_ONCE])
         table.database.execute(f"{action} {' UNION ALL '.join(queries[start : start + PARTS_AT_ONCE])}{drops}")
 
-    sizes = [part.num_rows for part in parts]
-    numbers = np.repeat(np.arange(len(parts), dtype=np.int32), sizes)
-    starts = np.cumsum([0, *sizes]).tolist()
-    table.part_numbers = numbers
-    table.place_in_part = lambda row: (
-        parts[numbers[row]].origin,
-        parts[numbers[row]].place(row - starts[numbers[row]]),
-    )
-    table.place = lambda row: "{1} of {0}".format(*table.trace(row))
+    table.set_parts([part.num_rows for part in parts], [part.trace for part in parts])
+    # Files of one layout are loaded together, so one of `parts` may hold several.
+    inner = [np.zeros(part.num_rows, np.int32) if part.part_numbers is None else part.part_numbers for part in parts]
+    firsts = np.cumsum([0, *(numbers.max(initial=0) + 1 for numbers in inner[:-1])])
+    table.part_numbers = np.concatenate([first + numbers for first, numbers in zip(firsts, inner, strict=True)])
     separators = [part.separator for part in parts]
     table.separator = ";" if ";" in separators else separators[0]  # semicolons are a sign of decimal commas
 

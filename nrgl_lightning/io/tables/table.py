@@ -56,14 +56,17 @@ class Table:
     place_in_part: Callable[[int], tuple[str, str]] | None = None  # a row's own file, and its place there
 
     def load(self, rows: "DuckDBPyRelation", names: Sequence[str], keep_empty: bool = False) -> None:
-        """Copy `rows` into the database, as the columns called `names`. Empty rows are skipped unless `keep_empty`."""
+        """Copy `rows` into the database, as the columns called `names`. Empty rows are skipped unless `keep_empty`.
+
+        Any further column of `rows` is stored too, but is not one of `columns`.
+        """
         types = rows.types
         cells = ", ".join(f"{_cleaned(f'#{i + 1}', kind.id)} AS c{i}" for i, kind in enumerate(types))
         self.columns = [
             TableColumn(
                 self, f"c{i}", name.strip(PADDING), kind.id, storage="VARCHAR" if kind.id in TEXTS else str(kind)
             )
-            for i, (name, kind) in enumerate(zip(names, types, strict=True))
+            for i, (name, kind) in enumerate(zip(names, types, strict=False))
         ]
         rows = rows.project(cells)
         (rows if keep_empty else rows.filter(self._holds_anything)).create(self.sql)
@@ -76,6 +79,14 @@ class Table:
         """The rows that hold anything."""
         filled = self.columns[0].fetch(self._holds_anything)
         return self if filled.all() else self.take(filled)
+
+    def set_parts(self, sizes: Sequence[int], traces: Sequence[Callable[[int], tuple[str, str]]]) -> None:
+        """Note that the rows came from several parts: how many from each, and how each would `trace` its own."""
+        numbers = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        starts = np.cumsum([0, *sizes]).tolist()
+        self.part_numbers = numbers
+        self.place_in_part = lambda row: traces[numbers[row]](row - starts[numbers[row]])
+        self.place = lambda row: "{1} of {0}".format(*self.trace(row))
 
     def trace(self, row: int) -> tuple[str, str]:
         """The file that holds a row, which may be one of several parts, and the row's place there."""

@@ -127,6 +127,22 @@ def test_messages_name_the_part_and_its_line(tmp_path, load):
     ]
 
 
+@pytest.mark.parametrize(("suffix", "place"), [("csv", "line 3"), ("parquet", "row 2")])
+def test_files_of_one_layout_stay_different_parts(tmp_path, load, texts, suffix, place):
+    rows = pd.DataFrame({"id": list("abcd"), "v": [1, 2, 3, 4]})
+    for number, part in enumerate([rows[:2], rows[:0], rows[1:3], rows[2:][["v", "id"]]]):
+        WRITERS[suffix](part, tmp_path / f"{number}.{suffix}")
+    table = load(tmp_path).without_repeats()
+    assert texts(table)["id"] == list("abcd")
+    assert [table.trace(row) for row in (1, 2, 3)] == [(str(tmp_path / f"{n}.{suffix}"), place) for n in (0, 2, 3)]
+
+
+def test_a_broken_row_in_a_later_part_is_named(tmp_path, load):
+    write(tmp_path, {"a.csv": "id,v\na,1\n", "b.csv": "id,v\nb,1\nc,2\nd,3,4\n"})
+    with pytest.raises(InputError, match=r"b.csv, line 4: 'd,3,4' has 3 cells"):
+        load(tmp_path)
+
+
 def test_only_repeats_of_an_earlier_part_are_dropped(tmp_path, load, texts):
     write(tmp_path, {"a.csv": "id,v\na,1\na,1\nb,\n", "b.csv": "v,id\n,b\n2,a\n3,c\n3,c\n"})
     table = load(tmp_path).without_repeats()
