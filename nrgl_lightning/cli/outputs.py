@@ -8,9 +8,12 @@ from pathlib import Path
 from jsonargparse import Namespace
 
 from nrgl_lightning.errors import InputError, require
-from nrgl_lightning.io.locations import source_files
+from nrgl_lightning.io.locations import source_files, source_places
+from nrgl_lightning.io.options import SOURCE_COMPANIONS
 from nrgl_lightning.io.output import check_table_path, table_columns
 from nrgl_lightning.io.read.reviews import has_answers
+from nrgl_lightning.io.tables.formats import is_table
+from nrgl_lightning.io.tables.patterns import covers, is_pattern
 from nrgl_lightning.utils.values import as_list
 
 MAX_NAMES_SHOWN = 3  # enough to recognise a file by
@@ -18,20 +21,24 @@ REMEDY = "Choose another --out, or add --overwrite."
 
 
 def input_files(config: Namespace) -> list[Path]:
-    """Return the existing files that a command reads: its data, checkpoint and config files."""
+    """Return what a command reads: its data, checkpoint and config files, and the folders and patterns of parts."""
     data = config.data
-    named = [config.ckpt_path, data.edges, *as_list(data.get("reviews")), *as_list(config.config)]
-    files = [Path(name).expanduser() for name in named if name]
-    for source in (data.source, *as_list(data.get("history"))):
+    files = [Path(name).expanduser() for name in (config.ckpt_path, *as_list(config.config)) if name]
+    places = []
+    for source in (source for name in ("source", *SOURCE_COMPANIONS) for source in as_list(data.get(name))):
         with suppress(InputError):  # the reader names the cause
             files += source_files(source, data.root)
-    return [file for file in files if file.exists()]
+            places += source_places(source)
+    return [*filter(Path.exists, files), *places]
 
 
 def refuse_input(path: Path, inputs: Sequence[Path]) -> None:
-    """Refuse to write to one of the inputs, by whatever name or link."""
-    if path.exists() and any(path.samefile(file) for file in inputs):
+    """Refuse to write to one of the inputs, by whatever name or link, or to add a part to one."""
+    if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
         raise InputError(f"{path}: is the input. Choose another --out.")
+    for place in inputs if is_table(path) else ():
+        if (place.is_dir() or is_pattern(place)) and covers(place, path):
+            raise InputError(f"{path}: would be read as a part of {place} next time. Choose an --out outside it.")
 
 
 def check_table_out(path: Path, columns: Collection[str], inputs: Sequence[Path], overwrite: bool) -> None:

@@ -37,6 +37,7 @@ def resumes_in(folder: Path, resume: str | None) -> bool:
 
 def check_folder(folder: Path, resume: str | None, inputs: Sequence[Path], overwrite: bool) -> None:
     """Refuse a folder in which a run would replace another run, or the user's own files."""
+    refuse_input(folder / CSV_LOGS / "version_0" / "metrics.csv", inputs)
     config = folder / "config.yaml"
     has_own_config = config.is_file() and config.read_bytes().startswith(HEADER.strip().encode())
     own_files = {"config.yaml"} if has_own_config else set()

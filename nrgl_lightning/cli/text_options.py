@@ -42,7 +42,7 @@ class StoreText(argparse.Action):
 def add_data_options(parser: ArgumentParser) -> None:
     """Add the DataModule's arguments as `--data.*`."""
     helps = {name: text.replace("%", "%%") for name, text in documented_arguments(DataOptions).items()}
-    helps["source"] = "A data set's name, a file or a folder."
+    helps["source"] = "A data set's name, a file, a folder, a pattern such as 'daily/*.csv', or a list of these."
     parser.add_class_arguments(DataOptions, "data", skip={*TEXT_OPTIONS, "seed"}, instantiate=False)
     for action in parser._actions:
         name = action.dest.removeprefix("data.")

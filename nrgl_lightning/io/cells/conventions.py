@@ -21,9 +21,9 @@ def rules_for(found: Sequence[TableColumn], trained: Sequence[Column]) -> list[C
     orders = []
     for cells, column in zip(found, columns, strict=True):
         if column.decimal:
-            marks.append((column.decimal, shown_mark(cells)))
+            marks.append((column.decimal, shown_mark(cells.unquoted)))
         if column.date_order:
-            orders.append((column.date_order, shown_order(cells)))
+            orders.append((column.date_order, shown_order(cells.unquoted)))
     disproved = _disproved(marks) | _disproved(orders)
     for index, column in enumerate(columns):
         if column.decimal in disproved or column.date_order in disproved:

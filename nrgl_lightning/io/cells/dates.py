@@ -36,13 +36,15 @@ _EITHER_ORDER = re.compile(rf"(?P<first>\d\d?)(?P<gap>[-/])(?P<second>\d\d?)[-/]
 
 # Two-digit years come first, since %Y would take 24 for the year 24.
 _YEARS = ("%y", "%Y")
+_CLOCKS = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
 _NAMED = [f"%d{gap}{month}{gap}{year}" for year in _YEARS for gap in " -/" for month in ("%b", "%B")]
 _CLEAR = ["%d.%m.%y", "%d.%m.%Y", *_NAMED, "%b %d %Y", "%B %d %Y"]
 
 
 def looks_like_dates(cells: TableColumn, date_format: str | None) -> bool:
     """Whether a column of text is meant as dates, though it may have typos."""
-    return mostly(cells, lambda word: _DATE.match(word) or (date_format and _has_format(word, date_format)))
+    styles = _with_clocks(date_format) if date_format else []
+    return mostly(cells, lambda word: _DATE.match(word) or any(_has_format(word, style) for style in styles))
 
 
 def parse_dates(
@@ -113,6 +115,11 @@ def _order_in(date_format: str) -> str:
     return order if order in (DAY_FIRST, MONTH_FIRST) else ""
 
 
+def _with_clocks(date_format: str) -> list[str]:
+    """A format and, if it describes only the day, the same with a time of day after it."""
+    return [date_format] if re.search("%-?[HIXTc]", date_format) else [date_format + clock for clock in _CLOCKS]
+
+
 def _has_format(word: str, date_format: str) -> bool:
     # Python's %Z knows only the zones of the machine that it runs on.
     if "%Z" in date_format:
@@ -132,7 +139,7 @@ def _read_as_told(cells: TableColumn, text: str, date_format: str) -> np.ndarray
     try:
         seconds = cells.floats(
             f"coalesce(epoch(try_strptime({text}, $format)), epoch(try_strptime({text}, $without_zone)))",
-            format=date_format,
+            format=_with_clocks(date_format),
             without_zone=re.sub(" ?%Z", "", date_format),
         )
     except duckdb.Error as error:

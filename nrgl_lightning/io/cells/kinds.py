@@ -1,5 +1,6 @@
 """Telling what kind of values a column holds, and reading it as a kind."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,30 +12,33 @@ from nrgl_lightning.io.cells.readings import Fix
 from nrgl_lightning.io.cells.units import from_percentages
 from nrgl_lightning.io.cells.words import looks_boolean, parse_booleans, parse_categories
 from nrgl_lightning.io.table_options import TableOptions
-from nrgl_lightning.io.tables.table import TableColumn
+from nrgl_lightning.io.tables.spelling import quote
+from nrgl_lightning.io.tables.table import DATES, FLOATS, INTEGERS, TEXTS, TableColumn
 
-_INTEGERS = [sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")]
-_DATES = ["date", "timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", "timestamp with time zone"]
+SECONDS = "s"  # the unit of a column that was stored as durations
 _DURATIONS = ["interval", "time", "time_ns"]
 _STORED: dict[str, Kind] = {"boolean": "boolean", "enum": "category"}
-_STORED.update(dict.fromkeys([*_INTEGERS, *_DURATIONS, "float", "double", "decimal"], "number"))
-_STORED.update(dict.fromkeys(_DATES, "date"))
+_STORED.update(dict.fromkeys([*INTEGERS, *FLOATS, *_DURATIONS, "decimal"], "number"))
+_STORED.update(dict.fromkeys(DATES, "date"))
 
 
 def infer_kind(cells: TableColumn, options: TableOptions) -> Kind:
     """The kind that the source stores, or for text the kind that it is meant as."""
     if cells.type in _STORED:
         return _STORED[cells.type]
-    if looks_like_dates(cells, options.date_format):
+    bare = cells.unquoted
+    if looks_like_dates(bare, options.date_format):
         return "date"
-    if looks_boolean(cells):
+    if looks_boolean(bare):
         return "boolean"
-    return "number" if looks_numeric(cells) else "category"
+    # Quotation marks around whole numbers say that they are codes.
+    has_fractions = any(re.search(r"\d[.,]\d", word) for word in bare.sample)
+    return "number" if looks_numeric(bare if has_fractions else cells) else "category"
 
 
 def stores_dates(cells: TableColumn) -> bool:
     """Whether the source stores dates, and not text that may spell them."""
-    return cells.type in _DATES
+    return cells.type in DATES
 
 
 def read_column(
@@ -50,13 +54,24 @@ def read_column(
         fix: The options that get past a bad cell.
     """
     column = wanted if isinstance(wanted, Column) else Column(cells.name, wanted)
-    column = replace(column, stored_as="text" if cells.type in ("varchar", "enum") else "typed")
+    # Earlier versions took the durations in a Parquet file for integers, and their models still expect those.
+    takes_integers = column.stored_as == "typed" and column.unit != SECONDS
+    column = replace(column, stored_as="text" if cells.type in TEXTS else "typed")
     kind = column.kind
     if kind == "category":
         categories, values = parse_categories(cells)
         return replace(column, categories=categories), values
+    cells = cells.unquoted
     if _STORED.get(cells.type) == kind:
         values = _stored(cells, kind)
+        if cells.units_a_second and takes_integers:
+            values = np.rint(values * cells.units_a_second)
+            cells.table.notes.append(
+                f"{quote(cells.name)} holds durations, but the model knows it as bare numbers. "
+                f"It is read as Parquet stores it, with {cells.units_a_second:,} to a second."
+            )
+        elif cells.type == "interval" and not takes_integers:
+            column = replace(column, unit=column.unit or SECONDS)
         if column.unit == "%":
             values = from_percentages(cells, values)
     elif kind == "date":

@@ -57,7 +57,7 @@ def read_times(cells: TableColumn, rules: Column | None, options: TableOptions, 
     if stores_dates(cells):
         column, days = read_column(cells, column, options, remedy, fix)
         return Times(cells, column, days, cells.fetch(f"coalesce(epoch_us({cells.sql}), {NEVER})"))
-    column, seconds = parse_seconds(cells, replace(column, stored_as="text"), options.date_format, remedy, fix)
+    column, seconds = parse_seconds(cells.unquoted, replace(column, stored_as="text"), options.date_format, remedy, fix)
     ticks = number_ticks(seconds, Clock(TICKS_PER_SECOND, dates=False))
     return Times(cells, column, seconds / SECONDS_A_DAY, ticks)
 

@@ -2,36 +2,63 @@
 
 import csv
 import glob
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.tables.limits import MAX_ROW_BYTES
-from nrgl_lightning.io.tables.spelling import PADDING, quote
+from nrgl_lightning.io.tables.spelling import PADDING, listing, quote
 from nrgl_lightning.io.tables.stray_quotes import check_swallowed_rows
 from nrgl_lightning.io.tables.table import Table, check_width
-from nrgl_lightning.io.tables.text import Header, TextFile, has_content
+from nrgl_lightning.io.tables.text import SEPARATORS, Header, TextFile, has_content
+
+LINES_AT_ONCE = 4096
+_BLANK_LINES = re.compile(f"\n[{PADDING}{SEPARATORS}]*(?=\n)")
 
 
-def load_delimited(table: Table, file: TextFile, header: Header, scratch: Path) -> None:
-    """Fill `table` with the rows below the header. `scratch` is a folder for a copy of them."""
+@dataclass(frozen=True)
+class Delimited:
+    """A text file whose header has been found."""
+
+    file: TextFile
+    header: Header
+
+    @property
+    def layout(self) -> object:
+        """What files must share to be loaded together."""
+        return self.header.names, self.header.separator
+
+    def place(self, row: int) -> str:
+        return f"line {next(islice(_rows(self.file, self.header), row, None))[0]}"
+
+    def trace(self, row: int) -> tuple[str, str]:
+        return self.file.origin, self.place(row)
+
+
+def load_delimited(table: Table, parts: Sequence[Delimited], scratch: Path) -> None:
+    """Fill `table` with the rows of files of one layout. `scratch` is a folder for a copy of them."""
     import duckdb
 
-    check_width(table.origin, len(header.names))
+    header = parts[0].header
+    width = len(header.names)
+    check_width(table.origin, width)
     table.separator = header.separator
-    table.place = lambda row: f"line {next(islice(_rows(file, header), row, None))[0]}"
-    if header.has_title:
-        table.notes.append(f"{file.path.name}: the header is line {header.line}; what is above it was skipped.")
+    table.place = parts[0].place
+    titled = [part for part in parts if part.header.has_title]
+    if titled:
+        names = listing([Path(part.file.origin).name for part in titled], most=1)
+        table.notes.append(f"{names}: the header is line {titled[0].header.line}; what is above it was skipped.")
 
-    # DuckDB's strict mode catches rows of the wrong width, but rejects blank lines and mixed line ends.
-    body = scratch / "body.csv"
-    with file.lines() as lines, body.open("w", encoding="utf-8", newline="\n") as copy:
-        copy.writelines(filter(has_content, islice(lines, header.line, None)))
+    bodies = [scratch / f"body{number}.csv" for number in range(len(parts))]
+    for part, body in zip(parts, bodies, strict=True):
+        _copy_rows(part, body)
     try:
         rows = table.database.read_csv(
-            glob.escape(str(body)),
-            columns={f"c{i}": "VARCHAR" for i in range(len(header.names))},
+            [glob.escape(str(body)) for body in bodies],
+            columns={f"c{i}": "VARCHAR" for i in range(width)},
             auto_detect=False,
             header=False,
             delimiter=header.separator,
@@ -39,13 +66,30 @@ def load_delimited(table: Table, file: TextFile, header: Header, scratch: Path) 
             escapechar='"',
             na_values="\x01",  # with the default, a row may have extra cells if they are empty
             max_line_size=MAX_ROW_BYTES,
+            hive_partitioning=False,
+            filename=len(parts) > 1,
         )
         table.load(rows, header.names)
     except duckdb.InvalidInputException:
-        _check_rows(file, header)
+        for part in parts:
+            _check_rows(part.file, part.header)
         raise
-    body.unlink()
+    if len(parts) > 1:
+        counts = table.database.execute(f"SELECT parse_filename(c{width}), count(*) FROM {table.sql} GROUP BY ALL")
+        sizes = dict(counts.fetchall())
+        table.database.execute(f"ALTER TABLE {table.sql} DROP c{width}")
+        table.set_parts([sizes.get(body.name, 0) for body in bodies], [part.trace for part in parts])
+    for body in bodies:
+        body.unlink()
     check_swallowed_rows(table, header.separator)
+
+
+def _copy_rows(part: Delimited, body: Path) -> None:
+    """DuckDB's strict mode catches rows of the wrong width, but rejects blank lines and mixed line ends."""
+    with part.file.lines() as lines, body.open("w", encoding="utf-8", newline="\n") as copy:
+        rest = islice(lines, part.header.line, None)
+        while text := "".join(islice(rest, LINES_AT_ONCE)):
+            copy.write(_BLANK_LINES.sub("", f"\n{text}\n")[1:])
 
 
 def _rows(file: TextFile, header: Header, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -62,7 +106,7 @@ def _rows(file: TextFile, header: Header, strict: bool = False) -> Iterator[tupl
                 line = header.line + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"{file.path}, line {line}: a quotation mark is not closed or not doubled, or the row is over "
+            f"{file.origin}, line {line}: a quotation mark is not closed or not doubled, or the row is over "
             f"{MAX_ROW_BYTES:,} bytes ({error}). Correct the quotation marks, or shorten the row."
         ) from error
     finally:
@@ -74,7 +118,7 @@ def _check_rows(file: TextFile, header: Header) -> None:
     for line, cells in _rows(file, header, strict=True):
         if len(cells) != len(header.names):
             raise InputError(
-                f"{file.path}, line {line}: {quote(header.separator.join(cells))} has {len(cells)} cells, but "
+                f"{file.origin}, line {line}: {quote(header.separator.join(cells))} has {len(cells)} cells, but "
                 f"{model} {len(header.names)}. Complete or remove the row, and put "
                 f"cells that hold {header.separator!r} in quotation marks."
             )

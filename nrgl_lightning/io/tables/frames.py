@@ -1,13 +1,13 @@
-"""Handing data frames and Parquet files to DuckDB, with their own column names."""
+"""Handing data frames to DuckDB, with their own column names."""
 
-import glob
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from nrgl_lightning.io.tables.spelling import fold_name
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -53,7 +53,10 @@ def take_rows(frame: Any, rows: np.ndarray) -> Any:
 
 
 def open_frame(database: "DuckDBPyConnection", frame: Any) -> tuple["DuckDBPyRelation", list[str]]:
-    """A frame's rows and its column names. DuckDB's own names differ, since it numbers a repeated one."""
+    """A frame's rows and its column names. DuckDB's own names differ, since it numbers a repeated one.
+
+    Durations become microseconds first, because DuckDB fails on an empty cell in a coarser unit.
+    """
     polars = sys.modules.get("polars")
     names = None
     if isinstance(frame, NamedColumns):
@@ -63,30 +66,23 @@ def open_frame(database: "DuckDBPyConnection", frame: Any) -> tuple["DuckDBPyRel
         names = list(map(str, frame.columns))
     elif polars and isinstance(frame, polars.DataFrame):
         names = frame.columns
-        frame = _ArrowStream(frame)
+        frame = _ArrowStream(frame.cast({polars.Duration: polars.Duration("us")}))
     elif hasattr(getattr(frame, "schema", None), "names"):
         names = frame.schema.names
+        frame = _plain_arrow(frame)
     database.register("frame", frame)
     rows = database.view("frame")
     return rows, names or rows.columns
 
 
-def open_parquet(database: "DuckDBPyConnection", path: Path) -> tuple["DuckDBPyRelation", list[str]]:
-    """A Parquet file's rows and its column names."""
-    path.open("rb").close()  # the system names the cause better than DuckDB does
-    pattern = glob.escape(str(path.absolute()))
-    rows = database.read_parquet(pattern, hive_partitioning=False)
-    # The schema is a tree, listed depth first. The columns are the children of its root.
-    fields = database.execute("SELECT name, coalesce(num_children, 0) FROM parquet_schema(?)", [pattern]).fetchall()
+def column_names(own_names: Sequence[str], numbered_names: Sequence[str], keys: Collection[str]) -> list[str]:
+    """DuckDB calls a second `label` `label_1`. That name holds only where a model or an option asks for it."""
+    wanted = set(map(fold_name, keys))
     names = []
-    nested = 0
-    for name, children in fields[1:]:
-        if nested:
-            nested -= 1
-        else:
-            names.append(name)
-        nested += children
-    return rows, names
+    for own, numbered in zip(own_names, numbered_names, strict=True):
+        repeated = own and numbered.startswith(f"{own}_") and fold_name(numbered) not in wanted
+        names.append(own if repeated else numbered)
+    return names
 
 
 @dataclass(frozen=True)
@@ -104,6 +100,16 @@ def _is_pandas(frame: Any) -> bool:
     return pandas is not None and isinstance(frame, pandas.DataFrame)
 
 
+def _plain_arrow(frame: Any) -> Any:
+    arrow = sys.modules.get("pyarrow")
+    if arrow is None or not isinstance(frame, arrow.Table | arrow.RecordBatch):
+        return frame
+    for position, field in enumerate(frame.schema):
+        if arrow.types.is_duration(field.type):
+            frame = frame.set_column(position, field.name, frame[position].cast(arrow.duration("us"), safe=False))
+    return frame
+
+
 def _plain_pandas(frame: Any) -> Any:
     """The frame with its named index as columns, and with only such types as DuckDB reads."""
     import pandas as pd
@@ -116,6 +122,8 @@ def _plain_pandas(frame: Any) -> Any:
             frame.isetitem(position, values.to_dense())
         elif isinstance(dtype, pd.PeriodDtype):
             frame.isetitem(position, values.to_timestamp())
+        elif isinstance(values, pd.arrays.TimedeltaArray):
+            frame.isetitem(position, values.as_unit("us"))
         elif _holds_ranges(dtype):
             frame.isetitem(position, pd.Categorical(values).rename_categories(str))
     return frame

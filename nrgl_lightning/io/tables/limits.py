@@ -9,3 +9,7 @@ MAX_ID_LENGTH = 256  # every id takes the memory of the longest
 MAX_CELL_LENGTH = 10_000  # in a column of categories, labels or relations
 MAX_ROW_BYTES = 2_000_000  # in a text file
 HEADER_LINES = 50  # how far down a text file's header may be
+MAX_ZIP_BYTES = 2_000_000_000  # of the tables in a zip file, unpacked
+MAX_ZIP_TABLES = 10_000
+MAX_WORKBOOK_BYTES = 500_000_000  # unpacked
+MAX_SHEET_CELLS = 20_000_000  # in the rectangle around a sheet's filled cells

@@ -3,13 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nrgl_lightning.errors import InputError, nearest, option
+from nrgl_lightning.io.tables.joining import joined_text
 from nrgl_lightning.io.tables.limits import MAX_CELL_LENGTH, MAX_COLUMNS
 from nrgl_lightning.io.tables.spelling import EMPTY, PADDING, fold_name, quote
 
@@ -20,6 +22,20 @@ SAMPLE_SIZE = 1000  # different values are enough to tell a column's kind
 SAMPLE_LENGTH = 100  # characters hold any number or date
 ZERO_FRACTION = r"^(-?\d+)\.0+$"
 _EMPTY_LIST = ", ".join(f"'{word}'" for word in sorted(EMPTY))
+_QUOTED = r"^(?:'(.*?)'?|=\"(.*)\")$"  # as databases and spreadsheets mark text
+
+# DuckDB's names for the types that a source may store.
+INTEGERS = tuple(sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint"))
+FLOATS = ("float", "double")
+DATES = ("date", "timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns", "timestamp with time zone")
+TEXTS = ("varchar", "enum")
+
+_numbers = count(1)
+
+
+def new_name(kind: str) -> str:
+    """A name that no other table or column in the database has."""
+    return f"{kind}{next(_numbers)}"
 
 
 @dataclass
@@ -34,18 +50,104 @@ class Table:
     decimal_marks: set[str] | None = None  # those that its columns show, once a column has needed to know
     notes: list[str] = field(default_factory=list)
     columns: list["TableColumn"] = field(default_factory=list)
+    omits_empty_columns: bool = False  # whether its format may leave out a column that has no values
+    matrix_size: int | None = None  # set if it lists a matrix's entries. Its ends are then row numbers, and not ids
+    part_numbers: np.ndarray | None = None  # each row's part, if it has been stacked
+    place_in_part: Callable[[int], tuple[str, str]] | None = None  # a row's own file, and its place there
 
     def load(self, rows: "DuckDBPyRelation", names: Sequence[str], keep_empty: bool = False) -> None:
-        """Copy `rows` into the database, as the columns called `names`. Empty rows are skipped unless `keep_empty`."""
-        self.database.execute("SET VARIABLE padding = ?", [PADDING])
-        types = [kind.id for kind in rows.types]
-        cells = [f"{_cleaned(f'#{i + 1}', kind)} AS c{i}" for i, kind in enumerate(types)]
-        anything = ", ".join(f"c{i} IS NOT NULL" for i in range(len(types)))
-        rows = rows.project(", ".join(cells))
-        if not keep_empty:
-            rows = rows.filter(f"list_bool_or([{anything}])")
-        rows.create(self.sql)
-        self.columns = [TableColumn(self, f"c{i}", name.strip(PADDING), types[i]) for i, name in enumerate(names)]
+        """Copy `rows` into the database, as the columns called `names`. Empty rows are skipped unless `keep_empty`.
+
+        Any further column of `rows` is stored too, but is not one of `columns`.
+        """
+        types = rows.types
+        cells = ", ".join(f"{_cleaned(f'#{i + 1}', kind.id)} AS c{i}" for i, kind in enumerate(types))
+        self.columns = [
+            TableColumn(
+                self, f"c{i}", name.strip(PADDING), kind.id, storage="VARCHAR" if kind.id in TEXTS else str(kind)
+            )
+            for i, (name, kind) in enumerate(zip(names, types, strict=False))
+        ]
+        rows = rows.project(cells)
+        (rows if keep_empty else rows.filter(self._holds_anything)).create(self.sql)
+
+    @property
+    def _holds_anything(self) -> str:
+        return f"list_bool_or([{', '.join(f'{cells.sql} IS NOT NULL' for cells in self.columns)}])"
+
+    def without_empty_rows(self) -> "Table":
+        """The rows that hold anything."""
+        filled = self.columns[0].fetch(self._holds_anything)
+        return self if filled.all() else self.take(filled)
+
+    def set_parts(self, sizes: Sequence[int], traces: Sequence[Callable[[int], tuple[str, str]]]) -> None:
+        """Note that the rows came from several parts: how many from each, and how each would `trace` its own."""
+        numbers = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        starts = np.cumsum([0, *sizes]).tolist()
+        self.part_numbers = numbers
+        self.place_in_part = lambda row: traces[numbers[row]](row - starts[numbers[row]])
+        self.place = lambda row: "{1} of {0}".format(*self.trace(row))
+
+    def trace(self, row: int) -> tuple[str, str]:
+        """The file that holds a row, which may be one of several parts, and the row's place there."""
+        return self.place_in_part(row) if self.place_in_part else (self.origin, self.place(row))
+
+    def where(self, row: int) -> str:
+        """The start of a message about a row."""
+        return ", ".join(self.trace(row))
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """A new table of some rows, given as numbers or as a mask. Its messages name the rows' original places."""
+        rows = np.arange(self.num_rows)[rows]
+        taken = replace(
+            self,
+            sql=new_name("table"),
+            place=lambda row: self.place(int(rows[row])),
+            place_in_part=lambda row: self.trace(int(rows[row])),
+            part_numbers=None if self.part_numbers is None else self.part_numbers[rows],
+            decimal_marks=None,
+            notes=list(self.notes),
+        )
+        taken.columns = [replace(cells, table=taken) for cells in self.columns]
+        self.database.register("taken", {"place": rows, "position": np.arange(len(rows))})
+        self.database.execute(
+            f"CREATE TABLE {taken.sql} AS SELECT {self.sql}.* FROM {self.sql} "
+            f"JOIN taken ON {self.sql}.rowid = taken.place ORDER BY taken.position"
+        )
+        return taken
+
+    def without_repeats(self) -> "Table":
+        """The table without the rows that equal a row of an earlier part in every cell, as overlapping exports do."""
+        if self.part_numbers is None:
+            return self
+        cells = ", ".join(column.sql for column in self.columns)
+        _, group, sizes = np.unique(self.columns[0].fetch(f"hash({cells})"), return_inverse=True, return_counts=True)
+        alike = np.flatnonzero(sizes[group] > 1)
+        self.database.register("alike", {"place": alike, "part": self.part_numbers[alike]})
+        repeats = self.database.execute(
+            f"SELECT place FROM {self.sql} JOIN alike ON {self.sql}.rowid = place "
+            f"QUALIFY part > min(part) OVER (PARTITION BY {cells}) ORDER BY place"
+        ).fetchnumpy()["place"]
+        if not len(repeats):
+            return self
+        table = self.take(np.delete(np.arange(self.num_rows), repeats))
+        table.notes.append(
+            f"{len(repeats):,} row(s) repeat a row of an earlier part, and count once. "
+            f"The first is {self.place(int(repeats[0]))}."
+        )
+        return table
+
+    def joined(self, date_name: str, time_name: str) -> "TableColumn":
+        """A column of text with each row's date and time of day. It is not one of `columns`."""
+        remedy = f"Correct {option('data.time_column')}."
+        day, clock = self.require(date_name, remedy), self.require(time_name, remedy)
+        return self.stored(joined_text(day, clock), f"{day.name} + {clock.name}")
+
+    def stored(self, text: str, name: str) -> "TableColumn":
+        """A column with the SQL `text`, worked out once. It is not one of `columns`."""
+        sql = new_name("derived")
+        self.database.execute(f"CREATE OR REPLACE TABLE {self.sql} AS SELECT *, {text} AS {sql} FROM {self.sql}")
+        return TableColumn(self, sql, name, "varchar")
 
     @cached_property
     def num_rows(self) -> int:
@@ -92,17 +194,29 @@ class TableColumn:
     sql: str
     name: str
     type: str  # DuckDB's name for the type that the source stores
+    units_a_second: int | None = None  # for durations that a Parquet file stores as integers
+    storage: str = "VARCHAR"  # the full SQL type, which stacking needs
 
     @property
     def text(self) -> str:
         """SQL for the cells as text. Floats lose a final .0: pandas makes floats of integers with gaps."""
-        text = f"{self.sql}::VARCHAR"
-        return rf"regexp_replace({text}, '\.0$', '')" if self.type in ("float", "double") else text
+        text = f"({self.sql})::VARCHAR"
+        return rf"regexp_replace({text}, '\.0$', '')" if self.type in FLOATS else text
 
     @property
     def filled(self) -> str:
         """SQL for whether a cell holds a value, and not some spelling of NA."""
-        return f"coalesce(lower({self.text}) NOT IN ({_EMPTY_LIST}), false)"
+        if self.type in (*INTEGERS, *FLOATS, *DATES):
+            return f"(({self.sql}) IS NOT NULL)"
+        return f"coalesce(NOT list_contains([{_EMPTY_LIST}], lower({self.text})), false)"
+
+    @cached_property
+    def unquoted(self) -> "TableColumn":
+        """The column without the marks of cells such as `'2024-01-31'` and `="007"`, if it has any."""
+        if self.type != "varchar" or not any(re.match(_QUOTED, word) for word in self.sample):
+            return self
+        pattern = _QUOTED.replace("'", "''")
+        return self.table.stored(rf"nullif(trim(regexp_replace({self.text}, '{pattern}', '\1\2')), '')", self.name)
 
     @cached_property
     def sample(self) -> dict[str, int]:
@@ -114,9 +228,13 @@ class TableColumn:
         return dict(self.table.database.execute(query).fetchall())
 
     def fetch(self, expression: str, **parameters: object) -> np.ndarray:
-        """Evaluate SQL on every row."""
-        query = f"SELECT {expression} AS value FROM {self.table.sql}"
-        return np.asarray(self.table.database.execute(query, parameters).fetchnumpy()["value"])
+        """Evaluate SQL on every row, in the order of the rows."""
+        query = f"SELECT rowid AS place, {expression} AS value FROM {self.table.sql}"
+        found = self.table.database.execute(query, parameters).fetchnumpy()
+        # DuckDB runs a subquery or a long IN list as a join, which may return the rows in any order.
+        values = np.empty_like(np.asarray(found["value"]))
+        values[np.asarray(found["place"])] = found["value"]
+        return values
 
     def floats(self, expression: str, **parameters: object) -> np.ndarray:
         """Evaluate SQL on every row as float64, with NaN for NULL."""
@@ -149,7 +267,7 @@ class TableColumn:
         query = f"SELECT {self.text} FROM {self.table.sql} WHERE rowid = {row}"
         value = self.table.database.execute(query).fetchall()[0][0]
         return InputError(
-            f"{self.table.origin}, {self.table.place(row)}, column {quote(self.name)}: "
+            f"{self.table.where(row)}, column {quote(self.name)}: "
             f"{'an empty cell' if value is None else quote(value)} {problem}",
             fix,
         )
@@ -168,9 +286,9 @@ def without_zero_fraction(word: str) -> str:
 
 def _cleaned(cell: str, kind: str) -> str:
     """SQL for a cell without padding, and with NULL for NaN or empty text."""
-    if kind in ("float", "double"):
+    if kind in FLOATS:
         return f"CASE WHEN NOT isnan({cell}) THEN {cell} END"
-    if kind not in ("varchar", "enum"):
+    if kind not in TEXTS:
         return cell
     text = f"{cell}::VARCHAR"
     # The test spares most cells the slow trimming of Unicode.

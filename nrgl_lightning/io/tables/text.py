@@ -14,6 +14,7 @@ from pathlib import Path
 
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.infer.suggestions import SOURCE_NAMES, TARGET_NAMES
+from nrgl_lightning.io.tables.header import EmptyFile, header_index
 from nrgl_lightning.io.tables.limits import HEADER_LINES, MAX_ROW_BYTES
 from nrgl_lightning.io.tables.spelling import PADDING, fold_name
 
@@ -29,25 +30,30 @@ class TextFile:
     """A text file, which may be compressed with gzip."""
 
     path: Path
+    origin: str  # its name in messages
     encoding: str | None = None
     has_comments: bool = False
     spaced: bool = False  # whether any run of spaces separates cells
 
+    @property
+    def is_compressed(self) -> bool:
+        return self.path.suffix.lower() == ".gz"
+
     @contextmanager
     def lines(self) -> Iterator[Iterator[str]]:
         """The file's lines. A comment becomes an empty line, and spaces between cells become a tab."""
-        opener = gzip.open if self.path.suffix.lower() == ".gz" else open
+        opener = gzip.open if self.is_compressed else open
         is_utf8 = self.encoding is None or lookup(self.encoding).name == "utf-8"
         try:
             with opener(self.path, "rt", encoding="utf-8-sig" if is_utf8 else self.encoding) as file:
                 yield map(self._cleaned, file) if self.has_comments else file
         except UnicodeError as error:
             raise InputError(
-                f"{self.path}: is not {self.encoding or 'UTF-8'} text{_near(error)}. Save it as CSV UTF-8, "
+                f"{self.origin}: is not {self.encoding or 'UTF-8'} text{_near(error)}. Save it as CSV UTF-8, "
                 f"or state its encoding, such as {option('data.encoding', 'cp1252')}."
             ) from error
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InputError(f"{self.path}: is not a whole gzip file ({error}). Export it again.") from error
+            raise InputError(f"{self.origin}: is not a whole gzip file ({error}). Export it again.") from error
 
     def _cleaned(self, line: str) -> str:
         if line.lstrip().startswith(COMMENT_MARKS):
@@ -68,23 +74,23 @@ class Header:
 
 
 def find_header(file: TextFile, keys: Collection[str]) -> Header:
-    """Split each of the first rows in each way.
-
-    The header has the most `keys`. Then it starts with no number, and has the most words and the most filled cells.
-    """
+    """Find the header for each separator. The right one shows the most `keys`, and then fits the most rows."""
     candidates = _candidates(file)
     if not candidates:
-        raise InputError(f"{file.path}: is empty, or has no header in its first {HEADER_LINES} lines. Export it again.")
+        with file.lines() as lines:
+            problem = InputError if any(map(has_content, lines)) else EmptyFile
+        raise problem(f"{file.origin}: is empty, or has no header in its first {HEADER_LINES} lines. Export it again.")
     wanted = set(map(fold_name, keys))
+    splits = [[row for row in candidates if row.separator == separator] for separator in SEPARATORS]
+    splits = [rows for rows in splits if any(len(row.names) > 1 for row in rows)] or splits[:1]
 
-    def merit(header: Header) -> tuple[int, bool, int, int]:
-        names = header.folded
-        later = names[1:]  # pandas leaves the first unnamed
-        words = sum(name[:1].isalpha() for name in later)
-        return len(wanted.intersection(names)), not names[0].isdigit(), words, sum(map(bool, later))
+    def merit(rows: list[Header]) -> tuple[int, int, int]:
+        width = len(rows[0].names)
+        fitting = sum(width > 1 and row.names[width - 1 :] != [] and row.names[width:] in ([], [""]) for row in rows)
+        return len(wanted.intersection(rows[0].folded)), fitting, width
 
-    header = max(candidates, key=merit)
-    below = [row.names for row in candidates if row.separator == header.separator and row.line > header.line]
+    header, *rest = max((rows[header_index([row.names for row in rows], keys) :] for rows in splits), key=merit)
+    below = [row.names for row in rest if row.line > header.line]
     if len(below) > 1 and all(cells[len(header.names) :] == [""] for cells in below):
         header.names.append("")  # some programs end each row with a separator, but not the header
     return header

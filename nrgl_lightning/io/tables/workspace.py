@@ -1,20 +1,23 @@
 """Loading each kind of table into DuckDB."""
 
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from scipy.sparse import issparse
+
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.scratch import scratch_folder, shortage
-from nrgl_lightning.io.tables.delimited import load_delimited
-from nrgl_lightning.io.tables.folders import LIST_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, is_table
-from nrgl_lightning.io.tables.frames import NamedColumns, open_frame, open_parquet
-from nrgl_lightning.io.tables.spelling import fold_name
-from nrgl_lightning.io.tables.table import Table, check_width
-from nrgl_lightning.io.tables.text import Header, TextFile, find_edge_list, find_header
+from nrgl_lightning.io.scratch import scratch_folder
+from nrgl_lightning.io.tables.folders import Parts
+from nrgl_lightning.io.tables.formats import SUFFIXES, is_table
+from nrgl_lightning.io.tables.frames import NamedColumns
+from nrgl_lightning.io.tables.loader import Loader
+from nrgl_lightning.io.tables.matrices import load_matrix
+from nrgl_lightning.io.tables.spelling import PADDING, listing
+from nrgl_lightning.io.tables.table import Table, new_name
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -27,54 +30,43 @@ class Workspace:
     database: "DuckDBPyConnection"
     scratch: Path
     encoding: str | None = None
-    num_tables: int = 0
 
     def load(self, source: Any, name: str, keys: Sequence[str] = (), ends: Sequence[str] = ()) -> Table:
-        """Load a path or a data frame.
+        """Load a table that `locate` has found.
 
         Args:
-            source: The path or the frame.
+            source: A path, a data frame or `Parts`. An edge table may also be a SciPy sparse matrix.
             name: What to call a frame in messages, such as `nodes`.
             keys: The columns that it may have, if it can be a node table. The first is that of the ids.
             ends: The source and the target column, if it can be an edge table.
         """
-        import duckdb
+        if ends and not keys and issparse(source):
+            table = Table(self.database, new_name("table"), f"the {name} matrix")
+            load_matrix(table, source, ends)
+            return table
+        loader = Loader(self.database, self.scratch, self.encoding, keys, ends)
+        if not isinstance(source, Parts):
+            origin = _origin(source, name)
+            loader.add(source, origin)
+            return loader.whole(origin)
 
-        origin = str(source) if isinstance(source, Path) else f"the {name} data frame"
-        if isinstance(source, NamedColumns):
-            origin = source.origin
-        if not is_table(source):
-            shown = origin if isinstance(source, Path) else f"the {type(source).__name__} given as {name}"
-            raise InputError(f"{shown}: is not a table. Save it as one of {', '.join(SUFFIXES)}.")
-        self.num_tables += 1
-        table = Table(self.database, f"table{self.num_tables}", origin)
-        try:
-            if isinstance(source, Path) and source.name.lower().endswith(TEXT_SUFFIXES):
-                load_delimited(table, *_layout(TextFile(source, self.encoding), keys, ends), self.scratch)
-            else:
-                self._load_typed(table, source, keys)
-        except (OSError, duckdb.Error) as error:
-            if shortage(error):
-                raise
-            if isinstance(error, OSError):
-                raise InputError(f"{origin}: cannot be read ({error.strerror}). Check the path.") from error
-            cause = str(error).splitlines()[0]
-            raise InputError(f"{origin}: cannot be read as a table ({cause}). Export it again.") from error
-        return table
+        origins = [_origin(part, name, number) for number, part in enumerate(source.sources, 1)]
+        for part, origin in zip(source.sources, origins, strict=True):
+            loader.add(part, origin, part.absolute().parent.parts if isinstance(part, Path) else ())
+        if source.skipped:
+            loader.notes.append(f"Not read, as they are not tables: {listing(list(map(str, source.skipped)))}.")
+        return loader.whole(source.origin or listing(origins, most=1))
 
-    def _load_typed(self, table: Table, source: Any, keys: Sequence[str]) -> None:
-        opener = open_parquet if isinstance(source, Path) else open_frame
-        rows, own_names = opener(self.database, source)
-        check_width(table.origin, len(own_names))
-        # DuckDB calls a second `label` `label_1`. That name holds only where a model or an option asks for it.
-        wanted = set(map(fold_name, keys))
-        names = []
-        for own, numbered in zip(own_names, rows.columns, strict=True):
-            repeated = own and numbered.startswith(f"{own}_") and fold_name(numbered) not in wanted
-            names.append(own if repeated else numbered)
-        # In a frame without ids, a row is known by its place alone, so none may vanish.
-        lacks_ids = bool(keys) and fold_name(keys[0]) not in map(fold_name, names)
-        table.load(rows, names, keep_empty=lacks_ids and not isinstance(source, Path))
+
+def _origin(source: Any, name: str, number: int | None = None) -> str:
+    """What messages call a file or a frame, which may be the part `number` of a list."""
+    if isinstance(source, NamedColumns):
+        return source.origin
+    origin = str(source) if isinstance(source, Path) else f"the {name} data frame{f' {number}' if number else ''}"
+    if not is_table(source):
+        shown = origin if isinstance(source, Path) else f"the {type(source).__name__} given as {name}"
+        raise InputError(f"{shown}: is not a table. Save it as one of {', '.join(SUFFIXES)}.")
+    return origin
 
 
 @contextmanager
@@ -91,15 +83,5 @@ def workspace(encoding: str | None = None) -> Iterator[Workspace]:
         database.execute(f"SET pandas_analyze_sample = {sys.maxsize}")
         # This pass takes minutes on a table with thousands of columns.
         database.execute("SET disabled_optimizers = 'common_subexpressions'")
+        database.execute("SET VARIABLE padding = ?", [PADDING])
         yield Workspace(database, scratch, encoding)
-
-
-def _layout(file: TextFile, keys: Collection[str], ends: Sequence[str]) -> tuple[TextFile, Header]:
-    """How to read a text file. A .txt file that is not a node table is an edge list."""
-    may_be_list = ends and file.path.name.lower().endswith(LIST_SUFFIXES)
-    if may_be_list and not keys:
-        return find_edge_list(file, ends)
-    header = find_header(file, [*keys, *ends])
-    if may_be_list and set(map(fold_name, keys)).isdisjoint(header.folded):
-        return find_edge_list(file, ends)
-    return file, header

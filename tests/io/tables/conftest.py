@@ -4,6 +4,8 @@ from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.read.reader import read_tables
 from nrgl_lightning.io.table_options import TableOptions
+from nrgl_lightning.io.tables.folders import locate
+from nrgl_lightning.io.tables.workspace import workspace
 
 
 @pytest.fixture
@@ -49,3 +51,16 @@ def pairs():
         return {(ids[i], ids[j]) for i, j in ends if ids[i] < ids[j]}
 
     return pairs
+
+
+@pytest.fixture
+def load():
+    """Load any source as a `Table`, in a workspace that lasts for the test."""
+    with workspace() as space:
+        yield lambda source, keys=("id", "label"), ends=(): space.load(locate(source).nodes, "nodes", keys, ends)
+
+
+@pytest.fixture
+def texts():
+    """A table's cells as text, under each column's name."""
+    return lambda table: {cells.name: cells.fetch(f"coalesce({cells.text}, '')").tolist() for cells in table.columns}

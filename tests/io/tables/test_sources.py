@@ -74,13 +74,14 @@ def test_what_is_not_a_table(source):
 @pytest.mark.parametrize(
     ("files", "source", "message"),
     [
-        ({}, "", "holds no table called nodes"),
+        ({}, "", "holds no table"),
         ({}, "nodes.csv", "No such file"),
         ({}, "nodes.parquet", "No such file"),
         ({"nodes.csv": b"", "nodes.tsv": b""}, "", "holds both nodes.csv and nodes.tsv"),
         ({"nodes.parquet": b"id\na\n"}, "", "cannot be read as a table"),
         ({"nodes.csv.gz": gzip.compress(b"id\na\n")[:-5]}, "", "not a whole gzip file"),
-        ({"nodes.xlsx": b""}, "nodes.xlsx", "is not a table"),
+        ({"nodes.xlsx": b""}, "nodes.xlsx", "cannot be read as a workbook"),
+        ({"nodes.ods": b""}, "nodes.ods", "is not a table"),
     ],
 )
 def test_unreadable_sources(tmp_path, files, source, message):
