@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.inputs import nothing_to_learn
 from nrgl_lightning.data.neighbourhood import neighbourhood, with_copies
 from nrgl_lightning.data.per_graph import PerGraph
-from nrgl_lightning.data.inputs import nothing_to_learn
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.numeric import numeric_columns
 from nrgl_lightning.labels.folds import Folds

@@ -9,6 +9,7 @@ from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
 from nrgl_lightning.data.schema import LabelWords, Schema
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.cells.labels import BLANK, NO_MEANING, count_words, describe_words, meanings_of
+from nrgl_lightning.io.infer.blanks import Tally, infer_blank
 from nrgl_lightning.io.infer.label_words import (
     complete_words,
     given_words,
@@ -16,7 +17,6 @@ from nrgl_lightning.io.infer.label_words import (
     require_named,
     require_some_normal,
 )
-from nrgl_lightning.io.infer.labels import Tally, infer_blank
 from nrgl_lightning.io.table_options import TableOptions
 
 

@@ -9,9 +9,10 @@ from nrgl_lightning.data.clock import parse_delay
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
-from nrgl_lightning.data.schema import Blank, LabelFile, LabelSchema, LabelWords, Schema
+from nrgl_lightning.data.schema import LabelFile, LabelSchema, LabelWords, Schema
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.cells.labels import count_words, meanings_of
+from nrgl_lightning.io.infer.blanks import Tally, infer_blank
 from nrgl_lightning.io.infer.jobs import Jobs
 from nrgl_lightning.io.infer.label_files import label_columns
 from nrgl_lightning.io.infer.label_words import (
@@ -39,18 +40,6 @@ class _Source:
     ids: TableColumn | None  # None for the node table
     labels: TableColumn | None
     times: TableColumn | None
-
-
-@dataclass(frozen=True)
-class Tally:
-    """How many rows of the node table have each kind of label."""
-
-    frauds: int
-    normals: int
-    blanks: int
-    dated: int = 0  # labels of either class with a time of their own
-    dated_frauds: int = 0
-    instant_frauds: int = 0  # those whose time is that of their row, or its day
 
 
 def infer_labels(jobs: Jobs, schema: Schema, needed: bool) -> LabelSchema:
@@ -104,22 +93,6 @@ def revise_labels(jobs: Jobs, schema: Schema, needed: bool) -> LabelSchema:
         with jobs.problems.collect():
             labels = replace(labels, delay=parse_delay(options.label_delay, schema.clock))
     return labels
-
-
-def infer_blank(tally: Tally, is_log: bool, origin: str) -> Blank:
-    """What a row without a label is. Between the cases that say `unreported` and `unknown` lie those that are asked."""
-    if 2 * tally.dated_frauds > tally.frauds or (tally.frauds and tally.blanks and not tally.normals):
-        return "unreported"
-    is_mostly_blank = tally.blanks > tally.frauds + tally.normals
-    looks_like_reports = tally.normals < min(tally.frauds, tally.blanks) or (tally.dated_frauds and tally.blanks)
-    if tally.frauds and (looks_like_reports or (is_log and is_mostly_blank)):
-        raise InputError(
-            f"{origin}: {tally.blanks:,} rows have no label, beside {tally.frauds:,} anomalies and {tally.normals:,} "
-            f"normal rows. If no fraud has been reported for them, use {option('data.blank_labels', 'unreported')}. "
-            f"If nothing is known of them, use {option('data.blank_labels', 'unknown')}.",
-            {"data.blank_labels": "unreported" if tally.normals < tally.frauds else "unknown"},
-        )
-    return "unknown"
 
 
 def _layouts(jobs: Jobs, schema: Schema, known: tuple[LabelFile, ...]) -> tuple[LabelFile, ...]:
