@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Kind = Literal["number", "boolean", "date", "category"]
+Zone = Literal["none", "offset", "any"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Column:
         date_order: `%d/%m` or `%m/%d`.
         whole_days: Whether the labels' times are days without a time, though the events have one.
         stored_as: Whether the table held text, or values of a type such as integers.
+        zone: Whether the rows' times had no zone, or offsets from UTC. Times in UTC suit both, and give `any`.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Column:
     date_order: str | None = field(default=None, compare=False)
     whole_days: bool | None = field(default=None, compare=False)
     stored_as: Literal["text", "typed"] | None = field(default=None, compare=False)
+    zone: Zone | None = field(default=None, compare=False)
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> "Column":

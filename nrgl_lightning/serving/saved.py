@@ -54,7 +54,8 @@ def _content(value: Any) -> bytes:
     if isinstance(value, Tensor):
         return sha256(value.cpu().numpy().tobytes()).digest()
     if isinstance(value, Mapping):
-        return _content(list(value.items()))
+        # A model that was saved before columns had a `zone` keeps its digest.
+        return _content([(name, each) for name, each in value.items() if name != "zone" or each is not None])
     if isinstance(value, list | tuple):
         return b"[%b]" % b",".join(map(_content, value))
     return ascii(value).encode()

@@ -10,6 +10,7 @@ from nrgl_lightning.data.events import NEVER, Clock
 from nrgl_lightning.data.graph import NO_SPLIT, TEST, TRAIN, UNLABELLED, VAL, row_ids
 from nrgl_lightning.errors import InputError, Problems, option
 from nrgl_lightning.io.cells.kinds import infer_kind, read_column
+from nrgl_lightning.io.cells.offsets import with_zone
 from nrgl_lightning.io.cells.times import Times, known_from, read_times
 from nrgl_lightning.io.infer.suggestions import likely_id
 from nrgl_lightning.io.read.features import infer_features, match_features
@@ -173,6 +174,8 @@ class NodeRows:
             remedy = remedy.replace(" or leave it empty", "")
         remedy = f"Times are {f'{rules.kind}s here' if rules else 'numbers or dates'}. {remedy}"
         self.times = read_times(cells, rules, self.options, remedy, None if rules else fix)
+        if self.options.link_by:
+            self.times = with_zone(self.times)
 
     def _read_label_time(self, rules: Column | None) -> None:
         """Without rules of their own, the labels' times follow those of the rows' times."""

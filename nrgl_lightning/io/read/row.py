@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from nrgl_lightning.changes.zones import checked_zone, written_zones
 from nrgl_lightning.data.clock import TICKS_PER_SECOND, is_missing, to_ticks
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER, Clock
@@ -83,7 +84,10 @@ def read_row(row: Mapping[str, Any], schema: Schema, options: TableOptions, with
     values = _read_values(cells, columns)
     amount = math.nan if schema.amount_column is None else float(values[columns.index(schema.amount_column)])
 
-    ticks, is_rounded = _read_time(cells.of_role("time", schema.time_column, None), schema, options)
+    time = cells.of_role("time", schema.time_column, None)
+    ticks, is_rounded = _read_time(time, schema, options)
+    if schema.time_column and schema.time_column.zone:
+        checked_zone(ORIGIN, schema.time_column.name, written_zones(time), schema.time_column.zone)
     if schema.is_log and ticks == NEVER:
         name = schema.time_column.name if schema.time_column else "time"
         raise InputError(f"{ORIGIN}: has no {quote(name)}, and each row of a log needs a time. Add it.")
