@@ -145,11 +145,14 @@ class Reference:
 
     def changes(self, graph: Graph, scores: np.ndarray) -> list[str]:
         """`compare` for the scored rows of a graph that conforms to the model's schema."""
-        columns, x = watched_columns(graph, graph.scored)
+        return self.compare(self.values_of(graph, graph.scored), scores, new_entity_shares(graph, graph.scored))
+
+    def values_of(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
+        """The `x` that `compare` takes, for `nodes` of a graph that conforms to the model's schema."""
+        columns, x = watched_columns(graph, nodes)
         found = dict(zip((column.name for column in columns), x.T, strict=True))
         empty = np.full(len(x), np.nan)
-        x = np.column_stack([x[:, :0], *(found.get(profile.name, empty) for profile in self.columns)])
-        return self.compare(x, scores, new_entity_shares(graph, graph.scored))
+        return np.column_stack([x[:, :0], *(found.get(profile.name, empty) for profile in self.columns)])
 
     def compare(self, x: np.ndarray, scores: np.ndarray, new_entity_shares: Mapping[str, float]) -> list[str]:
         """One line for each column, entity or score that has clearly changed. The arguments are as in `of`."""

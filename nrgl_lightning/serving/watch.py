@@ -1,9 +1,15 @@
-"""The warnings of `predict`, for rows that come one at a time. None is given twice, and none needs growing memory."""
+"""The refusals and warnings of `predict`, for rows that come one at a time. No warning is given twice."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from nrgl_lightning.changes.holes import RECENT_TIMES, hole_lines
+from nrgl_lightning.changes.keys import KnownKeys, shape
+from nrgl_lightning.changes.long_numbers import refuse_rounded
+from nrgl_lightning.changes.part import Part
+from nrgl_lightning.changes.profile import TableProfile
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import UNLABELLED, Graph, row_ids
@@ -11,11 +17,13 @@ from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.unknown import MAX_NAMED, MOST
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.read.cautions import no_known_labels
-from nrgl_lightning.io.read.history import gap_lines, recent_times
 from nrgl_lightning.io.read.row import ORIGIN, Row
 from nrgl_lightning.labels.backtest import LEAST_ROWS, LEAST_ROWS_WITH_HISTORY
 
 BATCH_CELLS = 200  # of a category column, which are judged together as a table's would be
+HISTORY = "the history"
+LATEST = "the latest rows"
+WINDOW = 1000  # of a log's latest rows, whose keys and times are judged together after every BATCH_CELLS rows
 HAS_REPORTS = -1  # in place of the number of rows that a log has had without any report
 
 
@@ -29,13 +37,16 @@ class Watch:
 
     Args:
         schema: The model's schema.
+        profile: That of its training table.
+        missing_values: Those that its tables are read with.
 
     Attributes:
         unlabelled: `count_unlabelled` of all rows so far.
     """
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, profile: TableProfile, missing_values: Sequence[str]) -> None:
         self.schema = schema
+        self._log = _LogWatch(schema, profile, missing_values)
         self.unlabelled = 0 if schema.has_reports else HAS_REPORTS
         self._least_rows = LEAST_ROWS
         self._past = np.empty(0)  # the last times of the history, until a later row has come
@@ -44,17 +55,39 @@ class Watch:
         columns = enumerate(schema.columns)
         self._columns = {place: _ColumnWatch(schema, column) for place, column in columns if column.kind == "category"}
 
+    def learn(self, history: Graph) -> None:
+        """For a model that was saved without a profile, take that of its `history`."""
+        self._log.profile = self._log.profile.or_of(history, np.arange(history.num_nodes))
+
+    def follow(self, keys: Mapping[str, dict[bytes, int]]) -> None:
+        """Compare later keys with these dicts of each `link_by` column, which the log keeps up to date."""
+        shapes = self._log.profile.shapes
+        self._log.known = {
+            name: KnownKeys(name, known, shapes(name) or set(map(shape, known))) for name, known in keys.items()
+        }
+
+    def check(self, row: Row) -> None:
+        """Refuse a row whose keys or time are written in a way that would change the scores."""
+        for name, known in self._log.known.items():
+            if (key := row.entities[name]) and key not in known.keys:
+                if self._log.profile.has_numbers(name):
+                    refuse_rounded(ORIGIN, name, [key])
+                known.check_key(ORIGIN, key)
+        if (times := self._log.profile.times) and self.schema.clock:
+            times.check_unit(ORIGIN, self._log.time_name, np.array([row.ticks]), self.schema.clock, self._log.reached)
+
     def history(self, origin: str, ticks: np.ndarray, unlabelled: int) -> list[str]:
         """Start from a history, which has rows at these `ticks`."""
         if self.schema.has_reports:
             self.unlabelled = unlabelled
         if len(ticks):
             self._least_rows = LEAST_ROWS_WITH_HISTORY
-            self._past = recent_times(ticks)
+            self._past = np.unique(ticks)[-RECENT_TIMES:].copy()
+            self._log.reached = int(self._past[-1])
         return self._missing_labels(origin)
 
     def scored(self, row: Row) -> list[str]:
-        """As in `predict`, only the categories of scored rows are checked, and not those of the history."""
+        """Note a row that has been scored. Its categories are checked now, and not when it is added."""
         lines = self._seen(row)
         for place, watch in self._columns.items():
             if not np.isnan(row.x[place]):
@@ -64,6 +97,7 @@ class Watch:
     def added(self, row: Row, is_new: bool) -> list[str]:
         """Count a row that has joined the log, unless it was there already."""
         self.labelled(row.report_tick)
+        self._log.reached = max(self._log.reached, row.ticks)
         if self.unlabelled != HAS_REPORTS:
             self.unlabelled += is_new
         return self._seen(row) + self._missing_labels(ORIGIN)
@@ -77,10 +111,11 @@ class Watch:
         lines = self._once(row.warnings)
         clock = self.schema.clock
         if clock and len(self._past) and row.ticks > self._past[-1]:
-            times = np.append(self._past, row.ticks) / clock.ticks_per_unit
-            lines += gap_lines(ORIGIN, times[:-1], times[-1:], clock.dates)
+            # Only the last time stands for the history, since its own holes were named at the start.
+            ticks = np.append(self._past, row.ticks)
+            lines += hole_lines(HISTORY, self._past[-1:], ticks, clock, self._log.profile.pause)
             self._past = np.empty(0)
-        return lines
+        return lines + self._log.see(row) if self.schema.is_log else lines
 
     def _once(self, lines: Iterable[str]) -> list[str]:
         new = [line for line in lines if line not in self._said]
@@ -92,6 +127,48 @@ class Watch:
             return []
         self._lacks_labels = True
         return [no_known_labels(origin)]
+
+
+class _LogWatch:
+    """Judges a log's latest rows as a table. A service must go on, so what `predict` would refuse is only a warning."""
+
+    def __init__(self, schema: Schema, profile: TableProfile, missing_values: Sequence[str]) -> None:
+        self.profile = profile
+        self.known: dict[str, KnownKeys] = {}
+        self.reached = 0  # the latest tick that has been added
+        self.time_name = schema.time_column.name if schema.time_column else "time"
+        self._clock = schema.clock
+        self._missing_values = missing_values
+        self._rows: dict[tuple[object, ...], Row] = {}  # a row that is scored and then added is here once
+        self._said: set[tuple[str, bytes | None]] = set()  # each column, with any key that was named
+
+    def see(self, row: Row) -> list[str]:
+        """Note a row. Returns the new lines on the latest rows, if it is time to judge them."""
+        count = len(self._rows)
+        self._rows[row.id, row.ticks, *row.entities.values()] = row
+        if len(self._rows) == count or len(self._rows) % BATCH_CELLS:
+            return []
+        self._rows = dict(list(self._rows.items())[-WINDOW:])
+        rows = self._rows.values()
+        keys = {name: dict(Counter(key for row in rows if (key := row.entities[name]))) for name in self.known}
+        part = Part(LATEST, keys, self._clock, np.sort([row.ticks for row in rows]))
+        found = {(name, key): line for name in (self.time_name, *keys) for key, line in self._judge(part, name).items()}
+        lines = [line for topic, line in found.items() if topic not in self._said]
+        self._said.update(found)
+        return lines
+
+    def _judge(self, part: Part, name: str) -> dict[bytes | None, str]:
+        """The lines on one column, each under the key that it names, or under None."""
+        busy = {}
+        try:
+            if name in part.keys:
+                lines = self.known[name].check_table(LATEST, part.keys[name])
+                busy = self.profile.check_keys(part, name, self._missing_values)
+            else:
+                lines = self.profile.check_times(part, name, self.reached)
+        except InputError as error:
+            return {None: str(error)}
+        return dict([*busy.items(), *((None, line) for line in lines)])
 
 
 class _ColumnWatch:
@@ -122,7 +199,7 @@ class _ColumnWatch:
         self._batch, self._unlisted = [], 0
         if not self._alarmed and unlisted > MOST * len(words):
             try:
-                self._check("the latest rows", words)
+                self._check(LATEST, words)
             except InputError as error:
                 self._alarmed = True
                 return [str(error)]

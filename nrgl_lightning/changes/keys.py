@@ -1,0 +1,153 @@
+"""Keys that are spelled in a new way, so that one entity would count as two.
+
+A new key is no fault in itself. It is one if it has a twin: a known key that differs only in leading zeros, letter
+case or a prefix. One twin is enough if training had no key of that shape. Otherwise it takes many.
+"""
+
+from collections.abc import Collection, Iterable
+from itertools import islice, takewhile
+
+from nrgl_lightning.changes.placeholders import is_placeholder
+from nrgl_lightning.data.text import quote
+from nrgl_lightning.errors import InputError
+
+MANY_KEYS = 10  # so many do not match by chance
+PREFIX_SAMPLE = 1000  # keys are enough to show the prefix that most have
+FEW_TWINS = 0.1  # of the known keys. With more, as in a counter in base 62, case and zeros tell entities apart
+REMEDY = "Write the column in one way everywhere, and keep it as text."
+
+
+def shape(key: bytes) -> str:
+    """The length of a key of digits and whether it starts with 0, or else the key's letter case.
+
+    Example:
+        >>> shape(b"007"), shape(b"42"), shape(b"m42"), shape(b"Ann")
+        ('099', '99', 'lower', 'mixed')
+    """
+    if key.isdigit():
+        return ("0" if key.startswith(b"0") else "9").ljust(len(key), "9")
+    return "lower" if key.islower() else "upper" if key.isupper() else "mixed"
+
+
+class KnownKeys:
+    """Finds the twins of keys in one `link_by` column.
+
+    Args:
+        name: The column.
+        keys: A dict of the known keys. More may be added to it at any time.
+        shapes: The shapes of training's keys, or none if they are unknown.
+    """
+
+    def __init__(self, name: str, keys: dict[bytes, int], shapes: Collection[str]) -> None:
+        self.name = name
+        self.keys = keys
+        self.shapes = frozenset(shapes)
+        self._by_bare: dict[bytes, bytes] = {}
+        self._indexed = 0
+        self._index()
+        self._twins_are_usual = len(self._by_bare) < (1 - FEW_TWINS) * len(keys)
+
+    def check_key(self, origin: str, key: bytes) -> None:
+        """Refuse a new key that has a twin, if training had no key of the shape of one of the two."""
+        if key in self.keys or not self.shapes:
+            return
+        twin = self._twin(key)
+        if twin != key and not {shape(key), shape(twin)} <= self.shapes:
+            raise self._split(origin, key, twin)
+
+    def check_table(self, origin: str, keys: Collection[bytes]) -> list[str]:
+        """Check the different keys of many rows. Returns a line if they seem to have gained a prefix.
+
+        That is no refusal, since the keys of a new source of entities can look just the same.
+
+        Raises:
+            InputError: Many keys have twins, and fewer are still spelled like those twins.
+        """
+        twins = {key: twin for key in keys if (twin := self._twin(key)) != key}
+        if len(twins) >= MANY_KEYS and not self._twins_are_usual:
+            shapes = set(map(shape, twins.values()))
+            if len(twins) > sum(key in self.keys and key not in twins and shape(key) in shapes for key in keys):
+                raise self._split(origin, *min(twins.items()))
+        prefix = _prefix(keys)
+        longer = [key for key in keys if key.startswith(prefix) and key[len(prefix) :] in self.keys] if prefix else []
+        if len(longer) < max(MANY_KEYS, len(keys) / 2):
+            return []
+        return [
+            f"{origin}, column {quote(self.name)}: most keys are earlier keys with {_show(prefix)} in front, such as "
+            f"{_show(min(longer))}, and count as new entities. If they are the same ones, remove that prefix."
+        ]
+
+    def _twin(self, key: bytes) -> bytes:
+        """The first known key that differs from `key` only in its spelling, or else `key`."""
+        if self._indexed < len(self.keys):
+            self._index()
+        twin = self._by_bare.get(_bare(key)) or self._by_bare.get(_bare(self._prefix + key), key)
+        return key if twin == key or is_placeholder(key) else twin
+
+    def _index(self) -> None:
+        """Take in the keys that have been added since the last call."""
+        for key in list(islice(reversed(self.keys), len(self.keys) - self._indexed))[::-1]:
+            self._by_bare.setdefault(_bare(key), key)
+        if self._indexed < PREFIX_SAMPLE:
+            self._prefix = _prefix(self.keys)
+        self._indexed = len(self.keys)
+
+    def _split(self, origin: str, key: bytes, twin: bytes) -> InputError:
+        return InputError(
+            f"{origin}, column {quote(self.name)}: {_show(key)} is {_show(twin)} in other rows, so one entity would "
+            f"count as two. It has {_change(key, twin)}. {REMEDY}"
+        )
+
+
+def check_shapes(
+    origin: str, name: str, keys: Iterable[bytes], all_keys: Iterable[bytes], usual: set[str]
+) -> list[str]:
+    """Check the `keys` whose shapes are not `usual`. Returns a line if many were respelled, but split no entity.
+
+    Raises:
+        InputError: Such a key has a twin of a usual shape among `all_keys`.
+    """
+    odd = [key for key in keys if shape(key) not in usual]
+    if not odd:
+        return []
+    known = KnownKeys(name, {key: 0 for key in all_keys if shape(key) in usual}, usual)
+    widths = sorted(len(each) for each in usual if each.isdigit())
+    respelled = {}
+    for key in odd:
+        known.check_key(origin, key)
+        forms = [_bare(key).zfill(width) for width in widths] if key.isdigit() else [key.lower(), key.upper()]
+        if fitting := [form for form in forms if shape(form) in usual]:
+            respelled[key] = fitting[0]
+    if len(respelled) < MANY_KEYS:
+        return []
+    key = max(respelled)
+    return [
+        f"{origin}, column {quote(name)}: {len(respelled):,} keys are not written as in training. {_show(key)} seems "
+        f"to have {_change(key, respelled[key])}. Rows that keep the old spelling would not match them. {REMEDY}"
+    ]
+
+
+def _bare(key: bytes) -> bytes:
+    """What twins have in common."""
+    return key.lstrip(b"0") if key.isdigit() else key.lower()
+
+
+def _prefix(keys: Iterable[bytes]) -> bytes:
+    """The text that most keys start with, without final digits."""
+    sample = sorted(islice(keys, PREFIX_SAMPLE))
+    margin = len(sample) // 10
+    low, high = (sample[margin], sample[-1 - margin]) if sample else (b"", b"")
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(low, high, strict=False))
+    return bytes(letter for letter, _ in shared).rstrip(b"0123456789")
+
+
+def _change(key: bytes, twin: bytes) -> str:
+    if _bare(key) != _bare(twin):
+        return "lost its prefix"
+    if len(key) == len(twin):
+        return "changed its letter case"
+    return "lost its leading zeros, as when it is read as a number" if len(key) < len(twin) else "gained leading zeros"
+
+
+def _show(key: bytes) -> str:
+    return quote(key.decode(errors="replace"))
