@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -17,7 +19,7 @@ def test_a_log_with_history_comes_back_whole_and_is_read_again_when_its_history_
     past.write_text("id,card,time\na,x,2024-01-01\n")
 
     def read():
-        return load_graph(today, history=past, options=TableOptions(link_by=["card"]))
+        return replace(load_graph(today, history=past, options=TableOptions(link_by=["card"])), warnings=["Look."])
 
     def through_cache():
         return cached(tmp_path / "cache", source_files(today, history=[past]), None, read)
@@ -26,7 +28,7 @@ def test_a_log_with_history_comes_back_whole_and_is_read_again_when_its_history_
     assert graph.relations["card"].directed
     assert neighbours(graph.relations["card"]) == [[2], [], []]
     assert (graph.context.tolist(), graph.time_column.kind) == ([False, False, True], "date")
-    assert list(graph.warnings) == list(read().warnings) != []
+    assert list(graph.warnings) == ["Look."]
     assert graph.subgraph(np.array([1, 2])).entities["card"].tolist() == [-1, 0]
     past.write_text("id,card,time\na,x,2024-01-01\nb,x,2024-01-02\n")
     assert through_cache().num_nodes == 4

@@ -54,7 +54,7 @@ def assemble(
     if has_history:
         notes.append(history.history_note(stack, joined))
 
-    warnings = [*main.roles.warnings, *(history.gap_warning(stack) if has_history else ())]
+    warnings = list(main.roles.warnings)
     labels, verified = history.joined_labels(stack, joined)
     log = None
     if main.times is not None and timing.nodes is not None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import NORMAL, UNLABELLED
-from nrgl_lightning.errors import Problems, option
+from nrgl_lightning.errors import Problems
 from nrgl_lightning.io.read.codebook import NO_CODE
 from nrgl_lightning.io.read.links import changes, run_starts
 from nrgl_lightning.io.read.stack import Stack
@@ -19,9 +19,6 @@ from nrgl_lightning.io.tables.table import Table
 from nrgl_lightning.io.tables.workspace import Workspace
 
 NO_HISTORY = "none"
-LONG_GAP = 5  # times the longest recent pause, which rows that arrive at a steady rate almost never leave
-RECENT_TIMES = 10_000  # a pause before the history's last times says little about today
-NIGHT = 1.0  # in days. A log with dates may rest this long, even if its rows so far show no such pause.
 
 
 def history_sources(history: Any) -> list[Any]:
@@ -171,36 +168,6 @@ def history_note(stack: Stack, joined: Joined) -> str:
     repeated = len(stack.part) - len(joined.rows)
     note = f"History: {added:,} rows from {len(stack.parts) - 1} table(s) are context, and are not scored."
     return f"{note} {repeated:,} more stood in two tables, and count once." if repeated else note
-
-
-def gap_warning(stack: Stack) -> list[str]:
-    """`gap_lines` for the node table and its history."""
-    dated = ~np.isnan(stack.time)
-    today = np.unique(stack.time[dated & (stack.part == 0)])
-    past = recent_times(stack.time[dated & (stack.part > 0)])
-    has_dates = stack.main.time_column is not None and stack.main.time_column.kind == "date"
-    return gap_lines(stack.main.roles.table.origin, past, today, has_dates)
-
-
-def recent_times(times: np.ndarray) -> np.ndarray:
-    """The later half of a history's different times, sorted, and no more than RECENT_TIMES of them."""
-    past = np.unique(times)
-    return past[max((len(past) - 1) // 2, len(past) - RECENT_TIMES) :].copy()
-
-
-def gap_lines(origin: str, past: np.ndarray, today: np.ndarray, has_dates: bool) -> list[str]:
-    """A line if the `recent_times` of a history end long before the sorted times of `today`, by the pauses in each."""
-    if not len(today) or not len(past):
-        return []
-    pause = np.concatenate([np.diff(past), np.diff(today)]).max(initial=0)
-    limit = max(LONG_GAP * pause, NIGHT if has_dates else 0)
-    gap = today[0] - past[-1]
-    if not limit or gap <= limit:
-        return []
-    return [
-        f"{origin}: there is a gap of {gap:,.6g} {'days' if has_dates else 'units of time'} between the end of the "
-        f"history and the start of this table. If rows are missing, add them to {option('data.history')}."
-    ]
 
 
 def _precedence(stack: Stack) -> np.ndarray:

@@ -93,15 +93,6 @@ def test_a_node_table_may_have_columns_called_source_and_target():
     assert load_graph(rows[150:], history=rows[:150], options=LINKED).num_nodes == 200
 
 
-@pytest.mark.parametrize("dates", [False, True])
-def test_a_long_gap_is_reported(dates):
-    rows = log()
-    if dates:
-        rows["time"] = pd.to_datetime(rows.time, unit="D")
-    [warning] = load_graph(rows[175:], history=rows[:70], options=LINKED).warnings
-    assert f"gap of 16 {'days' if dates else 'units'}" in warning
-
-
 def test_all_faults_of_a_history_are_named(tmp_path):
     rows = log()
     history = [rows.drop(columns=["time", "card", "amount"]), tmp_path / "absent.csv", 5]
