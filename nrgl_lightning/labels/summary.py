@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from nrgl_lightning.changes.profile import check_training_keys
 from nrgl_lightning.data.graph import SPLIT_NAMES, Graph
 from nrgl_lightning.data.splits import FEW_ANOMALIES
 from nrgl_lightning.errors import option
@@ -60,7 +61,8 @@ def split_notes(data: LabelledGraph) -> list[str]:
 
 def training_warnings(data: LabelledGraph) -> list[str]:
     """What in the training data a user must look at."""
-    return [*data.source_graph.warnings, *leak_warnings(data.parts["train"]), *few_anomalies(data, SPLIT_NAMES)]
+    keys = check_training_keys(data.source_graph, data.missing_values)
+    return [*data.source_graph.warnings, *keys, *leak_warnings(data.parts["train"]), *few_anomalies(data, SPLIT_NAMES)]
 
 
 def few_anomalies(data: LabelledGraph, names: Sequence[str]) -> list[str]:

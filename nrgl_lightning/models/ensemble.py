@@ -5,10 +5,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from nrgl_lightning.changes.drift import Distribution, Reference
+from nrgl_lightning.changes.history import column_lines
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.data.schema import Schema
@@ -158,12 +160,19 @@ class Ensemble:
         """Lines on what in `graph` the model does not know.
 
         Raises:
-            InputError: The scores would be wrong: most of a column is unknown, or earlier rows are missing.
+            InputError: The scores would be wrong: most of a column is unknown, keys or times are written in another
+                way, or earlier rows are missing.
         """
-        lines = [*graph.warnings, *self.schema.check(graph, graph.scored)]
+        history = np.delete(np.arange(graph.num_nodes), graph.scored)
+        lines = [*graph.warnings, *self.schema.check(graph, graph.scored), *self.changes(graph, history)]
         if self.schema.is_log and self.schema.has_reports and lacks_reports(graph):
             lines.append(no_known_labels(graph.origin))
         return lines if has_history else lines + self.record.links.check(graph)
+
+    def changes(self, graph: Graph, history: np.ndarray) -> list[str]:
+        """The part of `check` that is about keys and times, and about the rows of `history`."""
+        lines = self.record.profile.check(graph, history, self.record.settings.get("missing_values") or ())
+        return lines + column_lines(graph, history, self.schema, self.reference)
 
     def scores_of(self, graph: Graph, nodes: Tensor | None = None, ranks: ProcessGroup = ALONE) -> Tensor:
         """The scores of `nodes`, or of all, in a graph that has been read."""

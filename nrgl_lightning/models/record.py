@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from nrgl_lightning.changes.link_profile import LinkProfile
+from nrgl_lightning.changes.profile import TableProfile
 from nrgl_lightning.data.assignment import SplitRules
 from nrgl_lightning.data.content import feature_hash, float_bits, mix
 from nrgl_lightning.data.fingerprint import graph_digest
@@ -37,6 +38,7 @@ class TrainingRecord:
         links: How well the graph was linked.
         details: A hash of the reviews, times and transfers, or None if it is unknown.
         learned_events: If the rows had times, the smallest `event_hash` values of those that were learned, as text.
+        profile: How the keys and times were written.
     """
 
     settings: dict[str, Any]
@@ -50,6 +52,7 @@ class TrainingRecord:
     links: LinkProfile = field(default_factory=LinkProfile)
     details: str | None = None
     learned_events: str = ""
+    profile: TableProfile = field(default_factory=TableProfile)
 
     @classmethod
     def of(cls, data: LabelledGraph, learn_from_validation: bool) -> Self:
@@ -72,6 +75,7 @@ class TrainingRecord:
             links=LinkProfile.of(graph),
             details=data.details_fingerprint,
             learned_events=b64encode(events).decode(),
+            profile=TableProfile.of(graph),
         )
 
     def state(self) -> dict[str, Any]:
@@ -84,6 +88,7 @@ class TrainingRecord:
         """The inverse of `state`."""
         parts: dict[str, Any] = {"rules": SplitRules.from_dict(state["rules"]), "links": LinkProfile(**state["links"])}
         parts |= {name: [int(text, 16) for text in state[name]] for name in ("learned_ids", "learned_rows")}
+        parts["profile"] = TableProfile.from_dict(state.get("profile", {}))
         return cls(**{**state, **parts})
 
     def has_source(self, data: LabelledGraph) -> bool:

@@ -48,6 +48,11 @@ class LiveLog:
         party_codes: dict[bytes, int] = {}  # senders and receivers are of one kind
         self._codes = [party_codes if name in options.parties else {} for name in names]
 
+    @property
+    def keys(self) -> dict[str, dict[bytes, int]]:
+        """For each `link_by` column, the code of each key so far. The dicts grow as events are added."""
+        return dict(zip(self.state.entities, self._codes, strict=True))
+
     def start_from(self, graph: Graph, has_ids: bool) -> None:
         """Take in a whole log as it was read, before any other event."""
         log = log_of(graph)

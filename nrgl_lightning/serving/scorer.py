@@ -64,7 +64,7 @@ class Scorer:
         self._lock = Lock()
         self._log: LiveLog | None = None
         schema = self.ensemble.schema
-        self._watch = Watch(schema)
+        self._watch = Watch(schema, self.ensemble.record.profile, self._options.missing_values)
         features = _servable_history(self.ensemble, self._options.link_by)
         if features is not None:
             if history is None:
@@ -79,10 +79,13 @@ class Scorer:
             self._log = LiveLog(schema, self._options, features, ticks, gap)
             if sources := history_sources(history):
                 graph = self.ensemble.read(sources[-1], history=sources[:-1])
+                changes = self.ensemble.changes(graph, np.arange(graph.num_nodes))
                 self._log.start_from(graph, has_ids=graph.has_ids)
+                self._watch.learn(graph)
                 log = log_of(graph)
                 unlabelled = count_unlabelled(log.report_ticks)
-                warn([*graph.warnings, *self._watch.history(graph.origin, log.ticks, unlabelled)])
+                warn([*graph.warnings, *changes, *self._watch.history(graph.origin, log.ticks, unlabelled)])
+            self._watch.follow(self._log.keys)
 
     @classmethod
     def load(cls, checkpoint: str | Path | Model, path: str | Path, *, max_gap: Span | None = None) -> Self:
@@ -97,6 +100,7 @@ class Scorer:
             except (KeyError, IndexError, TypeError, ValueError) as error:
                 raise damaged(Path(path)) from error
             log.max_gap = read_span("max_gap", max_gap, log.clock, saved_gap)
+            scorer._watch.follow(log.keys)
             warn(scorer._watch.history(str(path), arrays["ticks"], unlabelled))
         return scorer
 
@@ -121,6 +125,7 @@ class Scorer:
         """
         found = read_row(row, self.ensemble.schema, self._options, with_label=False)
         with self._lock, torch.inference_mode():
+            self._watch.check(found)
             graph = self._log.around(found) if self._log else self._alone(found)
             logits = self.ensemble.fold_logits(graph, torch.zeros(1, dtype=torch.long))
             score = float(self.ensemble.decision.probability(logits.mean(1)))
@@ -138,6 +143,7 @@ class Scorer:
         if self._log is None:
             return True
         with self._lock:
+            self._watch.check(found)
             is_new = self._log.add(found)
             lines = self._watch.added(found, is_new)
         warn(lines)
