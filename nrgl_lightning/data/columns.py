@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal["number", "boolean", "date", "category"]
+Zone = Literal["none", "offset", "any"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Column:
         time_of_day: The column that holds the time of day, if this one holds just the date.
         since: The rows' time column, if the cells are dates and the values are their distance from it, in days.
         stored_as: Whether the table held text, or values of a type such as integers.
+        zone: Whether the rows' times had no zone, or offsets from UTC. Times in UTC suit both, and give `any`.
     """
 
     name: str
@@ -35,6 +37,7 @@ class Column:
     time_of_day: str | None = field(default=None, compare=False)
     since: str | None = field(default=None, compare=False)
     stored_as: Literal["text", "typed"] | None = field(default=None, compare=False)
+    zone: Zone | None = field(default=None, compare=False)
 
 
 def unnamed_columns(count: int) -> tuple[Column, ...]:

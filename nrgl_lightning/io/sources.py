@@ -58,6 +58,8 @@ def load_dataset(
     options = options or TableOptions()
     if expected is None:
         options = source_options(source, options)
+    if isinstance(source, str | Path) and not is_named(source):
+        source = existing(source)
     if holds_tables(source):
         earlier = [_as_table(part) for part in listed_sources(history)]
         sources = {"source": _as_table(source), "edges": edges, "history": earlier, "labels": labels}
@@ -89,8 +91,6 @@ def _as_table(source: Any) -> Any:
 
 def _from_graph(source: Any, root: str | Path | None, companions: dict[str, Any], rules: LabelRules) -> Graph:
     """Read a source that is no table, and refuse what only a table can take."""
-    if isinstance(source, str | Path) and not is_named(source):
-        source = existing(source)
     origin = str(source) if isinstance(source, str | Path) else f"the {type(source).__name__} source"
     problems = Problems(rules.options.given())
     for name, given in companions.items():

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from nrgl_lightning.changes.link_profile import LinkProfile
+from nrgl_lightning.changes.profile import TableProfile
 from nrgl_lightning.data.assignment import SplitRules
 from nrgl_lightning.data.content import feature_hash, float_bits, mix
 from nrgl_lightning.data.fingerprint import graph_digest
@@ -41,6 +42,7 @@ class TrainingRecord:
         learned_events: If the rows had times, the smallest `event_hash` values of those that were learned, as text.
         num_rows: How many rows the node table had, if that is known.
         last_tick: The latest time of a row or a label, if the rows had times.
+        profile: How the keys and times were written.
     """
 
     settings: dict[str, Any]
@@ -56,6 +58,7 @@ class TrainingRecord:
     learned_events: str = ""
     num_rows: int | None = None
     last_tick: int | None = None
+    profile: TableProfile = field(default_factory=TableProfile)
 
     @classmethod
     def of(cls, data: LabelledGraph, learn_from_validation: bool) -> Self:
@@ -80,6 +83,7 @@ class TrainingRecord:
             learned_events=b64encode(events).decode(),
             num_rows=len(graph.scored),
             last_tick=data.dataset.last_tick if graph.log and graph.log.reports is not None else None,
+            profile=TableProfile.of(graph),
         )
 
     def state(self) -> dict[str, Any]:
@@ -92,6 +96,7 @@ class TrainingRecord:
         """The inverse of `state`."""
         parts: dict[str, Any] = {"rules": revived(SplitRules, state["rules"]), "links": LinkProfile(**state["links"])}
         parts |= {name: [int(text, 16) for text in state[name]] for name in ("learned_ids", "learned_rows")}
+        parts["profile"] = TableProfile.from_dict(state.get("profile", {}))
         return cls(**{**state, **parts})
 
     def has_source(self, data: LabelledGraph) -> bool:

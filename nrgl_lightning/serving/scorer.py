@@ -70,7 +70,7 @@ class Scorer:
         self._log: LiveLog | None = None
         self._was_overruled = False
         schema = self.ensemble.schema
-        self._watch = Watch(schema, self.ensemble.pipeline.inputs)
+        self._watch = Watch(schema, self.ensemble.pipeline.inputs, self.ensemble.record.profile)
         features = _servable_history(self.ensemble)
         if features is not None:
             if history is None:
@@ -85,12 +85,15 @@ class Scorer:
             self._log = LiveLog(schema, self.ensemble.pipeline.inputs.columns, features, ticks, gap)
             if sources := listed_sources(history):
                 graph = self.ensemble.read(sources[-1], history=sources[:-1], labels=labels)
+                changes = self.ensemble.changes(graph, np.arange(graph.num_nodes))
                 self._log.start_from(graph, has_ids=graph.has_ids)
+                self._watch.learn(graph)
                 log = log_of(graph)
                 unlabelled = count_unlabelled(log.report_ticks)
-                warn([*graph.warnings, *self._watch.history(graph.origin, log.ticks, unlabelled)])
+                warn([*graph.warnings, *changes, *self._watch.history(graph.origin, log.ticks, unlabelled)])
             elif labels is not None:
                 raise InputError("There are labels but no history. Give the rows that they name as the history.")
+            self._watch.follow(self._log.keys)
 
     @classmethod
     def load(cls, checkpoint: str | Path | Model, path: str | Path, *, max_gap: Span | None = None) -> Self:
@@ -106,6 +109,7 @@ class Scorer:
             except (KeyError, IndexError, TypeError, ValueError) as error:
                 raise damaged(Path(path)) from error
             log.max_gap = read_span("max_gap", max_gap, log.clock, saved_gap)
+            scorer._watch.follow(log.keys)
             warn(scorer._watch.history(str(path), arrays["ticks"], unlabelled))
         return scorer
 
@@ -130,6 +134,7 @@ class Scorer:
         """
         found = self._reader.row(row, with_label=False)
         with self._lock, torch.inference_mode():
+            self._watch.check(found)
             graph = self._log.around(found) if self._log else self._alone(found)
             logits = self.ensemble.fold_logits(graph, torch.zeros(1, dtype=torch.long))
             score = float(self.ensemble.decision.probability(logits.mean(1)))
@@ -147,6 +152,7 @@ class Scorer:
         if self._log is None:
             return True
         with self._lock:
+            self._watch.check(found)
             is_new = self._log.add(found)
             report_tick = self._as_evidence(found.label, found.report_tick)
             lines = self._watch.added(replace(found, report_tick=report_tick), is_new)

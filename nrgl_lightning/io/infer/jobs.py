@@ -4,11 +4,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from nrgl_lightning.changes.long_numbers import ROUNDED, refuse_rounded
 from nrgl_lightning.data.clock import number_clock
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.schema import LabelSchema, Schema
 from nrgl_lightning.errors import InputError, Problems, option
+from nrgl_lightning.io.cells.offsets import with_zone
 from nrgl_lightning.io.cells.times import Times
 from nrgl_lightning.io.infer.suggestions import likely_id, likely_label
 from nrgl_lightning.io.locations import NO_SOURCE
@@ -74,6 +76,13 @@ class Jobs:
         name = None if is_unwanted else self.name("id", self.known.id)
         if is_unwanted and (cells := main.find("id")):
             self.take(cells, "unused")
+        with self.problems.collect():
+            cells = None if self.trained else main.find(name)
+            if (
+                cells
+                and cells.fetch(f"coalesce(regexp_full_match({cells.text}, $rounded), false)", rounded=ROUNDED).any()
+            ):
+                refuse_rounded(main.table.origin, cells.name, main.ids(cells).tolist())
         if self._is_settled(name, "id") or (is_unwanted and not self.sheets.names_rows):
             return name
         likely = likely_id(self.spare)
@@ -139,6 +148,7 @@ class Jobs:
                 remedy, fix = way_out(cells, "time", may_be_empty=not self.options.link_by)
                 kinds = f"{rules.kind}s here" if rules else "numbers or dates"
                 times = main.times(cells, rules, f"Times are {kinds}. {remedy}", None if rules else fix)
+                times = with_zone(times) if self.options.link_by and not self.trained else times
                 first = main.table.require_role("time", names[0])
                 return replace(times, column=replace(times.column, name=first.name, time_of_day=time_of_day))
         return None

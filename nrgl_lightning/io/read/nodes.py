@@ -1,7 +1,7 @@
 """One node table under a schema: its ids, times, features, entities and other columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import NO_SPLIT, TEST, TRAIN, VAL, row_ids
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, Problems, option
+from nrgl_lightning.io.cells.offsets import with_zone
 from nrgl_lightning.io.cells.readings import Fix
 from nrgl_lightning.io.cells.times import Times
 from nrgl_lightning.io.read.features import read_features
@@ -96,6 +97,8 @@ def read_row_times(sheet: Sheet, schema: Schema) -> tuple[Times | None, np.ndarr
             raise no_time(sheet, "the model's links or features depend on the order of time")
         return None, None
     times = sheet.times(cells, column, f"Times are {column.kind}s here. Correct it.")
+    if column.zone:
+        times = with_zone(replace(times, column=column))
     ticks = times.ticks(schema.clock)
     missing = ticks == NEVER
     if schema.is_log:

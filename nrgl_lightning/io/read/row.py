@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from nrgl_lightning.changes.zones import checked_zone, written_zones
 from nrgl_lightning.data.clock import TICKS_PER_SECOND, is_missing, to_ticks
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER, Clock
@@ -164,7 +165,12 @@ class RowReader:
         column = self.schema.time
         if column is None:
             return NEVER, False
-        found = self._ticks(cells.get(column.name, None), column, cells.get(column.time_of_day, _ABSENT))
+        time, time_of_day = cells.get(column.name, None), cells.get(column.time_of_day, _ABSENT)
+        found = self._ticks(time, column, time_of_day)
+        if column.zone:
+            checked_zone(
+                ORIGIN, column.name, written_zones(time if time_of_day is _ABSENT else time_of_day), column.zone
+            )
         if found[0] == NEVER and self.schema.is_log:
             raise InputError(f"{ORIGIN}: has no {quote(column.name)}, and each row of a log needs a time. Add it.")
         return found
