@@ -1,6 +1,6 @@
 """From checkpoints of earlier formats to the current one. No other code knows of those formats."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import torch
@@ -45,6 +45,9 @@ def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
     arguments = {**checkpoint["hyper_parameters"], "boosted_trees": False}
     stored = checkpoint["state_dict"]["_extra_state"]
     schema = Schema.from_dict(stored["schema"]).hashed()
+    # Format 1 kept no reading rules. With this one, durations in Parquet are read as the integers that it saw.
+    columns = [replace(column, stored_as="typed") if column.kind == "number" else column for column in schema.columns]
+    schema = replace(schema, columns=tuple(columns))
     neighbours, statistics = _neighbour_features(stored["statistics"], schema)
     weights: dict[str, dict[str, Any]] = {}
     for key, values in checkpoint["state_dict"].items():
