@@ -36,7 +36,7 @@ class Deployed(Method):
         if log is None or data.training_date is None:
             raise InputError(f"{data.graph.origin}: is no log with dated labels and a split by time. Give such a log.")
         labels = data.given_labels.numpy().astype(np.int8)[log.ticks <= data.training_date]
-        past = replace(data.given.as_of(data.training_date).graph, labels=labels)
+        past = replace(data.evidence.as_of(data.training_date).graph, labels=labels)
         model = NRGL(refit=self.refit)
         Recipe(model).train(GraphDataModule(past, seed=data.seed, verbose=False))
         scores = model.ensemble.scores_of(data.graph)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TRAIN, UNLABELLED, VAL, Graph
+from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TRAIN, UNLABELLED, VAL, Graph, exact_times
 from nrgl_lightning.errors import InputError, option
 
 SplitKind = Literal["random", "temporal", "given"]
@@ -145,12 +145,6 @@ def train_and_val(fractions: Sequence[float]) -> tuple[float, float]:
     """The shares of training and validation among the nodes that are not for testing."""
     share = fractions[TRAIN] / (fractions[TRAIN] + fractions[VAL])
     return share, 1 - share
-
-
-def exact_times(graph: Graph) -> np.ndarray:
-    """Each node's time, in whole ticks where the source has them."""
-    assert graph.time is not None
-    return graph.time if graph.log is None else graph.log.ticks
 
 
 def _times(graph: Graph, labels: Tensor) -> Tensor:

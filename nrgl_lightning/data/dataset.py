@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from nrgl_lightning.data.assignment import exact_times
 from nrgl_lightning.data.events import NEVER
-from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED, Graph
+from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED, Graph, exact_times
 from nrgl_lightning.data.label_events import DATED, REVIEW, LabelEvents
 from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.data.schema import Schema

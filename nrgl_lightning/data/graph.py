@@ -157,3 +157,9 @@ class Graph:
     def merged(self) -> "Graph":
         """The graph with `all_edges` as its one relation."""
         return replace(self, relations={DEFAULT_RELATION: self.all_edges()})
+
+
+def exact_times(graph: Graph) -> np.ndarray:
+    """Each node's time, in whole ticks where the source has them."""
+    assert graph.time is not None
+    return graph.time if graph.log is None else graph.log.ticks

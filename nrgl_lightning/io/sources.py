@@ -21,6 +21,7 @@ from nrgl_lightning.io.graphs.pyg import from_pyg, read_pt, read_pt_zip
 from nrgl_lightning.io.graphs.relations import with_expected_relations
 from nrgl_lightning.io.locations import DEMO_LOG, existing, holds_tables, is_demo_log, is_named, listed_sources
 from nrgl_lightning.io.table_options import LABEL_OPTIONS, TableOptions
+from nrgl_lightning.io.tables.formats import SUFFIXES
 from nrgl_lightning.io.tables.frames import NamedColumns
 from nrgl_lightning.io.tables.spelling import fold_name, listing, quote
 
@@ -130,7 +131,7 @@ def _read_graph(source: Any, origin: str, root: str | Path | None, rules: LabelR
             return read(source, rules)
     raise InputError(
         f"{source}: its name does not end in a known format. "
-        f"Give a CSV or Parquet table, or a file that ends in {', '.join(READERS)}."
+        f"Give a table ({', '.join(SUFFIXES)}), or a graph file ({', '.join(READERS)})."
     )
 
 

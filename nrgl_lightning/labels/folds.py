@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.assignment import exact_times
+from nrgl_lightning.data.graph import exact_times
 from nrgl_lightning.data.splits import Split
 
 

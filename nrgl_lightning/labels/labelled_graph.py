@@ -12,10 +12,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.assignment import FRACTIONS, SplitKind, SplitRules, assign, exact_times
+from nrgl_lightning.data.assignment import FRACTIONS, SplitKind, SplitRules, assign
 from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.fingerprint import digest, graph_digest
-from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, SPLIT_NAMES, TEST, TRAIN, UNLABELLED, VAL, Graph
+from nrgl_lightning.data.graph import (
+    ANOMALY,
+    NO_SPLIT,
+    NORMAL,
+    SPLIT_NAMES,
+    TEST,
+    TRAIN,
+    UNLABELLED,
+    VAL,
+    Graph,
+    exact_times,
+)
 from nrgl_lightning.data.reviews import Reviews, require_plausible
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
@@ -142,7 +153,7 @@ class LabelledGraph(SourceOptions):
         In a log, past labels count with any injected noise, and test labels only if all training comes before them.
         They are in `log.reports`, and a row may read only those whose `log.report_ticks` are before its own time.
         """
-        return self.unlabelled_graph if self.given is self.dataset else self.given.graph.without_labels()
+        return self.unlabelled_graph if self.evidence is self.dataset else self.evidence.graph.without_labels()
 
     @property
     def split_kind(self) -> SplitKind:
@@ -196,7 +207,7 @@ class LabelledGraph(SourceOptions):
                 kept = np.flatnonzero(time <= time[nodes].max())
                 graph = self.graph
                 if len(kept) < len(time):
-                    graph = self.given.as_of(time[nodes].max(), self.training_date).graph.without_labels()
+                    graph = self.evidence.as_of(time[nodes].max(), self.training_date).graph.without_labels()
                 parts |= {name: parts[name].within(graph, kept) for name in names}
         return parts
 
@@ -329,7 +340,7 @@ class LabelledGraph(SourceOptions):
         return self.dataset if self.rules.label_events else self.dataset.without_reviews()
 
     @cached_property
-    def given(self) -> Dataset:
+    def evidence(self) -> Dataset:
         """The data whose labels later rows read: with any noise, and without test labels unless those come last."""
         graph = self.source_graph
         if graph.log is None or graph.log.reports is None or (graph.labels[graph.scored] == UNLABELLED).all():
@@ -383,13 +394,13 @@ class LabelledGraph(SourceOptions):
         log = self.graph.log
         if log is None or log.reports is None:
             return parts
-        end = self.given.last_tick
+        end = self.evidence.last_tick
         date = end if self.training_date is None else self.training_date
         if log.silent or self.training_date is not None:
-            parts |= {name: backtest.as_it_stood(parts[name], self.given, date) for name in FIT_PARTS}
+            parts |= {name: backtest.as_it_stood(parts[name], self.evidence, date) for name in FIT_PARTS}
         if log.silent:
             dates = dict.fromkeys(FIT_PARTS, date) | {"test": end}
-            parts = {name: backtest.with_maturity(part, self.given, dates[name]) for name, part in parts.items()}
+            parts = {name: backtest.with_maturity(part, self.evidence, dates[name]) for name, part in parts.items()}
             if self.clean_validation:  # silence is never sure
                 parts["val"] = replace(parts["val"], verified=parts["val"].labels == ANOMALY)
         return parts

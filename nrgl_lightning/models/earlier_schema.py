@@ -46,7 +46,7 @@ def schema_of(stored: dict[str, Any], settings: dict[str, Any]) -> Schema:
     if labels.delay is not None and label_time is None and time and (usual := name("label_time")):
         labels = replace(labels, time=replace(time, name=usual, whole_days=time.kind == "date"))
     return Schema(
-        features=without_categories(inputs.columns),
+        features=without_categories(tuple(map(_with_storage, inputs.columns))),
         relations=inputs.relations,
         id=name("id"),
         time=time,
@@ -63,6 +63,11 @@ def schema_of(stored: dict[str, Any], settings: dict[str, Any]) -> Schema:
             *options.ends, options.relation_column or "relation", revived(TransferRules, stored.get("transfers"))
         ),
     )
+
+
+def _with_storage(column: Column) -> Column:
+    """Format 1 kept no reading rules. With this one, durations in Parquet are read as the integers that it saw."""
+    return replace(column, stored_as="typed") if column.kind == "number" and not column.stored_as else column
 
 
 def _words(named: LabelWords, confirmed_only: bool) -> LabelWords:

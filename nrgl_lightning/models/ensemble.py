@@ -191,8 +191,8 @@ class Ensemble:
 
     def changes(self, graph: Graph, history: np.ndarray) -> list[str]:
         """The part of `check` that is about keys and times, and about the rows of `history`."""
-        lines = self.record.profile.check(graph, history, self.record.settings.get("missing_values") or ())
-        return lines + column_lines(graph, history, self.schema, self.reference)
+        lines = self.record.profile.check(graph, history, self.schema.missing_values)
+        return lines + column_lines(graph, history, self.pipeline.inputs, self.reference)
 
     def scores_of(self, graph: Graph, nodes: Tensor | None = None, ranks: ProcessGroup = ALONE) -> Tensor:
         """The scores of `nodes`, or of all, in a graph that has been read."""

@@ -39,7 +39,7 @@ class Watch:
     Args:
         schema: The model's schema.
         profile: That of its training table.
-        missing_values: Those that its tables are read with.
+        inputs: Its categories.
 
     Attributes:
         unlabelled: `count_unlabelled` of all rows so far.

@@ -104,7 +104,7 @@ def test_a_row_needs_no_id_or_label(reader):
         (record("amount"), "has no 'amount'"),
         (record("card"), "has no 'card'"),
         (record("Time"), "needs a time"),
-        (record("label_time"), "has a label but no 'label_time'"),
+        (record("label_time"), "has labels but no column 'label_time'"),
         (record(Time=5), "column 'Time': 5 is not a time"),
         (record(Time="soon"), "'soon' is not a date"),
         (record(amount="much"), "'much' is not a number"),

@@ -96,7 +96,7 @@ def test_tables_as_frames_files_or_a_folder(tmp_path):
 
 
 def test_only_a_table_takes_an_edge_table():
-    assert "takes no edge table" in refusal(load_graph, "yelp", edges="edges.csv")
+    assert "takes no edges" in refusal(load_graph, "yelp", edges="edges.csv")
 
 
 def test_the_demo_loads_without_the_heavy_libraries():
@@ -130,7 +130,7 @@ def test_table_options_are_applied_to_a_graph_or_refused():
 
 def test_the_labels_of_a_graph_are_told_the_options_that_read_them():
     assert refusal(load_graph, three_nodes([1, -1, -1]), need_labels=True).endswith("use: normal_label='-1'")
-    assert refusal(load_graph, three_nodes([0, 1, 2])).endswith("anomaly_label='1' normal_label='0' unknown_label='2'")
+    assert refusal(load_graph, three_nodes([0, 1, 2])).endswith("use: unknown_label='2'")
 
 
 @pytest.mark.parametrize("labels", [{"anomaly_label": "fraud"}, {"normal_label": "-1"}])

@@ -37,7 +37,7 @@ _UNSURE_PHRASES = {
 
 def label_word(text: str) -> str:
     """A label's standard spelling."""
-    return fold(without_zero_fraction(text))
+    return fold(without_zero_fraction(text.strip("'")))
 
 
 def named_words(words: LabelWords) -> dict[int, tuple[str, ...]]:

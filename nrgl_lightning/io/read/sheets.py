@@ -10,7 +10,7 @@ from nrgl_lightning.errors import InputError, Problems, option
 from nrgl_lightning.io.locations import listed_sources
 from nrgl_lightning.io.read.sheet import Sheet
 from nrgl_lightning.io.table_options import TableOptions
-from nrgl_lightning.io.tables.folders import locate
+from nrgl_lightning.io.tables.folders import files_of, locate
 from nrgl_lightning.io.tables.spelling import fold_name
 from nrgl_lightning.io.tables.table import Table
 from nrgl_lightning.io.tables.workspace import Workspace
@@ -81,7 +81,8 @@ def load_sheets(
         needed: The columns that every node table must have, if those are settled.
         problems: The problems so far.
     """
-    located = locate(sources["source"], sources["edges"])
+    label_tables = [locate(source).nodes for source in listed_sources(sources["labels"])]
+    located = locate(sources["source"], sources["edges"], [path for one in label_tables for path in files_of(one)])
     sheets = Sheets(has_edges=located.edges is not None, unread=located.unread_note("data.edges"))
     with problems.collect():
         table = space.load(located.nodes, "nodes", keys)
@@ -102,10 +103,10 @@ def load_sheets(
     if sheets.has_edges and len(sheets.nodes) > 1 and len(sheets.edges) == 1:
         sheets.notes.append(f"The history has no edge table. If it has edges, add them to {option('data.history')}.")
 
-    for number, source in enumerate(listed_sources(sources["labels"]), 1):
+    for number, source in enumerate(label_tables, 1):
         with problems.collect():
             name = "labels" if number == 1 else f"labels {number}"
-            sheets.labels.append(Sheet(space.load(locate(source).nodes, name, [*LABEL_FILE_KEYS, *keys]), options))
+            sheets.labels.append(Sheet(space.load(source, name, [*LABEL_FILE_KEYS, *keys]), options))
     return sheets
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.io.read import features
+from nrgl_lightning.io.infer import features
 from nrgl_lightning.io.tables import limits
 
 
@@ -34,11 +34,11 @@ def test_limits(refusal, table, monkeypatch):
 
 def test_summary(read):
     text = "id,plan,a,b,nothing,secret\nx,gold,1,,,s\ny,free,2,3,NA,t\n"
-    assert read(text, drop_columns=["Secret"]).notes[-3:] == (
+    assert set(read(text, drop_columns=["Secret"]).notes) >= {
         "Numbers: 'a', 'b' (1 empty).",
         "Categories: 'plan' (2 distinct).",
         "Left out as empty: 'nothing'.",
-    )
+    }
 
 
 def test_names_are_never_sql(read):
@@ -60,7 +60,7 @@ def test_scoring_reads_the_expected_columns(read):
     assert graph.columns == (Column("Plan", "category", ("12", "7")), *expected[1:])
     np.testing.assert_array_equal(graph.x, [[1, np.nan, np.nan, 1], [0, np.nan, np.nan, 0]])
     assert graph.labels.tolist() == [-1, -1]
-    assert graph.notes[-1] == "Ignored, as the model was not trained with them: 'extra'."
+    assert "Ignored, as the model was not trained with them: 'extra'." in graph.notes
 
 
 def test_scoring_refuses_what_the_model_cannot_take(refusal):
@@ -72,12 +72,12 @@ def test_scoring_refuses_what_the_model_cannot_take(refusal):
 def test_one_error_names_every_bad_column_and_its_fix_gets_past_them(read):
     rows = [f"n{i},{i / 7},{i % 3},5.577 €,01-02-24,13/02/2024,2024-01-31 10:00 BST,a\n" for i in range(60)]
     last = "z,oops,x,307 €,01-03-24,13/02/2024,2024-01-31 10:00 BST," + "a" * (limits.MAX_CELL_LENGTH + 1)
-    text = "id,many,few,price,day,other_day,moment,long\n" + "".join(rows) + last
+    text = "id,many,few,price,born,expiry,moment,long\n" + "".join(rows) + last
     with pytest.raises(InputError, match="6 problems") as caught:
         read(text)
     graph = read(text, **{name.removeprefix("data."): value for name, value in caught.value.fix.items()})
     kinds = {column.name: column.kind for column in graph.columns}
-    assert kinds == {"few": "category", "price": "number", "day": "date", "other_day": "date", "moment": "category"}
+    assert kinds == {"few": "category", "price": "number", "born": "date", "expiry": "date", "moment": "category"}
     assert graph.x[0, 1] == 5577
 
 

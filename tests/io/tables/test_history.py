@@ -59,9 +59,9 @@ def test_in_a_snapshot_the_latest_version_of_an_id_wins_but_a_blank_label_does_n
     assert (graph.labels.tolist(), graph.verified.tolist()) == ([1, 0, 1], [True, False, True])
 
 
-def test_an_id_that_is_reused_at_another_time_is_another_row():
+def test_under_an_earlier_formats_schema_a_reused_id_is_another_row():
     past = pd.DataFrame({"id": ["a", "a"], "time": [1, 2], "card": "x"})
-    graph = load_graph(past[:1].assign(time=3), history=past, options=LINKED)
+    graph = load_graph(past[:1].assign(time=3), history=past, options=LINKED, expected=Schema())
     assert graph.ids[0] == b"a" and len(set(graph.ids)) == 3
     assert graph.relations["card"].of(0).tolist() == [1, 2]
 

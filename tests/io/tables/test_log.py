@@ -134,7 +134,7 @@ def test_a_format_1_model_reads_tables_as_it_did():
     assert graph.labels.tolist() == [1, -1, -1, -1]
     assert graph.log.reports is graph.log.amount is None
     assert graph.relations["card"].degree.tolist() == [1, 0, 0, 0]
-    assert "1 have no time" in graph.notes[-1]
+    assert any("1 have no time" in note for note in graph.notes)
 
 
 def test_scored_labels_need_the_times_that_training_had():

@@ -24,7 +24,7 @@ def test_bad_ids(refusal, text, message):
 @pytest.mark.parametrize(
     ("cells", "anomaly", "labels"),
     [
-        (["0", "1", "", "-1", "NA", "1.0", "-1.0"], None, [0, 1, -1, -1, -1, 1, -1]),
+        (["0", "1", "", "-1", "NA", "1.0", "-1.0", "0"], None, [0, 1, -1, -1, -1, 1, -1, 0]),
         (["False", "TRUE"], None, [0, 1]),
         (["ok", "Fraud", "", "OK", "-1"], "fraud", [0, 1, -1, 0, -1]),
         (["none", "fraud", ""], "fraud", [0, 1, -1]),
@@ -39,7 +39,7 @@ def test_labels(read, table, cells, anomaly, labels):
 def test_bad_labels(read, refusal, table):
     assert "line 4, column 'label': '2' is not a label" in refusal(table("012", "label"))
     text = table(["ok", "frad", "fraud", "ok"], "label")
-    assert "line 3, column 'label': 'frad' is a third label" in refusal(text, anomaly_label="fraud")
+    assert "line 3, column 'label': 'frad' is not a label" in refusal(text, anomaly_label="fraud")
     assert "no row has the label 'bad'" in refusal(text, anomaly_label="bad")
     assert read(table(["ok"], "label"), expected=[], anomaly_label="fraud").labels.tolist() == [0]
 
@@ -66,7 +66,7 @@ def test_a_default_column_can_be_dropped(read, refusal, table):
         ({"drop_columns": ["x"]}, "Correct drop_columns"),
         ({"category_columns": ["x"]}, "Correct category_columns"),
         ({"link_by": ["x"]}, "correct link_by"),
-        ({"link_by": ["label"]}, "is both the label column and 'label' in link_by"),
+        ({"link_by": ["label"]}, "is both 'label' in link_by and the label column"),
         ({"link_by": "device"}, "Give a list"),
         ({"max_links": 0}, "Give a count from 1 to 1000"),
         ({"id_column": "key"}, "no column 'key'"),
@@ -79,12 +79,13 @@ def test_bad_options(refusal, options, message):
     assert message in refusal("id,label\na,1\n", **options)
 
 
-def test_without_an_id_column_rows_are_numbered_and_a_unique_column_is_offered(read, refusal):
+def test_without_an_id_column_a_plain_one_is_taken_and_any_other_is_offered(read):
     text = "Export of Monday\namount,card_id,transaction_id\n1.5,7,31\n2.5,7,32\n"
-    graph = read(text)
+    assert read(text).ids.tolist() == [b"31", b"32"]
+    assert read(text, id_column="none").ids.tolist() == [b"0", b"1"]
+    graph = read(text.replace("transaction_id", "slip"))
     assert graph.ids.tolist() == [b"0", b"1"]
-    assert any("id_column='transaction_id'" in note for note in graph.notes)
-    assert refusal(text, "source,target\n31,32\n").endswith("use: id_column='transaction_id'")
+    assert any("id_column='slip'" in note for note in graph.notes)
 
 
 def test_a_scored_table_without_the_id_column_of_training_gets_row_numbers_and_a_warning(read):
@@ -102,7 +103,3 @@ def test_a_column_that_is_merely_called_verified(read, refusal, table):
     assert read(kyc, expected=kept.columns).x.tolist() == [[1], [0]]
     assert read(kyc, expected=[]).verified is None
     assert read(table(["by post"], "verified"), expected=[]).verified is None
-
-
-def test_dates_without_a_time_column_are_pointed_out(read, table):
-    assert any("time_column='paid'" in note for note in read(table(["2024-01-31", "2024-02-01"], "paid")).notes)

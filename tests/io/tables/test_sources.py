@@ -81,7 +81,7 @@ def test_what_is_not_a_table(source):
         ({"nodes.parquet": b"id\na\n"}, "", "cannot be read as a table"),
         ({"nodes.csv.gz": gzip.compress(b"id\na\n")[:-5]}, "", "not a whole gzip file"),
         ({"nodes.xlsx": b""}, "nodes.xlsx", "cannot be read as a workbook"),
-        ({"nodes.ods": b""}, "nodes.ods", "is not a table"),
+        ({"nodes.ods": b""}, "nodes.ods", "does not end in a known format"),
     ],
 )
 def test_unreadable_sources(tmp_path, files, source, message):
@@ -207,10 +207,10 @@ import sys
 from pathlib import Path
 from nrgl_lightning.io.cache import cached
 from nrgl_lightning.io.table_options import TableOptions
-from tests.formats import read_tables
+from nrgl_lightning.io.sources import load_dataset
 folder = Path(sys.argv[1])
 options = TableOptions(link_by=["\u5361"])
-graph = cached(folder / "cache", [folder / "nodes.csv"], options, lambda: read_tables(folder, None, options))
+graph = cached(folder / "cache", [folder / "nodes.csv"], options, lambda: load_dataset(folder, options=options)).graph
 assert graph.columns[0].name == "gr\xf6\xdfe" and graph.entities["\u5361"].tolist() == [0, 0]
 """
     locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
