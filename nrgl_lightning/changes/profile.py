@@ -14,7 +14,6 @@ from nrgl_lightning.changes.placeholders import Activity, placeholder_line, susp
 from nrgl_lightning.changes.reports import stale_lines, usual_lag
 from nrgl_lightning.changes.times import TimeProfile
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.label_events import DATED
 from nrgl_lightning.data.text import fold_name
 from nrgl_lightning.data.unknown import MAX_NAMED
 from nrgl_lightning.errors import Problems, option
@@ -154,7 +153,7 @@ class TableProfile:
         """`check_times`, and the unit of the labels' own times."""
         lines = self.check_times(part, graph.time_column.name if graph.time_column else "time", reached)
         log = graph.log
-        if self.times and log and log.events and (log.events.rank == DATED).any() and part.frauds.size:
+        if self.times and log and part.frauds.size:
             reports = np.sort(part.frauds[1])
             self.times.check_unit(part.origin, "label_time", reports, log.clock, int(part.ticks[-1]))
         return lines

@@ -98,7 +98,7 @@ class Dataset:
         """The latest time that the data shows: of a row, or of a label with a time of its own that is evidence."""
         assert self.rows.log is not None
         events = self.events
-        is_shown = (events.rank == DATED) & self.schema.labels.is_read(events.labels)
+        is_shown = (events.rank == DATED) & (events.since <= self.date) & self.schema.labels.is_read(events.labels)
         ticks = np.concatenate([self.rows.log.ticks, events.since[is_shown]])
         return int(ticks[ticks != NEVER].max())
 

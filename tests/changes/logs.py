@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from nrgl_lightning.changes.profile import TableProfile
-from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER, Clock, EventLog
 from nrgl_lightning.data.graph import Graph, row_ids
 from nrgl_lightning.io.cells.keys import entity_key
@@ -59,7 +58,7 @@ def read(rows, history=None):
         context=np.arange(count) >= len(rows),
         entities={"card": codes},
         entity_keys={"card": keys},
-        log=EventLog(clock, ticks, None, reports, report_ticks, label_time_column=Column("label_time")),
+        log=EventLog(clock, ticks, None, reports, report_ticks),
     )
 
 

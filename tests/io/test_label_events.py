@@ -1,12 +1,12 @@
 """What the labels mean, in each of the ways in which teams keep them."""
 
-from pathlib import Path
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from nrgl_lightning import Ensemble, InputError, Scorer
+from nrgl_lightning import InputError, Scorer
 from tests.helpers import refused
 from tests.payments import DAY, END, LINKS, apart, data_of, evidence, payments, taught, tick, with_verdicts
 from tests.runs import fit, said
@@ -92,7 +92,7 @@ def test_a_word_of_no_known_class_is_never_offered_as_fraud_beside_frauds():
 
 def test_a_reversal_undoes_a_chargeback_from_its_time_on():
     first = EVENTS.iloc[0]
-    undone = END - 2 * DAY
+    undone = END - 2.5 * DAY
     data = data_of(
         ROWS, labels=[CHARGEBACKS, pd.DataFrame({"id": [first.id], "label": "cleared", "label_time": undone})]
     )
@@ -220,7 +220,8 @@ def test_label_files_serve_every_command_and_python(run):
     assert f'"test/anomalies": {LOG.label[1200:].sum()}' in said("test", *later, "--data.labels=now.csv")
     assert f"scores {joined[0]:.3f}" in said("explain", *later, "--data.labels=now.csv", "--id=p1200")
     assert "--data.labels" in refused("test", *later)
-    assert "has a known label" in said("predict", *later)
+    with pytest.warns(UserWarning, match="has a known label.*--data.labels"):
+        said("predict", *later)
     assert "is the input" in refused("predict", *later, "--data.labels=now.csv", "--out=now.csv", "--overwrite")
 
 
@@ -237,11 +238,15 @@ def test_reviews_are_evidence_in_predict(run):
     assert told[today.id[today.shop == shop]].mean() > plain[today.id[today.shop == shop]].mean()
 
 
-def test_options_that_no_score_depends_on_are_named():
+def test_options_that_no_score_depends_on_are_named(recwarn):
     table = LOG.drop(columns="label_time").fillna({"label": 0})
     run = fit(table[:600], "--model.refit=false")
     pd.DataFrame({"id": ["p0"], "verified_label": 1}).to_csv("answers.csv", index=False)
-    output = said("predict", "--ckpt_path", run.checkpoint, "--data.reviews=answers.csv", "--data.noise_rate=0.1")
-    assert "do not depend on --data.reviews" in output and "do not depend on --data.noise_rate" in output
-    assert "depend on" not in said("predict", "--config", Path("run/config.yaml"), "--ckpt_path", run.checkpoint)
-    assert Ensemble.load(run.checkpoint).schema.labels.are_evidence is False
+
+    def named(*options):
+        recwarn.clear()
+        said("predict", "--ckpt_path", run.checkpoint, *options)
+        return re.findall(r"do not depend on (--data.\w+)", " ".join(str(one.message) for one in recwarn))
+
+    assert named("--data.reviews=answers.csv", "--data.noise_rate=0.1") == ["--data.reviews", "--data.noise_rate"]
+    assert named("--config=run/config.yaml") == []

@@ -47,8 +47,8 @@ FEATURES = {
     "amount": RNG.integers(10**9, 10**10, ROWS),
     "loan": 10**8 + KEYS * 10**6,
     "cents": RNG.integers(10**10, size=ROWS),
-    "created": 1_700_000_000 + np.arange(ROWS),
-    "created_ms": RNG.integers(1_500 * 10**9, 1_700 * 10**9, ROWS),
+    "born": 1_700_000_000 + np.arange(ROWS),
+    "born_ms": RNG.integers(1_500 * 10**9, 1_700 * 10**9, ROWS),
     "stamp": 202401311800 + KEYS % 60,
 }
 
