@@ -20,7 +20,6 @@ datasets:
     source: $NRGL_DATA/logs/sffsd.parquet
     link_by: [payer, payee, location, type]
     label_delay: "2000"
-    blank_labels: unknown
   talkingdata:
     source: $NRGL_DATA/logs/talkingdata.parquet
     link_by: [ip, app, channel]
