@@ -9,9 +9,20 @@ import numpy as np
 from nrgl_lightning.changes.holes import rest
 from nrgl_lightning.changes.part import Part
 from nrgl_lightning.changes.times import show_time
+from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.data.graph import Graph
 
 MARGIN = 0.5  # of the range of the lags so far, by which a sound log may exceed the longest
 LEAST_MISSING = 5  # frauds that the rows beyond even that lag should have had
+LEAST_ROWS = 2000  # at 1% fraud, a shorter table may well have no report yet
+LEAST_ROWS_WITH_HISTORY = 500
+
+
+def lacks_reports(graph: Graph) -> bool:
+    """Whether a log has no known label, though it has history or is long enough to have some."""
+    log = graph.log
+    is_long = graph.num_nodes >= (LEAST_ROWS if graph.context is None else LEAST_ROWS_WITH_HISTORY)
+    return is_long and (log is None or log.report_ticks is None or bool((log.report_ticks == NEVER).all()))
 
 
 def usual_lag(part: Part, to_the_end: bool) -> int | None:

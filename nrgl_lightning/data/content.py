@@ -1,4 +1,4 @@
-"""Hashes of what a row holds. They depend neither on its id or place, nor on other rows, nor on the file's format."""
+"""Hashes of a row's cells or its id. They depend neither on its place, nor on other rows, nor on the file's format."""
 
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -6,7 +6,9 @@ from hashlib import blake2b
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.graph import Graph
 
+EVENT_HASH = "<u4"
 # The two multipliers and three shifts of SplitMix64's finaliser, by which each bit affects all others.
 _ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 
@@ -45,3 +47,26 @@ def float_bits(values: np.ndarray) -> np.ndarray:
     """Floats as uint64, so that equal values have equal bits. That includes −0 and 0, and any two NaNs."""
     values = values.astype(np.float64) + 0.0
     return np.where(np.isnan(values), np.nan, values).view(np.uint64)
+
+
+def row_hash(graph: Graph) -> np.ndarray:
+    """A uint64 for each row, from its features and any time."""
+    hashes = feature_hash(graph.x, graph.columns)
+    return hashes if graph.time is None else hashes + mix(float_bits(graph.time))
+
+
+def event_hash(graph: Graph, nodes: np.ndarray, mixed: bool = False) -> np.ndarray:
+    """A hash of each node's time and its id or, without ids, its features. `mixed` pairs those at random instead."""
+    assert graph.time is not None
+    identity = id_hash(graph.ids[nodes]) if graph.has_ids else feature_hash(graph.x[nodes], graph.columns)
+    if mixed:
+        identity = np.random.default_rng(0).permutation(identity)
+    return mix(identity + mix(float_bits(graph.time[nodes]))).astype(EVENT_HASH)
+
+
+def id_hash(ids: np.ndarray) -> np.ndarray:
+    """A uint64 for each id, whatever the width of the array."""
+    total = np.zeros(len(ids), np.uint64)
+    for letters in np.ascontiguousarray(ids).view(np.uint8).reshape(len(ids), -1).T:
+        total = np.where(letters > 0, mix(total + letters), total)
+    return total

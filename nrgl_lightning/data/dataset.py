@@ -95,10 +95,15 @@ class Dataset:
 
     @property
     def last_tick(self) -> int:
-        """The latest time that the data shows: of a row, or of a label with a time of its own that is evidence."""
+        """The latest time of a row or of a dated label.
+
+        Where only frauds are evidence, a verdict on a row that was never a fraud says nothing, and may be dated ahead.
+        """
         assert self.rows.log is not None
         events = self.events
-        is_shown = (events.rank == DATED) & (events.since <= self.date) & self.schema.labels.is_read(events.labels)
+        is_shown = (events.rank == DATED) & (events.since <= self.date)
+        if self.rows.log.silent:
+            is_shown &= (events.labels != NORMAL) | np.isin(events.rows, events.rows[events.labels == ANOMALY])
         ticks = np.concatenate([self.rows.log.ticks, events.since[is_shown]])
         return int(ticks[ticks != NEVER].max())
 
@@ -110,7 +115,10 @@ class Dataset:
         earlier = self.take(np.flatnonzero(exact_times(self.rows) <= time))
         if self.rows.log is None:
             return earlier
-        return replace(earlier.labels_as_of(labels_until or int(time)), rows=earlier.rows.until(int(time)))
+        return replace(
+            earlier.labels_as_of(int(time) if labels_until is None else labels_until),
+            rows=earlier.rows.until(int(time)),
+        )
 
     def labels_as_of(self, tick: int) -> "Dataset":
         """The same rows, with only the labels that were known at `tick`."""
@@ -130,6 +138,11 @@ class Dataset:
     def with_events(self, events: LabelEvents) -> "Dataset":
         """The data set with other label events."""
         return replace(self, events=events, whole=None)
+
+    def without_reopenings(self) -> "Dataset":
+        """The data set without the dated events that make a row unknown again."""
+        reopens = (self.events.rank == DATED) & (self.events.labels == UNLABELLED)
+        return self.with_events(self.events.take(~reopens)) if reopens.any() else self
 
     def without_reviews(self) -> "Dataset":
         """The data set with the given labels alone."""
@@ -194,5 +207,5 @@ def after_delay(ticks: np.ndarray, delay: int | None) -> np.ndarray:
 
 
 def _rank(since: np.ndarray, schema: Schema) -> np.ndarray:
-    """The ranks of made-up events, whose times are their own wherever those of the schema's labels are."""
+    """The ranks of events that no table gave. A time counts as an event's own if the schema's labels are dated."""
     return np.where((since != NEVER) & schema.labels.are_dated, DATED, 0).astype(np.int8)

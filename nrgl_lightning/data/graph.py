@@ -57,7 +57,7 @@ class Graph:
     transfers: Transfers | None = None  # the supplied edges with their direction, repeats, times and amounts
     has_ids: bool = False  # whether a table gave the ids, which are otherwise row numbers
     confirmed_only: bool = False  # whether frauds are reported, and a row without a report is NORMAL so far
-    weights: np.ndarray | None = None  # float64 [N], above 0: how many rows each stands for
+    weights: np.ndarray | None = None  # float64 [N]: how many rows each stands for. With 0, it is in no part
     persons: np.ndarray | None = None  # int32 [N]: rows with one code are of one person. NO_ENTITY is nobody
 
     def __post_init__(self) -> None:

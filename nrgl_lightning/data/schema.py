@@ -1,4 +1,4 @@
-"""What the columns and the labels of a table mean. It is inferred once, saved with the model, and then only applied."""
+"""What the columns and the labels of a table mean. Training infers it, and the model keeps it for later tables."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -46,9 +46,11 @@ class LabelSchema:
         words: What each label says.
         blank: What a row without a label event is. One that is `unreported` is normal so far.
         time: How the labels' own times are written. With None, they are not used.
-        are_dated: Whether training's labels had times of their own.
+        are_dated: Whether training relied on the labels' own times, so that later tables need them too.
+        skips_instant: Whether a label that is dated at its own row counts as having no time.
         delay: The ticks after its row from which a label without a time of its own is known.
-        silent: Whether only frauds are evidence about later rows, and a row's age says how sure its silence is.
+        silent: Whether normal rows stay silent: only frauds are evidence about later rows. The older an unreported
+            row is, the surer it then is that it is normal.
         files: The layouts of the label files.
     """
 
@@ -57,6 +59,7 @@ class LabelSchema:
     blank: Blank = "unknown"
     time: Column | None = None
     are_dated: bool = False
+    skips_instant: bool = False
     delay: int | None = None
     silent: bool = False
     files: tuple[LabelFile, ...] = ()
@@ -67,7 +70,7 @@ class LabelSchema:
         return self.are_dated or self.delay is not None
 
     def is_read(self, labels: Any) -> Any:
-        """Whether later rows read a label, or each of an array of them, once it is known."""
+        """Whether a label, or each of an array of them, is of a kind that later rows read if labels `are_evidence`."""
         return labels >= (ANOMALY if self.silent else NORMAL)
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nrgl_lightning.data.content import id_hash
 from nrgl_lightning.inspection.audit import judged_labels
 from nrgl_lightning.io.read.row_keys import ROW_KEY, row_keys
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.queue import draw_queue
 from nrgl_lightning.labels.ranges import reviews_needed
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
-from nrgl_lightning.models.record import id_hash
 from nrgl_lightning.utils.seeding import derive_seed
 
 COLUMNS = ("id", "given_label", "suspicion", "chance", "verified_label")

@@ -10,13 +10,12 @@ from torch import Tensor
 from nrgl_lightning.data.assignment import temporal_split, train_and_val
 from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.events import NEVER
-from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TEST, TRAIN, UNLABELLED, VAL, Graph
+from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TEST, TRAIN, UNLABELLED, VAL
+from nrgl_lightning.data.label_events import DATED
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.labels.delays import ReportDelays
 
 NEARLY_ALL = 0.95
-LEAST_ROWS = 2000  # at 1% fraud, a shorter table may well have no report yet
-LEAST_ROWS_WITH_HISTORY = 500
 
 
 def training_date(dataset: Dataset, split: Tensor) -> int | None:
@@ -41,7 +40,7 @@ def has_label(then: Dataset) -> np.ndarray:
     ticks = then.rows.log.ticks
     since = np.where(then.known_from == NEVER, ticks, then.known_from)
     known = (then.labels != UNLABELLED) & (since <= then.date)
-    if not then.schema.labels.are_dated or then.schema.labels.blank == "unreported":
+    if then.schema.labels.blank == "unreported" or not (then.events.rank == DATED).any():
         return known
     classes = [known & (then.labels == label) for label in (NORMAL, ANOMALY)]
     settled = max(ReportDelays.fit(ticks[rows], since[rows], then.date).age_at(NEARLY_ALL) for rows in classes)
@@ -83,10 +82,3 @@ def with_maturity(part: Split, dataset: Dataset, date: int) -> Split:
         return part
     delays = ReportDelays.fit(log.ticks[reported], log.report_ticks[reported], date)
     return replace(part, maturity=torch.from_numpy(delays.reported_by(date - log.ticks[part.nodes.numpy()])))
-
-
-def lacks_reports(graph: Graph) -> bool:
-    """Whether a log has no known label, though it has history or is long enough to have some."""
-    log = graph.log
-    is_long = graph.num_nodes >= (LEAST_ROWS if graph.context is None else LEAST_ROWS_WITH_HISTORY)
-    return is_long and (log is None or log.report_ticks is None or bool((log.report_ticks == NEVER).all()))

@@ -48,6 +48,10 @@ SAME_ROWS = 1.5  # within this factor, the rows that reviews stand for can be th
 class LabelledGraph(SourceOptions):
     """Reads a graph when it is first needed, and hands out its labels by part.
 
+    A label goes from `dataset` to `source_graph`, which has each row's label of today. `nodes` divides the labelled
+    rows. `parts` gives them their labels as of `training_date`, with any injected noise, and `folds` divides those
+    again. What later rows may read of past labels is in `evidence`, and so in `graph`.
+
     Args:
         split: Default: `given` if there is a split column or PyG masks, else `temporal` if there are times,
             else `random` (stratified).
@@ -178,6 +182,12 @@ class LabelledGraph(SourceOptions):
     def nodes(self) -> dict[str, Tensor]:
         """Each part's nodes, numbered in the whole graph."""
         split = self._split
+        is_open = torch.from_numpy(self.source_graph.labels == UNLABELLED)
+        if self.training_date is not None and (split[is_open] != NO_SPLIT).any():
+            is_open &= (split == TEST) | torch.from_numpy(
+                self._taught.labels_as_of(self.training_date).labels == UNLABELLED
+            )
+        split = split.masked_fill(is_open, NO_SPLIT)
         log = self.source_graph.log
         if log is not None and self.training_date is not None and not log.silent:
             if self.rules.label_events:
@@ -337,6 +347,7 @@ class LabelledGraph(SourceOptions):
 
     @cached_property
     def _taught(self) -> Dataset:
+        """The `dataset`, but without reviews for a model of an earlier format, whose split ignored them."""
         return self.dataset if self.rules.label_events else self.dataset.without_reviews()
 
     @cached_property
@@ -355,7 +366,10 @@ class LabelledGraph(SourceOptions):
     @cached_property
     def _split(self) -> Tensor:
         generator = stream(self.seed, "split")
-        split = assign(self.source_graph, self.split_kind, self.shares, generator, self.groups.split)
+        graph = self._taught.without_reopenings().graph  # the past must not depend on which cases were reopened later
+        if graph.weights is not None:
+            graph = replace(graph, labels=np.where(graph.weights > 0, graph.labels, np.int8(UNLABELLED)))
+        split = assign(graph, self.split_kind, self.shares, generator, self.groups.split)
         if self.split_kind == "random" and self.shares[TRAIN] and self.groups.copies is self.groups.persons is None:
             split[(split == TEST) & torch.from_numpy(self._taught.labels == UNLABELLED)] = TRAIN  # only reviewed
         return split
@@ -376,6 +390,7 @@ class LabelledGraph(SourceOptions):
         others = (labels != UNLABELLED).index_fill(0, torch.cat([self.nodes[name] for name in FIT_PARTS]), False)
         groups = {name: self.nodes[name] for name in FIT_PARTS} | {"others": others.nonzero()[:, 0]}
         for name, nodes in groups.items():
+            nodes = nodes[labels[nodes] != UNLABELLED]
             if len(nodes):
                 part = Split(self.unlabelled_graph, nodes, labels[nodes], self._verified[nodes])
                 labels[nodes] = corrupt(part, self.noise_rate, self.noise_kind, self.seed, name).labels

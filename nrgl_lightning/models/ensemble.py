@@ -11,6 +11,7 @@ from torch import Tensor
 
 from nrgl_lightning.changes.drift import Distribution, Reference
 from nrgl_lightning.changes.history import column_lines
+from nrgl_lightning.changes.reports import lacks_reports
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.data.schema import Schema
@@ -20,7 +21,6 @@ from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
 from nrgl_lightning.io.locations import absolute, listed_sources
 from nrgl_lightning.io.options import NOT_INHERITED, SourceOptions
 from nrgl_lightning.io.read.cautions import no_known_labels
-from nrgl_lightning.labels.backtest import lacks_reports
 from nrgl_lightning.labels.decision import Decision, blend
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph

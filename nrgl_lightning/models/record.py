@@ -10,7 +10,7 @@ import numpy as np
 from nrgl_lightning.changes.link_profile import LinkProfile
 from nrgl_lightning.changes.profile import TableProfile
 from nrgl_lightning.data.assignment import SplitRules
-from nrgl_lightning.data.content import feature_hash, float_bits, mix
+from nrgl_lightning.data.content import EVENT_HASH, event_hash, id_hash, row_hash
 from nrgl_lightning.data.fingerprint import graph_digest
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError, option, warn
@@ -20,7 +20,6 @@ from nrgl_lightning.utils.values import revived
 
 SKETCH_SIZE = 1024  # so many hashes notice almost surely when 1 in 200 of the learned rows comes again
 EVENT_SKETCH_SIZE = 65_536  # larger, since a day's file can be a tiny share of a log
-EVENT_HASH = "<u4"
 BEYOND_CHANCE = 4  # times the equal rows that chance would give, plus one
 
 
@@ -195,26 +194,3 @@ class TrainingRecord:
                 return True
         found = np.isin(np.array(self.learned_rows, np.uint64), row_hash(data.graph)[nodes]).sum()
         return bool(found >= BEYOND_CHANCE * (1 + self.recurrence * len(self.learned_rows) * len(nodes)))
-
-
-def row_hash(graph: Graph) -> np.ndarray:
-    """A uint64 for each row, from its features and any time."""
-    hashes = feature_hash(graph.x, graph.columns)
-    return hashes if graph.time is None else hashes + mix(float_bits(graph.time))
-
-
-def event_hash(graph: Graph, nodes: np.ndarray, mixed: bool = False) -> np.ndarray:
-    """A hash of each node's time and its id or, without ids, its features. `mixed` pairs those at random instead."""
-    assert graph.time is not None
-    identity = id_hash(graph.ids[nodes]) if graph.has_ids else feature_hash(graph.x[nodes], graph.columns)
-    if mixed:
-        identity = np.random.default_rng(0).permutation(identity)
-    return mix(identity + mix(float_bits(graph.time[nodes]))).astype(EVENT_HASH)
-
-
-def id_hash(ids: np.ndarray) -> np.ndarray:
-    """A uint64 for each id, whatever the width of the array."""
-    total = np.zeros(len(ids), np.uint64)
-    for letters in np.ascontiguousarray(ids).view(np.uint8).reshape(len(ids), -1).T:
-        total = np.where(letters > 0, mix(total + letters), total)
-    return total

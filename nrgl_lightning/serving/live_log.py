@@ -7,8 +7,8 @@ import numpy as np
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.clock import show_span
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import EventLog
-from nrgl_lightning.data.graph import NO_ENTITY, UNLABELLED, Graph, row_ids
+from nrgl_lightning.data.events import NEVER, EventLog
+from nrgl_lightning.data.graph import NO_ENTITY, NORMAL, UNLABELLED, Graph, row_ids
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.history import HistoryFeatures, HistoryState, Report
@@ -118,6 +118,8 @@ class LiveLog:
         event = Event(row.ticks, tie, codes, row.amount, row.id or b"")
         self.state.add(row.ticks, codes, row.amount)
         self.recent.add(event)
+        if row.normal_from != NEVER:
+            self.label(event, Label.of(NORMAL, row.normal_from, is_dated=False))
         if row.has_label:
             self.label(event, Label.of(row.label, row.report_tick, row.is_dated))
         self._latest = max(self._latest, row.ticks)

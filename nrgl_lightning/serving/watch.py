@@ -10,6 +10,7 @@ from nrgl_lightning.changes.keys import KnownKeys, shape
 from nrgl_lightning.changes.long_numbers import refuse_rounded
 from nrgl_lightning.changes.part import Part
 from nrgl_lightning.changes.profile import TableProfile
+from nrgl_lightning.changes.reports import LEAST_ROWS, LEAST_ROWS_WITH_HISTORY
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import UNLABELLED, Graph, row_ids
@@ -19,7 +20,6 @@ from nrgl_lightning.data.unknown import MAX_NAMED, MOST
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.read.cautions import no_known_labels
 from nrgl_lightning.io.read.row import ORIGIN, Row
-from nrgl_lightning.labels.backtest import LEAST_ROWS, LEAST_ROWS_WITH_HISTORY
 
 BATCH_CELLS = 200  # of a category column, which are judged together as a table's would be
 HISTORY = "the history"

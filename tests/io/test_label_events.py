@@ -107,6 +107,68 @@ def test_a_reversal_undoes_a_chargeback_from_its_time_on():
     )
 
 
+def undoing(label, when):
+    """An event for the first fraud."""
+    return pd.DataFrame({"id": EVENTS.id[:1], "label": label, "label_time": when})
+
+
+def test_the_refit_learns_a_reversal_that_came_after_the_last_row():
+    data = data_of(ROWS, labels=[CHARGEBACKS, undoing("Reversed", END + 3.5 * DAY)])
+    assert (data.given_labels[EVENTS.index[0]], data.with_all_labels().given_labels[EVENTS.index[0]]) == (1, 0)
+
+
+def test_a_case_that_is_reopened_later_leaves_the_backtest_as_it_was():
+    data = data_of(ROWS, labels=[CHARGEBACKS, undoing("pending", END - 0.5 * DAY)])
+    for name in ("train", "val"):
+        np.testing.assert_equal(taught(data)[name], taught(data_of(LOG))[name])
+    assert EVENTS.index[0] not in data.with_all_labels().known.nodes
+
+
+@pytest.mark.parametrize("options", [{}, {"label_delay": "1h"}])
+def test_a_label_file_dates_the_column_that_shows_todays_state(options):
+    data = data_of(ROWS.assign(label=LOG.label.fillna(0)), labels=CHARGEBACKS, **options)
+    np.testing.assert_equal(taught(data), taught(data_of(LOG)))
+
+
+def test_a_reversal_keeps_its_time_beside_frauds_that_are_dated_at_their_rows():
+    instant = CHARGEBACKS.assign(label_time=LOG.time)
+    data = data_of(ROWS, labels=[instant, undoing(0, END - 2.5 * DAY)], label_delay="2d")
+    first = LOG.loc[EVENTS.index[0]]
+    assert (first.id, tick(first.time + 2 * DAY), 1, tick(END - 2.5 * DAY)) in evidence(data.graph)
+
+
+def test_a_late_report_does_not_change_what_was_read_before_it():
+    undated = LOG.drop(columns="label_time")
+    late = pd.DataFrame({"id": ["p0"], "label": 1, "label_time": END - 2.5 * DAY})
+    assert pd.isna(LOG.label[0])
+    spans = evidence(data_of(undated, labels=late, label_delay="2d").graph)
+    assert ("p0", tick(LOG.time[0] + 2 * DAY), 0, tick(END - 2.5 * DAY)) in spans
+
+
+def test_a_saved_schema_reads_each_label_file_with_its_own_times():
+    files = [EVENTS[:5].drop(columns="label_time"), EVENTS[5:]]
+    trained = data_of(ROWS, labels=files, label_delay="1d")
+    again = data_of(ROWS, labels=files)
+    again.follow(trained.dataset.schema, trained.rules)
+    assert evidence(again.graph) == evidence(trained.graph)
+
+
+@pytest.mark.parametrize("column", [{"reversed_at": END}, {"is_reversed": np.arange(len(EVENTS)) % 9 == 0}, {}])
+def test_reversals_that_are_no_rows_with_a_label_are_refused_without_an_option(column):
+    name = "chargebacks.csv" if column else "reversals.csv"
+    CHARGEBACKS.assign(**column).to_csv(name, index=False)
+    error = question(ROWS, labels=name)
+    assert "a row of its own" in str(error) and not error.fix
+
+
+def test_a_usual_word_for_fraud_is_never_offered_as_normal():
+    events = EVENTS.assign(label=np.where(np.arange(len(EVENTS)) % 4, "chargeback", "won"))
+    assert question(ROWS, labels=events).fix == {"data.unknown_label": "won"}
+    assert question(ROWS, labels=events.assign(label=1 + (events.label == "won"))).fix == {
+        "data.anomaly_label": ["1", "2"]
+    }
+
+
 def test_an_undated_zero_never_undoes_a_chargeback():
     data = data_of(ROWS.assign(label=0), labels=CHARGEBACKS, label_delay="20d")
     assert evidence(data.graph) == evidence(data_of(LOG).graph)
@@ -121,8 +183,9 @@ def test_times_order_the_labels_of_rows_that_have_none():
             "label_time": ["2025-03-02", "2025-03-09"] + ["2025-03-01"] * 2,
         }
     )
-    data = data_of(ROWS.drop(columns="time"), labels=events, blank_labels="unknown")
-    assert data.source_graph.labels[:3].tolist() == [0, 1, -1]
+    for labels in (events, [events[:2], events[2:]]):
+        data = data_of(ROWS.drop(columns="time"), labels=labels, blank_labels="unknown")
+        assert data.source_graph.labels[:3].tolist() == [0, 1, -1]
 
 
 def test_unknown_ids_are_counted_and_named_and_stop_the_run_if_they_are_most():

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.io.read.row import RowReader
 from nrgl_lightning.io.sources import load_dataset, load_graph
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.utils.values import revived
-from tests.payments import DAY, LINKS, data_of, payments, taught
+from tests.payments import DAY, LINKS, data_of, payments, taught, tick
 
 LOG = payments(400)
 OPTIONS = TableOptions(link_by=LINKS)
@@ -39,6 +41,19 @@ def test_a_date_and_a_time_of_day_make_one_time(tmp_path):
     log.to_csv(tmp_path / "log.csv", index=False)
     for options in ({}, {"time_column": ["date", "time"]}):
         np.testing.assert_equal(taught(data_of(tmp_path / "log.csv", **options)), taught(data_of(LOG)))
+
+
+def test_dates_stored_as_integers_are_read_alike_in_a_file_a_frame_and_a_dict(tmp_path):
+    log = LOG.drop(columns="label_time").assign(time=LOG.time.dt.strftime("%Y%m%d").astype(int))
+    log.to_csv(tmp_path / "log.csv", index=False)
+    options = TableOptions(link_by=LINKS, date_format="%Y%m%d")
+    wanted = LOG.time.dt.floor("D").map(tick).tolist()
+    for source in (log, tmp_path / "log.csv"):
+        dataset = load_dataset(source, options=options)
+        assert dataset.graph.log.ticks.tolist() == wanted
+        assert (
+            RowReader(dataset.schema, Inputs.of(dataset.graph), options).row(log.iloc[9].to_dict()).ticks == wanted[9]
+        )
 
 
 def test_the_schema_alone_reads_a_later_table_and_holds_no_row():
@@ -79,13 +94,14 @@ def test_missing_values_empty_entities_and_features_but_no_label_and_no_measured
     assert graph.labels.tolist() == log.label.tolist()
 
 
-def test_weights_are_no_feature_and_a_weight_of_zero_unlabels_its_row():
+def test_weights_are_no_feature_and_a_weight_of_zero_keeps_its_row_out_of_the_parts():
     weights = np.where(LOG.label == 1, 1.0, 5.0)
     weights[0] = 0
     for name, options in (("sample_weight", {}), ("n", {"weight_column": "n"})):
-        graph = data_of(LOG.assign(**{name: weights}), **options).source_graph
+        data = data_of(LOG.assign(**{name: weights}), **options)
+        graph = data.source_graph
         assert [one.name for one in graph.columns] == ["amount"]
-        assert (graph.weights.tolist(), graph.labels[0]) == ([1, *weights[1:]], -1)
+        assert (graph.weights.tolist(), data.given_labels[0], data.given_labels[1] >= 0) == (weights.tolist(), -1, True)
     with pytest.raises(InputError, match="row 1, column 'sample_weight': '-1' is not a weight"):
         _ = data_of(LOG.assign(sample_weight=-1)).dataset
 

@@ -24,6 +24,8 @@ _STORED.update(dict.fromkeys(DATES, "date"))
 
 def infer_kind(cells: TableColumn, options: TableOptions) -> Kind:
     """The kind that the source stores, or for text the kind that it is meant as."""
+    if cells.type in INTEGERS and options.date_format and looks_like_dates(cells, options.date_format):
+        return "date"
     if cells.type in _STORED:
         return _STORED[cells.type]
     bare = cells.unquoted

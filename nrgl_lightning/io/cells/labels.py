@@ -18,10 +18,11 @@ OPTION_OF = {ANOMALY: "data.anomaly_label", NORMAL: "data.normal_label", UNLABEL
 _SHOWN_AS = {ANOMALY: "anomalous", NORMAL: "normal", UNLABELLED: "unlabelled"}
 _ANOMALIES = ("fraud", "fraudulent", "anomaly", "anomalous", "bad", "illicit", "spam", "confirmed", "chargeback")
 _NORMALS = ("normal", "good", "ok", "legit", "legitimate", "licit", "genuine", "benign", "cleared", "false positive")
+_REVERSALS = ("reversed", "reversal", "overturned", "withdrawn")
 _USUAL = (
     BOOLEANS
     | dict.fromkeys((*_ANOMALIES, "confirmed fraud"), ANOMALY)
-    | dict.fromkeys((*_NORMALS, "not fraud", "no fraud", "non fraud"), NORMAL)
+    | dict.fromkeys((*_NORMALS, *_REVERSALS, "not fraud", "no fraud", "non fraud", "false alarm"), NORMAL)
 )
 # A value with one of these words says that the case is still open.
 _UNSURE = {

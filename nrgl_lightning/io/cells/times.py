@@ -1,11 +1,10 @@
 """A column of times, read exactly."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nrgl_lightning.data.clock import EXACT_WHOLE, TICKS_PER_SECOND, number_clock, number_ticks, out_of_range
+from nrgl_lightning.data.clock import EXACT_WHOLE, TICKS_PER_SECOND, number_ticks, out_of_range
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY, Clock
 from nrgl_lightning.io.cells.dates import SECONDS_A_DAY, parse_seconds
@@ -60,13 +59,6 @@ def read_times(cells: TableColumn, rules: Column | None, options: TableOptions, 
     column, seconds = parse_seconds(cells.unquoted, replace(column, stored_as="text"), options.date_format, remedy, fix)
     ticks = number_ticks(seconds, Clock(TICKS_PER_SECOND, dates=False))
     return Times(cells, column, seconds / SECONDS_A_DAY, ticks)
-
-
-def shared_clock(first: Times, others: Sequence[Times]) -> Clock:
-    """A clock for `first` that also suits those of `others` that are of its kind."""
-    if first.dates:
-        return Clock()
-    return number_clock(np.concatenate([times.values for times in (first, *others) if not times.dates]))
 
 
 def known_from(label_ticks: np.ndarray, column: Column) -> np.ndarray:

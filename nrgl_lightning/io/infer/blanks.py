@@ -17,13 +17,18 @@ class Tally:
     dated_frauds: int = 0
     instant_frauds: int = 0  # those whose time is that of their row, or its day
 
+    @property
+    def most_frauds_dated(self) -> bool:
+        return 2 * self.dated_frauds > self.frauds
+
 
 def infer_blank(tally: Tally, is_log: bool, origin: str) -> Blank:
     """What a row without a label is.
 
-    The cases that are asked about lie between the two answers, so a few more labels never turn one into the other.
+    Between the tables that get `unreported` and those that get `unknown` lies a zone in which the user is asked. So a
+    few more labels can raise the question, but cannot change the default.
     """
-    if 2 * tally.dated_frauds > tally.frauds or (tally.frauds and tally.blanks and not tally.normals):
+    if tally.most_frauds_dated or (tally.frauds and tally.blanks and not tally.normals):
         return "unreported"
     is_mostly_blank = tally.blanks > tally.frauds + tally.normals
     looks_like_reports = tally.normals < min(tally.frauds, tally.blanks) or (tally.dated_frauds and tally.blanks)

@@ -56,7 +56,7 @@ class Jobs:
         """The columns without a job."""
         return [cells for cells in self.sheets.main.table.columns if cells not in self.taken]
 
-    def name(self, role: str, trained: str | None = None) -> str | None:
+    def claim(self, role: str, trained: str | None = None) -> str | None:
         """The name under which tables may have a role such as `split`. That column is taken."""
         names = self._names(role, [trained] if trained else [])
         return names[0] if names else None
@@ -73,7 +73,7 @@ class Jobs:
         """The column of ids. A table without it gets row numbers, unless edges or labels must name its rows."""
         main = self.sheets.main
         is_unwanted = self.options.id_column == NO_SOURCE and not main.find(NO_SOURCE)
-        name = None if is_unwanted else self.name("id", self.known.id)
+        name = None if is_unwanted else self.claim("id", self.known.id)
         if is_unwanted and (cells := main.find("id")):
             self.take(cells, "unused")
         with self.problems.collect():
@@ -108,7 +108,7 @@ class Jobs:
 
     def label(self, needed: bool) -> str | None:
         """The column of labels. If it is `needed` and missing, the likeliest stands in to be checked."""
-        name = self.name("label", self.known.labels.column)
+        name = self.claim("label", self.known.labels.column)
         if self._is_settled(name, "label") or self.sheets.labels or (self.trained and not needed):
             return name
         remedy = f"Name the label column with {option('data.label_column')}, or a file with {option('data.labels')}."
@@ -123,7 +123,7 @@ class Jobs:
 
     def verified(self) -> str | None:
         """A column that is merely called `verified` marks re-checked labels only if it is always true or empty."""
-        name = self.name("verified", self.known.verified)
+        name = self.claim("verified", self.known.verified)
         if self.options.verified_column or self.known.verified:
             return name
         found = [cells for sheet in self.sheets.nodes if (cells := sheet.find(name))]

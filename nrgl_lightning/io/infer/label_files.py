@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from pathlib import PurePath
 
 import numpy as np
 
@@ -46,6 +47,9 @@ def label_columns(
     time = called(columns, options.label_time_column)
     free = [column for column in columns if column not in (id_column, label, time)]
     free = [column for column in free if not column.is_among(options.drop_columns)]
+    _refuse_bare_reversals(
+        label_table, free, has_label=bool(label or any(map(has_verdicts, free)) or called(free, "label"))
+    )
     label = label or called(free, "label") or _label_column(label_table, free, main_table)
     time = time or called(free, "label_time")
     if time is None and main_time is not None:
@@ -61,6 +65,20 @@ def has_verdicts(column: Profile) -> bool:
         return False
     says_fraud = any(map(names.LABEL.search, words))
     return any(map(_CLEARED.search, words)) or (says_fraud and column.named(names.STATUS))
+
+
+def _refuse_bare_reversals(table: Table, columns: Sequence[Profile], has_label: bool) -> None:
+    """Refuse a file that says which rows are no frauds by its own name, or by that of a column."""
+    named = [column for column in columns if column.cells.sample and _CLEARED.search(names.spaced(column.name))]
+    is_their_time = has_label and sum(column.is_date for column in columns) == 1 and all(one.is_date for one in named)
+    remedy = "Give each reversal a row of its own, with the label 0 and the time of the reversal"
+    if named and not is_their_time:
+        raise InputError(
+            f"{table.origin}, column {quote(named[0].name)}: seems to mark frauds that were taken back. {remedy}. "
+            f"If it does not, list it in {option('data.drop_columns')}."
+        )
+    if not has_label and _CLEARED.search(names.spaced(PurePath(table.origin).name)):
+        raise InputError(f"{table.origin}: has no label column, so each row would be a fraud. {remedy}.")
 
 
 def _id_column(table: Table, columns: Sequence[Profile], main_id: str, ids: Collection[bytes] | np.ndarray) -> Profile:

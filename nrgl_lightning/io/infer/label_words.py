@@ -89,7 +89,7 @@ def _guess(counts: Counts, words: LabelWords) -> dict[str, object]:
     groups = _grouped(counts, words)
     spare = groups[NO_MEANING]
     commonest = next(word for word in counts if word not in groups[UNLABELLED])
-    could_be_normal = [word for word in counts if word in (*spare, *groups[ANOMALY]) and word not in words.anomaly]
+    could_be_normal = [*spare, *({"1"} & set(groups[ANOMALY]) - set(words.anomaly))]  # as in a column of 1 and 2
     guessed: dict[int, list[str]] = {}
     if not groups[NORMAL] and commonest in could_be_normal and len(spare) + len(groups[ANOMALY]) > 1:
         guessed[NORMAL] = groups[NORMAL] = [commonest]

@@ -7,11 +7,12 @@ import numpy as np
 
 from nrgl_lightning.data.clock import parse_delay
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY
+from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
 from nrgl_lightning.data.schema import LabelFile, LabelSchema, LabelWords, Schema
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.cells.labels import count_words, meanings_of
+from nrgl_lightning.io.cells.times import Times
 from nrgl_lightning.io.infer.blanks import Tally, infer_blank
 from nrgl_lightning.io.infer.jobs import Jobs
 from nrgl_lightning.io.infer.label_files import label_columns
@@ -22,8 +23,8 @@ from nrgl_lightning.io.infer.label_words import (
     require_named,
     require_some_normal,
 )
-from nrgl_lightning.io.read.ids import UNKNOWN, find_nodes
-from nrgl_lightning.io.read.labels import read_label_times
+from nrgl_lightning.io.read.ids import NO_NODE, find_nodes
+from nrgl_lightning.io.read.labels import is_instant, read_label_times
 from nrgl_lightning.io.read.nodes import no_time, way_out
 from nrgl_lightning.io.read.sheet import Sheet
 from nrgl_lightning.io.tables.spelling import quote
@@ -42,28 +43,28 @@ class _Source:
     times: TableColumn | None
 
 
-def infer_labels(jobs: Jobs, schema: Schema, needed: bool) -> LabelSchema:
-    """The labels' schema in training. `needed` says whether a table without labels is an error."""
+def infer_labels(jobs: Jobs, schema: Schema, times: Times | None, needed: bool) -> LabelSchema:
+    """The labels' schema in training, for rows with these `times`. If they are `needed`, there must be some."""
     labels = LabelSchema(jobs.label(needed), given_words(jobs.options), files=_layouts(jobs, schema, ()))
-    time_name = jobs.name("label_time")
+    time_name = jobs.claim("label_time")
     with jobs.problems.collect():
         labels = replace(labels, delay=_delay(jobs, schema))
     try:
         sources = _sources(jobs, labels, time_name)
         labels = replace(labels, words=_words(sources, labels.words, needed))
-        labels = replace(labels, time=_time(jobs, sources, schema, time_name))
-        tally = _tally(sources, replace(schema, labels=labels))
+        labels = replace(labels, time=_time(jobs, sources, times, time_name))
+        tally = _tally(sources, replace(schema, labels=labels), times)
         if tally.dated_frauds and tally.instant_frauds >= NEARLY_ALL * tally.dated_frauds:
             _require_delay(jobs, sources, schema)
-            labels = replace(labels, time=None)
+            labels = replace(labels, skips_instant=True)
             tally = Tally(tally.frauds, tally.normals, tally.blanks)
         is_log = schema.time is not None and not jobs.sheets.edges
         blank = jobs.options.blank() or infer_blank(tally, is_log, jobs.sheets.main.table.origin)
     except InputError as error:
         jobs.problems.add(error)
         return LabelSchema(column=None)
-    silent = blank == "unreported" and 2 * tally.dated_frauds > tally.frauds
-    labels = replace(labels, blank=blank, are_dated=tally.dated > 0, silent=silent)
+    are_dated = tally.most_frauds_dated or (tally.dated > 0 and labels.delay is None)
+    labels = replace(labels, blank=blank, are_dated=are_dated, silent=blank == "unreported" and tally.most_frauds_dated)
     if schema.is_log and not labels.are_evidence:
         example = "7d" if schema.clock and schema.clock.dates else 100
         jobs.notes.append(
@@ -85,7 +86,7 @@ def revise_labels(jobs: Jobs, schema: Schema, needed: bool) -> LabelSchema:
         blank=options.blank() or known.blank,
         files=_layouts(jobs, schema, known.files),
     )
-    if known.time and (name := jobs.name("label_time", known.time.name)):
+    if known.time and (name := jobs.claim("label_time", known.time.name)):
         labels = replace(labels, time=replace(known.time, name=name))
     if options.label_delay is not None and not known.are_evidence:
         jobs.warnings.append(f"The model does not read past labels, so {option('data.label_delay')} has no effect.")
@@ -96,12 +97,12 @@ def revise_labels(jobs: Jobs, schema: Schema, needed: bool) -> LabelSchema:
 
 
 def _layouts(jobs: Jobs, schema: Schema, known: tuple[LabelFile, ...]) -> tuple[LabelFile, ...]:
-    """The columns of each label file. One that has just those of a file of training is read as that was."""
+    """The columns of each label file. One that has the id, label and time of a file of training is read as that was."""
     main = jobs.sheets.main
     layouts = []
     for sheet in jobs.sheets.labels:
         with jobs.problems.collect():
-            same = [one for one in known if one.label and all(map(sheet.find, filter(None, vars(one).values())))]
+            same = [one for one in known if all(map(sheet.find, vars(one).values()))]
             if same:
                 layouts.append(same[0])
             elif cells := main.find(schema.id):
@@ -138,7 +139,9 @@ def _words(sources: list[_Source], given: LabelWords, needed: bool) -> LabelWord
     total: Counter[str] = Counter()
     for texts, codes in columns.values():
         total.update(count_words(texts, codes))
-    counts = dict(total.most_common())
+    if sources[0].labels is None:
+        total[""] += max(sources[0].sheet.table.num_rows - total.total(), 0)  # the rows that no file names
+    counts = dict((+total).most_common())
     first = next(iter(columns))
     where = f"{first.table.origin}, column {quote(first.name)}"
     require_named(counts, given, where)
@@ -150,27 +153,27 @@ def _words(sources: list[_Source], given: LabelWords, needed: bool) -> LabelWord
     return words
 
 
-def _time(jobs: Jobs, sources: list[_Source], schema: Schema, name: str | None) -> Column | None:
+def _time(jobs: Jobs, sources: list[_Source], times: Times | None, name: str | None) -> Column | None:
     """The rules of the labels' times. Where their own cells leave those open, they are those of the rows' times."""
     filled = [(source.sheet, source.times) for source in sources if source.times and source.times.sample]
     main = jobs.sheets.main
-    if schema.time is None:
+    if times is None:
         jobs.notes += [
             f"{quote(cells.name)} is not used, since the rows have no times."
             for sheet, cells in filled
             if sheet is main
         ]
         return None
-    has_hours = schema.time.kind == "date" and not main.read_times()[0].are_whole_days
-    column = replace(schema.time, name=name or "label_time", time_of_day=None, whole_days=has_hours)
+    has_hours = times.dates and not times.are_whole_days
+    column = replace(times.column, name=name or "label_time", time_of_day=None, zone=None, whole_days=has_hours)
     for sheet, cells in filled:
         remedy, fix = way_out(cells, "label_time")
-        remedy = f"It must be a {column.kind}, as in {quote(schema.time.name)}. {remedy}"
+        remedy = f"It must be a {column.kind}, as in {quote(times.column.name)}. {remedy}"
         column = sheet.times(cells, column, remedy, fix if sheet is main else None).column
     return column if name or jobs.sheets.labels else None
 
 
-def _tally(sources: list[_Source], schema: Schema) -> Tally:
+def _tally(sources: list[_Source], schema: Schema, times: Times | None) -> Tally:
     """Count each row of the node table once. One that any source calls a fraud is a fraud here."""
     main = sources[0].sheet
     count = main.table.num_rows
@@ -185,19 +188,14 @@ def _tally(sources: list[_Source], schema: Schema) -> Tally:
             labels = meanings_of(texts, schema.labels.words)[codes]
         nodes = find_nodes(sheet, source.ids, main.ids(id_cells)) if source.ids and id_cells else np.arange(count)
         for label, marks in has.items():
-            marks[nodes[(labels == label) & (nodes != UNKNOWN)]] = True
-        if source.times and schema.labels.time and schema.clock:
+            marks[nodes[(labels == label) & (nodes != NO_NODE)]] = True
+        if source.times and schema.labels.time and schema.clock and times:
             ticks = read_label_times(sheet, source.times, schema)
-            row_ticks = main.read_times()[0].ticks(schema.clock)[nodes]
-            is_dated = (ticks != NEVER) & (nodes != UNKNOWN) & (labels >= NORMAL)
-            end_of_day = (
-                row_ticks - row_ticks % TICKS_PER_DAY + TICKS_PER_DAY - 1
-                if schema.labels.time.whole_days
-                else row_ticks
-            )
+            row_ticks = times.ticks(schema.clock)[nodes]
+            is_dated = (ticks != NEVER) & (nodes != NO_NODE) & (labels >= NORMAL)
             dated[nodes[is_dated]] = True
             dated_frauds[nodes[is_dated & (labels == ANOMALY)]] = True
-            instant[nodes[is_dated & (labels == ANOMALY) & ((ticks == row_ticks) | (ticks == end_of_day))]] = True
+            instant[nodes[is_dated & (labels == ANOMALY) & is_instant(ticks, row_ticks, schema.labels.time)]] = True
     blank = ~np.any(list(has.values()), 0) & (len(sources) > 1 or sources[0].labels is not None)
     counted = (has[ANOMALY], has[NORMAL] & ~has[ANOMALY], blank, dated, dated_frauds, instant)
     return Tally(*(int(marks.sum()) for marks in counted))
@@ -208,7 +206,7 @@ def _require_delay(jobs: Jobs, sources: list[_Source], schema: Schema) -> None:
     cells = next(source.times for source in sources if source.times and source.times.sample)
     where = f"{cells.table.origin}, column {quote(cells.name)}"
     if jobs.options.label_delay is not None:
-        jobs.notes.append(f"{where}: repeats the rows' own times, so {option('data.label_delay')} dates every label.")
+        jobs.notes.append(f"{where}: repeats the rows' own times, so {option('data.label_delay')} dates those labels.")
         return
     usual, none = ("30d", "0s") if schema.clock and schema.clock.dates else ("100", "0")
     raise InputError(

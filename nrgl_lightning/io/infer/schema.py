@@ -24,22 +24,22 @@ def infer_schema(jobs: Jobs, need_labels: bool, is_split_at_random: bool) -> Sch
     options = jobs.options
     table = jobs.sheets.main.table
     times = jobs.times()
-    schema = Schema(
+    schema = Schema(  # each call claims its column. The id comes last, since it may be any that is left
         time=times.column if times else None,
         entities=jobs.entities(tuple(options.link_by)),
         parties=tuple(options.parties),
         max_links=options.max_links,
         timed=times is not None,
         is_log=times is not None and bool(options.link_by),
-        split=jobs.name("split"),
+        split=jobs.claim("split"),
         verified=jobs.verified(),
-        weight=jobs.name("weight"),
+        weight=jobs.claim("weight"),
         missing_values=options.empty_words(),
         edges=infer_edges(jobs, None),
         id=jobs.id(),
     )
     schema = _with_clocks(jobs, replace(schema, reuses_ids=not schema.is_log or bool(jobs.sheets.edges)))
-    schema = replace(schema, labels=infer_labels(jobs, schema, need_labels))
+    schema = replace(schema, labels=infer_labels(jobs, schema, times, need_labels))
     features = without_categories(infer_features(jobs, _candidates(jobs), schema))
     amount = _amount(jobs, features, schema) if times else None
     is_unlinked = not schema.entities and not jobs.sheets.edges and (times is None or is_split_at_random)
@@ -73,9 +73,9 @@ def revise_schema(jobs: Jobs, trained: Schema, need_labels: bool) -> Schema:
         parties=tuple(options.parties) or trained.parties,
         max_links=options.max_links if options.link_by else trained.max_links,
         timed=times is not None if trained.timed is None else trained.timed,
-        split=jobs.name("split", trained.split),
+        split=jobs.claim("split", trained.split),
         verified=jobs.verified(),
-        weight=jobs.name("weight", trained.weight) if options.weight_column or trained.weight else None,
+        weight=jobs.claim("weight", trained.weight) if options.weight_column or trained.weight else None,
         missing_values=tuple(dict.fromkeys([*trained.missing_values, *options.empty_words()])),
         edges=infer_edges(jobs, trained.edges),
         id=jobs.id(),

@@ -7,20 +7,17 @@ from functools import cache
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.clock import show_span
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.dataset import Dataset
-from nrgl_lightning.data.events import NEVER, EventLog
-from nrgl_lightning.data.graph import ANOMALY, NO_ENTITY, NO_SPLIT, UNLABELLED, Graph
-from nrgl_lightning.data.label_events import LabelEvents
+from nrgl_lightning.data.events import EventLog
+from nrgl_lightning.data.graph import NO_ENTITY, NO_SPLIT, UNLABELLED, Graph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, Problems, option
-from nrgl_lightning.io.cells.labels import count_words, describe_words
-from nrgl_lightning.io.read.cautions import rounded_times, undated_labels, without_label_times
+from nrgl_lightning.io.read.cautions import rounded_times
 from nrgl_lightning.io.read.codebook import NO_CODE, Codebook
 from nrgl_lightning.io.read.edges import EdgeRows, edge_relations, read_edges
-from nrgl_lightning.io.read.events import EventReader
 from nrgl_lightning.io.read.features import describe_features
+from nrgl_lightning.io.read.labelling import with_labels
 from nrgl_lightning.io.read.links import link_in_rings, link_in_time
 from nrgl_lightning.io.read.nodes import NodeRows, read_nodes
 from nrgl_lightning.io.read.sheet import emptied
@@ -41,7 +38,7 @@ def read_dataset(sheets: Sheets, schema: Schema, problems: Problems) -> Dataset:
     with problems.collect():
         stack = Stack(parts, schema, id_codes)
         rows = _with_links(_with_edges(_rows(stack), stack, edges), stack)
-        dataset = _with_labels(rows, stack, sheets, problems)
+        dataset = with_labels(rows, stack, sheets, problems)
     problems.stop()
     return dataset
 
@@ -80,7 +77,6 @@ def _rows(stack: Stack) -> Graph:
         notes.append(f"{note} {repeated:,} more stood in two tables, and count once." if repeated else note)
     rounds_times = schema.entities and schema.clock and schema.clock.ticks_per_unit == 1
     rounded = [rows for rows in stack.parts if rounds_times and rows.time is not None and (rows.time % 1 > 0).any()]
-    weights = None if main.weights is None else stack.of_nodes(stack.gather("weights", 1.0))
     return Graph(
         origin=main.origin,
         ids=stack.ids(),
@@ -91,7 +87,7 @@ def _rows(stack: Stack) -> Graph:
         labels=np.full(len(stack.rows), UNLABELLED, np.int8),
         confirmed_only=schema.labels.blank == "unreported",
         split=None if main.split is None else stack.of_nodes(stack.gather("split", NO_SPLIT)).astype(np.int8),
-        weights=None if weights is None else np.where(weights > 0, weights, 1.0),
+        weights=None if main.weights is None else stack.of_nodes(stack.gather("weights", 1.0)),
         persons=_codes(stack, schema.person),
         time=None if main.times is None else stack.of_nodes(stack.gather("time", np.nan)),
         time_column=main.times.column if main.times else None,
@@ -180,57 +176,3 @@ def _link_note(name: str, links: Adjacency, entities: np.ndarray, main: NodeRows
     note = f"Linked by {quote(name)}: {linked:,} of {count:,} rows share a value with an earlier row."
     undated = np.count_nonzero(np.isnan(main.time) & (entities[:count] != NO_ENTITY))
     return f"{note} {undated:,} have no time, and so no links." if undated else note
-
-
-def _with_labels(rows: Graph, stack: Stack, sheets: Sheets, problems: Problems) -> Dataset:
-    """The data set of `rows`, with the events of the label column and of the label files."""
-    schema = stack.schema
-    main = stack.parts[0]
-    labels, own_ticks, verified = stack.labels()
-    reader = EventReader(schema, rows.ids, stack.of_nodes(stack.ticks))
-    reader.add_column(labels, own_ticks, has_files=bool(sheets.labels))
-    if cells := main.sheet.find(schema.labels.column):
-        counts = count_words(*main.sheet.words(cells))
-        reader.notes.append(f"Labels: {describe_words(counts, schema.labels.words, schema.labels.blank)}.")
-    for sheet, layout in zip(sheets.labels, schema.labels.files, strict=False):
-        with problems.collect():
-            reader.add_file(sheet, layout)
-
-    events = reader.events
-    if main.weights is not None:
-        weightless = np.flatnonzero(main.weights == 0)
-        unknown = LabelEvents.undated(weightless, np.full(len(weightless), UNLABELLED), np.full(len(weightless), NEVER))
-        events = events.take(~np.isin(events.rows, weightless)) + unknown
-    dataset = Dataset(rows, events, schema)
-    is_undated = np.bincount(events.rows[events.rank > 0], minlength=rows.num_nodes) == 0
-    for number, part in enumerate(stack.parts):
-        if not part.labels.has_times and rows.log is not None:
-            with problems.collect():
-                undated = part.labels.labels[is_undated[stack.node[stack.part == number]]]
-                reader.warnings += without_label_times(part.origin, undated, schema)
-    if verified is not None:  # a label file may since have changed the label that was verified
-        verified = verified & ((labels == dataset.labels) | ((labels < UNLABELLED) & (dataset.labels != ANOMALY)))
-    notes = [*rows.notes, *reader.notes, *_describe_timing(schema)]
-    warnings = [*rows.warnings, *reader.warnings, *_never_known(dataset)]
-    return replace(dataset, rows=replace(rows, verified=verified, notes=tuple(notes), warnings=tuple(warnings)))
-
-
-def _describe_timing(schema: Schema) -> list[str]:
-    labels = schema.labels
-    lines = []
-    if labels.blank == "unreported":
-        lines.append("A row without a label is not reported so far, and no false alarms are assumed.")
-    if labels.are_evidence and schema.clock is not None:
-        ways = ["from its own time"] if labels.are_dated else []
-        ways += [] if labels.delay is None else [f"{show_span(labels.delay, schema.clock)} after its row"]
-        lines.append(f"A label is known {', or else '.join(ways)}.")
-    return lines
-
-
-def _never_known(dataset: Dataset) -> list[str]:
-    """A line on the labels that would be evidence if they had a time."""
-    labels = dataset.schema.labels
-    if not labels.are_evidence or dataset.rows.log is None:
-        return []
-    count = np.count_nonzero(labels.is_read(dataset.labels) & (dataset.known_from == NEVER))
-    return [undated_labels(dataset.rows.origin, int(count), labels.delay)] if count else []

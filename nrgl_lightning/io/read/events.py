@@ -11,8 +11,8 @@ from nrgl_lightning.data.label_events import DATED, LabelEvents
 from nrgl_lightning.data.schema import LabelFile, Schema
 from nrgl_lightning.io.cells.labels import BLANK, count_words, describe_words
 from nrgl_lightning.io.read.cautions import without_label_times
-from nrgl_lightning.io.read.ids import UNKNOWN, find_nodes, unknown_ids
-from nrgl_lightning.io.read.labels import ABSENT, read_label_times, read_words, require_after_rows
+from nrgl_lightning.io.read.ids import NO_NODE, find_nodes, unknown_ids
+from nrgl_lightning.io.read.labels import ABSENT, own_times, read_label_times, read_words
 from nrgl_lightning.io.read.sheet import Sheet
 from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.io.tables.table import TableColumn
@@ -31,9 +31,22 @@ class EventReader:
     schema: Schema
     ids: np.ndarray
     ticks: np.ndarray
-    events: LabelEvents = field(default_factory=LabelEvents.none)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    _events: LabelEvents = field(default_factory=LabelEvents.none)
+    _moments: list[np.ndarray] = field(default_factory=list)
+
+    def events(self) -> LabelEvents:
+        """All events so far. One without a time gives way to any that says the same and has one.
+
+        That is how a label column, which shows today's state, is dated by a label file.
+        """
+        events = self._events.take(np.argsort(np.concatenate(self._moments), kind="stable"))
+        is_dated = events.rank == DATED
+        if is_dated.all() or not is_dated.any():
+            return events
+        statements = 3 * events.rows + events.labels
+        return events.take(is_dated | ~np.isin(statements, statements[is_dated]))
 
     def add_column(self, labels: np.ndarray, own_ticks: np.ndarray, has_files: bool) -> None:
         """Add each node's cell of the label column. A blank is no event.
@@ -42,7 +55,7 @@ class EventReader:
         """
         is_unknown = (labels == ABSENT) & (not has_files and self.schema.labels.blank == "unreported")
         nodes = np.flatnonzero((labels >= UNLABELLED) | is_unknown)
-        self._add(nodes, labels[nodes].clip(min=UNLABELLED), own_ticks[nodes])
+        self._add(nodes, labels[nodes].clip(min=UNLABELLED), own_ticks[nodes], np.full(len(nodes), -np.inf))
 
     def add_file(self, sheet: Sheet, layout: LabelFile) -> None:
         """Add the rows of a label file. Those that name an unknown id are counted and left out."""
@@ -59,29 +72,31 @@ class EventReader:
         dated_by = f", as of its {quote(time_cells.name)}" if time_cells else ""
         self.notes += [*table.notes, f"Labels from {table.origin}: {described}{dated_by}."]
 
-        is_event = (labels != BLANK) & (nodes != UNKNOWN)
+        is_event = (labels != BLANK) & (nodes != NO_NODE)
         own_ticks = np.full(table.num_rows, NEVER)
-        moments = np.zeros(table.num_rows)
+        moments: np.ndarray = np.full(table.num_rows, -np.inf)
         if time_cells and self.schema.labels.time and (self.ticks != NEVER).any():
-            moments = own_ticks = read_label_times(sheet, time_cells, self.schema)
-            require_after_rows(time_cells, own_ticks, np.where(is_event, self.ticks[nodes], NEVER), self.schema)
+            moments = read_label_times(sheet, time_cells, self.schema)
+            own_ticks = own_times(time_cells, moments, np.where(is_event, self.ticks[nodes], NEVER), self.schema)
         elif time_cells and time_cells.sample:  # no row reads these labels, so their times only put them in order
             moments = np.nan_to_num(sheet.times(time_cells, None, "Correct it or leave it empty.").values, nan=-np.inf)
         elif not time_cells:
             self.warnings += without_label_times(table.origin, labels[is_event], self.schema)
 
         is_judged = (labels != BLANK) & self._is_within_rows(own_ticks)
-        self.warnings += unknown_ids(sheet, id_cells, (labels != BLANK) & (nodes == UNKNOWN), is_judged)
+        self.warnings += unknown_ids(sheet, id_cells, (labels != BLANK) & (nodes == NO_NODE), is_judged)
         rows = np.flatnonzero(is_event)
         rows = rows[np.lexsort((moments[rows], nodes[rows]))]
         if label_cells:
             _require_agreement(label_cells, rows, nodes, labels, moments)
-        self._add(nodes[rows], labels[rows], own_ticks[rows])
+        self._add(nodes[rows], labels[rows], own_ticks[rows], np.where(moments[rows] == NEVER, -np.inf, moments[rows]))
 
-    def _add(self, nodes: np.ndarray, labels: np.ndarray, own_ticks: np.ndarray) -> None:
+    def _add(self, nodes: np.ndarray, labels: np.ndarray, own_ticks: np.ndarray, moments: np.ndarray) -> None:
+        """The `moments` order the events that have no time of their own."""
+        self._moments.append(moments)
         is_dated = own_ticks != NEVER
         since = np.where(is_dated, own_ticks, after_delay(self.ticks[nodes], self.schema.labels.delay))
-        self.events += LabelEvents(nodes, labels.astype(np.int8), since, (is_dated * DATED).astype(np.int8))
+        self._events += LabelEvents(nodes, labels.astype(np.int8), since, (is_dated * DATED).astype(np.int8))
 
     def _is_within_rows(self, own_ticks: np.ndarray) -> np.ndarray:
         """Which labels are undated, or dated within the rows' period. Others may well be of rows outside it."""

@@ -1,10 +1,12 @@
 """Labels and their times as a table has them: in a node table's columns, or in a file of label events."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY
 from nrgl_lightning.data.graph import NORMAL, UNLABELLED
 from nrgl_lightning.data.schema import LabelWords, Schema
 from nrgl_lightning.io.cells.labels import BLANK, NO_MEANING, count_words, meanings_of, no_label
@@ -45,8 +47,7 @@ def read_label_column(sheet: Sheet, schema: Schema, row_ticks: np.ndarray | None
     if schema.labels.blank == "unreported":
         labels = np.where((labels == BLANK) & (ticks != NEVER), np.int8(NORMAL), labels)
     ticks = np.where(labels > UNLABELLED, ticks, NEVER)
-    require_after_rows(time_cells, ticks, row_ticks, schema)
-    return LabelColumn(labels, ticks, True)
+    return LabelColumn(labels, own_times(time_cells, ticks, row_ticks, schema), True)
 
 
 def read_words(sheet: Sheet, cells: TableColumn, words: LabelWords) -> np.ndarray:
@@ -68,9 +69,16 @@ def read_label_times(sheet: Sheet, cells: TableColumn, schema: Schema) -> np.nda
     return known_from(sheet.times(cells, column, remedy).ticks(schema.clock), column)
 
 
-def require_after_rows(cells: TableColumn, ticks: np.ndarray, row_ticks: np.ndarray, schema: Schema) -> None:
-    """Refuse a label whose time is before that of its row."""
-    assert schema.time is not None and schema.clock is not None
+def is_instant(ticks: Any, row_ticks: Any, column: Column) -> Any:
+    """Which labels are dated at their own row's time, or by its day alone."""
+    return (ticks == row_ticks) | (
+        bool(column.whole_days) & (ticks == known_from(row_ticks - row_ticks % TICKS_PER_DAY, column))
+    )
+
+
+def own_times(cells: TableColumn, ticks: np.ndarray, row_ticks: np.ndarray, schema: Schema) -> np.ndarray:
+    """The labels' `ticks`, with NEVER for any that the schema skips. One that is before its row is refused."""
+    assert schema.labels.time is not None and schema.time is not None and schema.clock is not None
     early = (ticks < row_ticks) & (row_ticks != NEVER)
     hint = " Check the time zones." if schema.clock.dates else ""
     cells.refuse(
@@ -78,3 +86,4 @@ def require_after_rows(cells: TableColumn, ticks: np.ndarray, row_ticks: np.ndar
         f"is before the row's {quote(schema.time.name)}, but a label cannot be known before its event "
         f"({early.sum():,} of {len(ticks):,} rows are so). Correct it.{hint}",
     )
+    return np.where(schema.labels.skips_instant & is_instant(ticks, row_ticks, schema.labels.time), NEVER, ticks)

@@ -18,8 +18,8 @@ from nrgl_lightning.io.cells.labels import BLANK, NO_MEANING, meanings_of
 from nrgl_lightning.io.infer.label_words import given_words
 from nrgl_lightning.io.locations import listed_sources
 from nrgl_lightning.io.output import SEPARATORS
-from nrgl_lightning.io.read.ids import UNKNOWN, find_nodes, unknown_ids
-from nrgl_lightning.io.read.labels import read_label_times, require_after_rows
+from nrgl_lightning.io.read.ids import NO_NODE, find_nodes, unknown_ids
+from nrgl_lightning.io.read.labels import own_times, read_label_times
 from nrgl_lightning.io.read.row_keys import ROW_KEY, nodes_by_key
 from nrgl_lightning.io.read.sheet import Sheet
 from nrgl_lightning.io.table_options import TableOptions
@@ -125,14 +125,14 @@ def _read_file(sheet: Sheet, dataset: Dataset, problems: Problems, warnings: lis
     chance_cells = sheet.find(CHANCE)
     chances = _read_chances(chance_cells, problems) if chance_cells else np.full(table.num_rows, np.nan)
     nodes = _read_nodes(sheet, id_cells, dataset)
-    warnings += unknown_ids(sheet, id_cells, nodes == UNKNOWN, np.ones(table.num_rows, bool))
+    warnings += unknown_ids(sheet, id_cells, nodes == NO_NODE, np.ones(table.num_rows, bool))
 
     ticks = np.full(table.num_rows, NEVER)
     time_cells = next(filter(None, map(sheet.find, TIMES)), None)
     if time_cells and schema.labels.time and dataset.rows.log:
         ticks = np.where(answers == UNLABELLED, NEVER, read_label_times(sheet, time_cells, schema))
-        require_after_rows(time_cells, ticks, np.where(nodes == UNKNOWN, NEVER, dataset.rows.log.ticks[nodes]), schema)
-    rows = np.flatnonzero(nodes != UNKNOWN)
+        ticks = own_times(time_cells, ticks, np.where(nodes == NO_NODE, NEVER, dataset.rows.log.ticks[nodes]), schema)
+    rows = np.flatnonzero(nodes != NO_NODE)
     return _Answers(answer_cells, rows, nodes[rows], answers[rows], chances[rows], ticks[rows])
 
 
@@ -145,7 +145,7 @@ def _read_nodes(sheet: Sheet, cells: TableColumn, dataset: Dataset) -> np.ndarra
         nodes[keys != ""] = nodes_by_key(keys[keys != ""], nodes[keys != ""], graph)
     elif not graph.has_ids and dataset.whole is None and (given_cells := sheet.find(GIVEN)):
         texts, codes = sheet.words(given_cells)
-        anomalies = nodes[(meanings_of(texts, LabelWords())[codes] == ANOMALY) & (nodes != UNKNOWN)]
+        anomalies = nodes[(meanings_of(texts, LabelWords())[codes] == ANOMALY) & (nodes != NO_NODE)]
         if len(anomalies) and (dataset.labels[anomalies] == ANOMALY).mean() < STILL_ANOMALIES:
             raise InputError(
                 f"{sheet.table.origin}: its ids are row numbers, and most rows that it shows as anomalies are none in "

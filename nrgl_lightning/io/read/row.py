@@ -20,6 +20,7 @@ import numpy as np
 from nrgl_lightning.changes.zones import checked_zone, written_zones
 from nrgl_lightning.data.clock import TICKS_PER_SECOND, is_missing, to_ticks
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.dataset import after_delay
 from nrgl_lightning.data.events import NEVER, Clock
 from nrgl_lightning.data.graph import NORMAL, UNLABELLED
 from nrgl_lightning.data.inputs import Inputs
@@ -33,6 +34,7 @@ from nrgl_lightning.io.cells.times import known_from
 from nrgl_lightning.io.cells.units import MIN_BARE_PERCENTAGE
 from nrgl_lightning.io.read.cautions import rounded_times, undated_labels, without_label_times
 from nrgl_lightning.io.read.features import read_features
+from nrgl_lightning.io.read.labels import is_instant
 from nrgl_lightning.io.read.sheet import Sheet, among_features, is_same_name
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.frames import NamedColumns
@@ -67,6 +69,7 @@ class Row:
     label: int = UNLABELLED
     report_tick: int = NEVER  # from when the label is known
     is_dated: bool = False  # whether that time is the label's own
+    normal_from: int = NEVER  # where a delay makes silence a normal label: from when, unless the dated label came first
 
 
 class RowReader:
@@ -133,6 +136,8 @@ class RowReader:
         label = NORMAL if label == BLANK else label
         lines = without_label_times(ORIGIN, np.array([label]), self.schema) if time is _ABSENT else []
         since, is_dated = self._known_from(time if has_time else None, row.ticks)
+        if is_dated and labels.blank == "unreported" and not labels.are_dated:
+            row = replace(row, normal_from=self._known_from(None, row.ticks)[0])
         if since == NEVER and labels.are_evidence and labels.is_read(label) and self.schema.is_log:
             lines.append(undated_labels(ORIGIN, 1, labels.delay))
         return replace(
@@ -157,9 +162,11 @@ class RowReader:
                 f"{ORIGIN}: its label time {quote(str(time))} is before its time, but a label cannot be known before "
                 "its event. Correct it."
             )
-        if own != NEVER:
+        if own != NEVER and not (
+            labels.skips_instant and labels.time and is_instant(own, np.array(ticks), labels.time)
+        ):
             return own, True
-        return NEVER if labels.delay is None or ticks == NEVER else ticks + labels.delay, False
+        return int(after_delay(np.array([ticks]), labels.delay)[0]), False
 
     def _row_time(self, cells: "_Cells") -> tuple[int, bool]:
         column = self.schema.time
@@ -185,7 +192,10 @@ class RowReader:
         if time_of_day is not _ABSENT and column.time_of_day:
             written[column.time_of_day] = time_of_day
             value = f"{cell_text(value)} {cell_text(time_of_day)}"
-        if not isinstance(value, str) or self._is_clear(value, column):
+        is_spelled = isinstance(value, str) or (
+            column.kind == "date" and self.spelling.date_format and isinstance(value, _NUMBERS)
+        )
+        if not is_spelled or self._is_clear(cell_text(value), column):
             try:
                 return to_ticks(value, clock), is_whole and float(value) % 1 > 0
             except InputError as error:

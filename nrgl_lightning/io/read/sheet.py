@@ -17,7 +17,10 @@ from nrgl_lightning.io.tables.table import Table, TableColumn
 
 @dataclass(eq=False)
 class Sheet:
-    """A table, and the options on how its cells are spelled: the decimal mark, the date format and missing values."""
+    """A table, and the options on how its cells are spelled, such as the decimal mark and the date format.
+
+    In training, inference parses a column to learn its rules. Reading it by those same rules then reuses the values.
+    """
 
     table: Table
     spelling: TableOptions
