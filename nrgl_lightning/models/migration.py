@@ -37,7 +37,9 @@ def from_format_2(checkpoint: dict[str, Any]) -> dict[str, Any]:
     state["pipeline"] = {**pipeline, "inputs": asdict(inputs_of(stored))}
     state["schema"] = asdict(schema_of(stored, record["settings"]))
     if state["decision"]:
-        state["decision"] = {**state["decision"], "noise": _noise(state["decision"]["noise"], state["reviews"])}
+        decision = state["decision"]
+        alerts = {name: {key: one[key] for key in ("value", "low", "high")} for name, one in decision["alerts"].items()}
+        state["decision"] = {**decision, "noise": _noise(decision["noise"], state["reviews"]), "alerts": alerts}
     return {**checkpoint, "state_dict": {**checkpoint["state_dict"], "_extra_state": state}}
 
 

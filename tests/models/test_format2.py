@@ -85,6 +85,15 @@ def test_a_datamodule_with_default_fractions_follows_its_split():
     assert len(audit(Ensemble.load(BEST), data)["id"]) == RECORDED["audited"]
 
 
+def test_a_model_that_learned_from_reviews_scores_and_audits_as_it_did():
+    shutil.copy(FOLDER / "queue.csv", "queue.csv")
+    model = NRGL.load_from_checkpoint(FOLDER / "reviewed_best.ckpt")
+    assert later_scores(FOLDER / "reviewed_best.ckpt")[:12].tolist() == pytest.approx(RECORDED["reviewed"], abs=1e-5)
+    assert model.corrected_for_noise
+    assert model.estimates["estimated/precision_low"] == pytest.approx(RECORDED["precision_low"])
+    assert len(audit(model, model.data())["id"]) == RECORDED["audited"]
+
+
 def test_a_new_fit_takes_every_answer_of_the_old_queue():
     data = ["--data.source=log.csv", "--data.link_by=[card, merchant]", "--data.reviews", FOLDER / "queue.csv"]
     nrgl("fit", *data, "--trainer.max_epochs=1", "--out=run")
