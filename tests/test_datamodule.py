@@ -105,7 +105,7 @@ def test_cache_is_mapped_reused_and_dropped_when_the_source_changes(tmp_path, mo
     assert first.fingerprint == direct.fingerprint
     assert isinstance(first.graph.x.base, np.memmap)
     with monkeypatch.context() as patch:
-        patch.setattr("nrgl_lightning.io.options.load_graph", None)
+        patch.setattr("nrgl_lightning.io.options.load_dataset", None)
         assert quiet_data(path, cache=str(cache)).fingerprint == direct.fingerprint
     assert quiet_data(path, cache=str(cache), relations=[]).graph.relations == {}
     write_npz(path, small_demo(seed=1))

@@ -34,8 +34,6 @@ EVIDENCE = 3.0  # a clear difference in log-likelihood
 MOST_LABELS = 200  # no real ranking has exactly the shape, so more labels of a bin's rarer kind count as this many
 PURE = 0.03  # a model's own mistakes can leave this share of contrary labels at an end
 SEPARATE = 2.8  # standard deviations. Closer classes overlap at both ends, which right labels can explain
-UNEQUAL = np.array([2, 2.8, 4, 8])  # ratios of the two ends that are not random flips
-CHANCE_LEAD = 1.0  # in log-likelihood. Under flips, unequal ends seldom fit better than this
 
 
 @dataclass(frozen=True)
@@ -101,11 +99,7 @@ class Ranking:
         weights = softmax(log_likelihood)
         purer = np.minimum(floors, SHORTFALLS)
         common, if_equal = self._fit(shapes, 1 - 2 * shapes, 0.5)
-        rivals = max(
-            log_likelihood.max() - EVIDENCE,
-            log_likelihood[purer <= PURE].max() + EVIDENCE,
-            self._best_unequal(shapes) - CHANCE_LEAD,
-        )
+        rivals = max(log_likelihood.max() - EVIDENCE, log_likelihood[purer <= PURE].max() + EVIDENCE)
         likely = log_likelihood > log_likelihood.max() - EVIDENCE
         ratio = self._odds_ratio
         floor_error = np.sqrt(floors * (1 - floors) / self._bins[1].sum() / ratio) * (1 + (ratio - 1) * floors)
@@ -173,11 +167,6 @@ class Ranking:
         sizes = np.diff(self._edges)
         weight = MOST_LABELS / np.minimum(anomalies, sizes - anomalies).clip(min=MOST_LABELS)
         return weight * anomalies, weight * sizes
-
-    def _best_unequal(self, shapes: np.ndarray) -> float:
-        """The best log-likelihood of a curve whose shortfall is one of UNEQUAL times its floor, or the reverse."""
-        ratios = np.append(UNEQUAL, 1 / UNEQUAL)
-        return max(self._fit(shapes, 1 - (1 + ratio) * shapes, 1 / (1 + ratio))[1].max() for ratio in ratios)
 
     def _likely_shapes(self) -> tuple[np.ndarray, np.ndarray]:
         """The shapes [shapes, bins] that could fit, and their separations. A wide search comes before a narrow one."""

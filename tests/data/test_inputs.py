@@ -9,6 +9,7 @@ from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.inputs import Inputs
+from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.utils.values import revived
@@ -101,7 +102,7 @@ def test_a_table_without_its_edge_table_is_refused():
     options = TableOptions(link_by=["device"])
     inputs = Inputs.of(read_tables(nodes, pd.DataFrame({"source": [1], "target": [2]}), options))
     with pytest.raises(InputError, match="edge"):
-        inputs.conform(read_tables(nodes, None, options, inputs))
+        inputs.conform(read_tables(nodes, None, options, Schema(inputs.columns, inputs.relations)))
 
 
 def test_unknown_relations_are_named_and_a_rename_stops():
@@ -124,7 +125,7 @@ def zip_frames(zips):
 
 
 def read_zips(frame, inputs=None):
-    return read_tables(frame, None, TableOptions(category_columns=["zip"]), inputs)
+    return read_tables(frame, None, TableOptions(category_columns=["zip"]), inputs and Schema(inputs.columns))
 
 
 def test_codes_that_lost_their_zeros_keep_their_codes():

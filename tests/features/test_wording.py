@@ -56,7 +56,7 @@ def test_a_number_keeps_its_cents_and_is_never_rounded_to_zero(value, text):
 def test_own_cells_are_given_as_the_table_has_them():
     table = accounts().drop(columns="device").assign(rate=[f"{number / 2}%" for number in range(61)])
     table["seen"] = pd.Timestamp("2024-03-01 18:30+02:00") + pd.to_timedelta(table.id, "D")
-    found = sentences(graph_of(table))
+    found = sentences(graph_of(table, keep_columns=["seen"]))
     assert (found["rate"][3], found["seen"][0]) == ("rate is 1.5% (usually 15%)", "seen is 2024-03-01 16:30:00 UTC")
     for name, show in {"{size}": None, "country": str, "vip": json.dumps, "joined": lambda day: day.date()}.items():
         for cell, line in zip(table[name].tolist(), found[name], strict=True):
@@ -68,6 +68,14 @@ def test_own_cells_are_given_as_the_table_has_them():
                 value, usual = re.fullmatch(r"\{size\} is (.+) \(usually (.+)\)", line).groups()
                 assert float(value.replace(",", "")) == cell
                 assert shows(usual, table[name].quantile(0.5, "higher"))
+
+
+def test_a_second_date_is_given_by_its_distance_from_the_time():
+    time = pd.date_range("2024-03-01", periods=3)
+    found = sentences(graph_of(pd.DataFrame({"time": time, "opened": time + pd.to_timedelta([-3, -1, 48], "h")})))
+    assert [line.partition(" (")[0] for line in found["opened"]] == [
+        f"opened is {span} time" for span in ("3 hours before", "1 hour before", "2 days after")
+    ]
 
 
 def test_a_users_group_is_worded_by_its_phrase_or_its_name():

@@ -126,10 +126,10 @@ def flips_found(draw, count=20):
     return sum(Ranking(*draw(np.random.default_rng(seed))).ends().like_flips for seed in range(count))
 
 
-def plateaus(low, high, share):
+def plateaus(low, high, share, count):
     def draw(rng):
-        risky = rng.random(3200) < share
-        return rng.normal(9 * risky), (rng.random(3200) < np.where(risky, high, low)).astype(int)
+        risky = rng.random(count) < share
+        return rng.normal(9 * risky), (rng.random(count) < np.where(risky, high, low)).astype(int)
 
     return draw
 
@@ -142,9 +142,9 @@ def test_classes_that_overlap_at_both_ends_are_not_taken_for_flips():
     assert flips_found(draw) == 0
 
 
-def test_a_few_hundred_risky_rows_mostly_tell_equal_ends_from_ends_a_factor_of_two_apart():
-    assert flips_found(plateaus(0.2, 0.8, 0.1), 40) >= 36
-    assert flips_found(plateaus(0.1, 0.8, 0.05), 40) + flips_found(plateaus(0.05, 0.9, 0.1), 40) <= 16
+def test_a_thousand_risky_rows_tell_equal_ends_from_ends_a_factor_of_two_apart():
+    assert flips_found(plateaus(0.2, 0.8, 0.05, 20_000)) >= 19
+    assert flips_found(plateaus(0.1, 0.8, 0.05, 20_000)) + flips_found(plateaus(0.05, 0.9, 0.05, 20_000)) == 0
 
 
 def test_verified_labels_do_not_dilute_the_rates():

@@ -67,6 +67,8 @@ def test_replayed_label_events_score_as_the_log_then_stood(kind, cut, tmp_path, 
         scorer = started_from(model, table[:cut], graph_with(model, table[:cut], labels), monkeypatch, horizon=horizon)
     for count, row in enumerate(rows[cut:], cut + 1):
         labels.append((*some_label(kind, row, rng)[:3], False))
+        if labels[-1][1] == -1:  # in a row, an unknown label has no time of its own
+            labels[-1] = (row["id"], 0, *labels[-1][2:])
         assert scorer.add(row | {"label": labels[-1][1], "label_time": labels[-1][2]})
         for place in rng.integers(max(count - 40, 0), count, 2):
             labels.append(some_label(kind, rows[place], rng))

@@ -146,7 +146,7 @@ def test_a_number_is_not_taken_for_the_other_class_of_a_named_label():
     table = events("delay", 600, span=60).assign(label=lambda rows: np.where(rows.label, "bad", "fine"))
     scorer = Scorer(fit(quiet_data(table, anomaly_label="bad", **KINDS["delay"]), epochs=1), table)
     scorer.label(table.id.iloc[-1], "bad", 70)
-    with pytest.raises(InputError, match="training, which had 'bad'"):
+    with pytest.raises(InputError, match="Write 'bad' for an anomaly"):
         scorer.label(table.id.iloc[-1], 1, 70)
 
 

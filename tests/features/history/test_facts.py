@@ -20,7 +20,7 @@ from tests.features.sentences import NUMBER, UNIT, graph_of, read, sentences, sh
 START = pd.Timestamp("2024-01-01")
 LINKS = {"link_by": ["card", "{shop}"]}
 KINDS = {
-    "label times": LINKS,
+    "label times": {**LINKS, "blank_labels": "unknown"},
     "only frauds": LINKS,
     "reversals": {**LINKS, "label_delay": 7},
     "parties": {"parties": ["{shop}", "card"], "label_delay": "2d"},
