@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from nrgl_lightning.data.clock import show_span
+from nrgl_lightning.data.clock import TICKS_PER_SECOND, show_span
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import TICKS_PER_DAY, Clock
+from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.features.wording import Wording
 
@@ -42,7 +42,7 @@ class CellWording(Wording):
 
     def show(self, value: float) -> str:
         if self.column.since:
-            span = show_span(abs(value) * TICKS_PER_DAY, Clock())
+            span = show_span(round(abs(value) * SECONDS_PER_DAY) * TICKS_PER_SECOND, Clock())
             return f"{span} {'before' if value < 0 else 'after'} {self.column.since}"
         if self.column.kind == "number":
             return super().show(value)

@@ -40,6 +40,8 @@ def raw_log(kind, size=220):
     known = time + (delay or rng.choice([0, 1, 4, 9, 70], size) * step)
     if kind == "only frauds":
         label[label == 0] = np.nan
+    if not delay:
+        known += known % 86_400 == 0  # a label at midnight would count from the end of its day
     known = np.where(np.isnan(label), np.nan, known)
     table = pd.DataFrame({"id": range(size), "time": time, "label": label})
     for name in LINKS["link_by"]:
