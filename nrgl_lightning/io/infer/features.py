@@ -60,7 +60,7 @@ def _named_in(jobs: Jobs, name: str) -> list[TableColumn]:
 
 def _infer_feature(sheet: Sheet, cells: TableColumn, forced: bool, kept: bool) -> Column | str:
     """The column as a feature, or what it is left out as. A `forced` one is a category, and a `kept` one stays."""
-    if not cells.fetch(cells.filled).any():
+    if not cells.any(cells.filled):
         return "empty"
     kind = "category" if forced else infer_kind(cells, sheet.spelling)
     if not kept and kind in ("number", "category") and has_id_name(cells, numeric=kind == "number"):
@@ -111,5 +111,5 @@ def _check_categories(cells: TableColumn, distinct: int) -> None:
             f"{MAX_CATEGORIES:,}. List it in {option('data.link_by')} or {option('data.drop_columns')}.",
             fix,
         )
-    too_long = cells.fetch(f"coalesce(length({cells.text}), 0) > {MAX_CELL_LENGTH}")
-    cells.refuse(too_long, f"is over {MAX_CELL_LENGTH:,} characters long. Shorten it, or drop the column.", fix)
+    too_long = f"length({cells.text}) > {MAX_CELL_LENGTH}"
+    cells.refuse_where(too_long, f"is over {MAX_CELL_LENGTH:,} characters long. Shorten it, or drop the column.", fix)

@@ -78,10 +78,7 @@ class Jobs:
             self.take(cells, "unused")
         with self.problems.collect():
             cells = None if self.trained else main.find(name)
-            if (
-                cells
-                and cells.fetch(f"coalesce(regexp_full_match({cells.text}, $rounded), false)", rounded=ROUNDED).any()
-            ):
+            if cells and cells.any(f"regexp_full_match({cells.text}, $rounded)", rounded=ROUNDED):
                 refuse_rounded(main.table.origin, cells.name, main.ids(cells).tolist())
         if self._is_settled(name, "id") or (is_unwanted and not self.sheets.names_rows):
             return name

@@ -124,9 +124,9 @@ def read_ids(sheet: Sheet, cells: TableColumn | None, tells_apart: TableColumn |
     _check_totals(cells or table.columns[0])
     if cells is None:
         return row_ids(table.num_rows)
-    lengths = cells.fetch(f"coalesce(length({cells.text}), 0)")
-    cells.refuse(lengths == 0, "cannot be an id. Give the row an id, or remove it.")
-    cells.refuse(lengths > MAX_ID_LENGTH, f"is over {MAX_ID_LENGTH} characters long. Use shorter ids.")
+    cells.refuse_where(f"{cells.sql} IS NULL", "cannot be an id. Give the row an id, or remove it.")
+    too_long = f"length({cells.text}) > {MAX_ID_LENGTH}"
+    cells.refuse_where(too_long, f"is over {MAX_ID_LENGTH} characters long. Use shorter ids.")
     key = f"{cells.text}, {tells_apart.sql}" if tells_apart else cells.text
     query = f"SELECT min(rowid), max(rowid) FROM {table.sql} GROUP BY {key} HAVING count(*) > 1 ORDER BY 1 LIMIT 1"
     for first, last in table.database.execute(query).fetchall():

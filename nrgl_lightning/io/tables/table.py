@@ -236,6 +236,17 @@ class TableColumn:
         values[np.asarray(found["place"])] = found["value"]
         return values
 
+    def any(self, condition: str, **parameters: object) -> bool:
+        """Whether an SQL condition holds in some row."""
+        query = f"SELECT 1 FROM {self.table.sql} WHERE {condition} LIMIT 1"
+        return bool(self.table.database.execute(query, parameters).fetchall())
+
+    def refuse_where(self, condition: str, problem: str, fix: Mapping[str, object] | None = None) -> None:
+        """`refuse`, for an SQL condition."""
+        query = f"SELECT min(rowid) FROM {self.table.sql} WHERE {condition}"
+        if (row := self.table.database.execute(query).fetchall()[0][0]) is not None:
+            raise self.error(row, problem, fix)
+
     def floats(self, expression: str, **parameters: object) -> np.ndarray:
         """Evaluate SQL on every row as float64, with NaN for NULL."""
         return self.fetch(f"coalesce(({expression})::DOUBLE, 'nan'::DOUBLE)", **parameters)
@@ -247,8 +258,8 @@ class TableColumn:
 
     def encode(self) -> tuple[list[str], np.ndarray]:
         """The different texts in sorted order, "" for empty, and each row's index among them."""
-        too_long = self.fetch(f"coalesce(length({self.text}), 0) > {MAX_CELL_LENGTH}")
-        self.refuse(too_long, f"is over {MAX_CELL_LENGTH:,} characters long. Shorten it, or drop the column.")
+        too_long = f"length({self.text}) > {MAX_CELL_LENGTH}"
+        self.refuse_where(too_long, f"is over {MAX_CELL_LENGTH:,} characters long. Shorten it, or drop the column.")
         database = self.table.database
         table = self.table.sql
         word = f"coalesce({self.text}, '')"
