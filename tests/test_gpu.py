@@ -6,6 +6,7 @@ import torch
 
 from nrgl_lightning import NRGL, Scorer, audit, explain
 from tests.helpers import both_recipes, fit, needs_gpu, quality, quiet_data, same_weights, small_demo, without
+from tests.payments import DAY, LINKS, apart, payments
 from tests.stand_ins import small_log
 
 pytestmark = needs_gpu
@@ -66,3 +67,12 @@ def test_a_graph_too_large_for_the_gpu_stays_on_the_host(recipe, monkeypatch):
 def test_degenerate_graphs_train(recipe, missing):
     graph = without(small_demo(), missing)
     assert fit(quiet_data(graph), recipe, accelerator="cuda").cuda().score(graph).std() > 0
+
+
+def test_row_weights_and_reversals_are_learned_as_on_the_cpu():
+    rows, events = apart(payments(3000))
+    reversals = events[::5].assign(label=0, label_time=events.label_time + DAY)
+    weights = np.where(rows.index % 2, 3.0, 1.0)
+    data = quiet_data(rows.assign(sample_weight=weights), labels=[events, reversals], link_by=LINKS, batch_size=128)
+    on_gpu, on_cpu = (fit(data, NRGL, 3, accelerator=name).ensemble.measured for name in ("cuda", "cpu"))
+    assert quality(on_gpu, data) == pytest.approx(quality(on_cpu, data), abs=0.03)
