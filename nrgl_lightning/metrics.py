@@ -50,8 +50,8 @@ def split_metrics(scores: Tensor, part: Split, threshold: float) -> dict[str, fl
         money = weighted(amounts * part.labels, weights)
         metrics["money_recall"] = float(money[scores >= threshold].sum() / money.sum())
     log = part.graph.log
-    if log is not None and log.clock.dates:
-        days = torch.from_numpy(log.ticks[part.nodes.numpy()] // log.clock.ticks_per_unit)
+    if log is not None and log.clock.day:
+        days = torch.from_numpy(log.ticks[part.nodes.numpy()] // log.clock.day)
         lightest = 1 if weights is None else float(weights.min())  # the budget is a whole number of such rows
         budget = lightest * math.ceil(round(metrics["anomalies"] / lightest / len(days.unique()), COUNT_DIGITS))
         metrics["alerts_per_day"] = budget

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nrgl_lightning.changes.times import show_time, without_early
-from nrgl_lightning.data.events import TICKS_PER_DAY, Clock
+from nrgl_lightning.data.events import Clock
 from nrgl_lightning.errors import option
 
 BEYOND_TRAINING = 2  # times its longest pause, which leaves room for a holiday beside a weekend
@@ -18,8 +18,8 @@ def longest_pause(ticks: np.ndarray) -> int:
 
 
 def rest(clock: Clock) -> int:
-    """How long any log may rest, even if its rows so far show no such pause: a day, where times are dates."""
-    return TICKS_PER_DAY if clock.dates else 0
+    """How long any log may rest, even if its rows so far show no such pause: a day, if its length is known."""
+    return clock.day or 0
 
 
 def hole_lines(origin: str, past: np.ndarray, later: np.ndarray, clock: Clock, usual: int | None) -> list[str]:

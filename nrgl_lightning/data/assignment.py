@@ -50,7 +50,8 @@ def assign(
     labels = own_labels(graph)
     if (labels == UNLABELLED).all():
         raise InputError(
-            f"{graph.origin}: has no labels. Add them, or name their column with {option('data.label_column')}."
+            f"{graph.origin}: has no labels. Name their column with {option('data.label_column')}, "
+            f"or a file of them with {option('data.labels')}."
         )
     if kind == "random":
         return at_random(labels, fractions, generator)

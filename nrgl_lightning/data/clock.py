@@ -17,6 +17,8 @@ MAX_TICKS = 2**62  # so that the sum or the difference of two times fits an int6
 EXACT_WHOLE = 2**53  # float64 holds every whole number up to this one
 MAX_DECIMALS = 9  # a finer clock would leave little room for times that are later than training's
 
+EPOCH_SECONDS = (6.3e8, 2.3e9)  # the years 1990 to 2042
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 _SPANS = {
@@ -42,6 +44,13 @@ def number_clock(times: np.ndarray) -> Clock:
         return Clock(1, dates=False)
     decimals = math.floor(math.log10(EXACT_WHOLE / max(np.abs(known).max(), 1)))
     return Clock(10 ** min(max(decimals, 0), MAX_DECIMALS), dates=False)
+
+
+def epoch_unit(least: float, most: float) -> int | None:
+    """How many units make a second, if numbers in this range can be times since 1970."""
+    earliest, latest = EPOCH_SECONDS
+    units = (1, 10**3, 10**6, 10**9)
+    return next((unit for unit in units if earliest * unit <= least and most <= latest * unit), None)
 
 
 def out_of_range(times: np.ndarray, clock: Clock) -> np.ndarray:
@@ -105,10 +114,10 @@ def parse_delay(delay: object, clock: Clock) -> int:
     with_unit = "a number and one of the units s, m, h, d and w, such as 7d or 36h"
     bare = "a bare number, in the units of the time column"
     if found is None:
-        raise InputError(f"{given}, which is not a delay of 0 or more. Give {with_unit if clock.dates else bare}.")
+        raise InputError(f"{given}, which is not a delay of 0 or more. Give {with_unit if clock.day else bare}.")
     count = Fraction(found["count"])
     unit = found["unit"]
-    if unit and not clock.dates:
+    if unit and not clock.day:
         seconds = float(count) * _UNITS.get(unit, 0) / TICKS_PER_SECOND
         example = f": {seconds:.15g} if they are seconds" if seconds else ""
         raise InputError(f"{given}, but the times are numbers, whose unit is unknown. Give {bare}{example}.")
@@ -116,7 +125,8 @@ def parse_delay(delay: object, clock: Clock) -> int:
         raise InputError(f"{given}, but the times are dates, so it needs a unit. Give {with_unit}.")
     if unit and (unit == "M" or unit.lower() not in _UNITS):  # M is as often a month as a minute
         raise InputError(f"{given}, whose unit {unit!r} is not known. Give {with_unit}.")
-    ticks = math.floor(count * _UNITS.get(unit.lower(), clock.ticks_per_unit))
+    size = Fraction(_UNITS[unit.lower()] * clock.day, TICKS_PER_DAY) if unit and clock.day else clock.ticks_per_unit
+    ticks = math.floor(count * size)
     if ticks >= MAX_TICKS:
         raise InputError(f"{given}, which is longer than times can be counted. Give a shorter delay.")
     return ticks
@@ -131,7 +141,8 @@ def show_span(ticks: float, clock: Clock) -> str:
     """
     name = "time unit"
     size = clock.ticks_per_unit
-    if clock.dates:
+    if clock.day:
+        ticks = ticks * (TICKS_PER_DAY / clock.day)
         fitting = (name for name, size in _SPANS.items() if abs(ticks) >= 2 * size or abs(ticks) == size)
         name = next(fitting, "second")
         size = _SPANS[name]

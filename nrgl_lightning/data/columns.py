@@ -22,6 +22,7 @@ class Column:
         whole_days: Whether a label that is dated at midnight counts from the end of that day.
         time_of_day: The column that holds the time of day, if this one holds just the date.
         since: The rows' time column, if the cells are dates and the values are their distance from it, in days.
+        epoch: How many units make a second, if dates were written as numbers that count from 1970.
         stored_as: Whether the table held text, or values of a type such as integers.
         zone: Whether the rows' times had no zone, or offsets from UTC. Times in UTC suit both, and give `any`.
     """
@@ -36,6 +37,7 @@ class Column:
     whole_days: bool | None = field(default=None, compare=False)
     time_of_day: str | None = field(default=None, compare=False)
     since: str | None = field(default=None, compare=False)
+    epoch: int | None = field(default=None, compare=False)
     stored_as: Literal["text", "typed"] | None = field(default=None, compare=False)
     zone: Zone | None = field(default=None, compare=False)
 

@@ -9,7 +9,8 @@ from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.label_events import LabelEvents
 
 NEVER = np.iinfo(np.int64).max  # the time of a label that is never known
-TICKS_PER_DAY = 86_400_000_000  # dates are counted in microseconds
+SECONDS_A_DAY = 86_400
+TICKS_PER_DAY = SECONDS_A_DAY * 1_000_000  # dates are counted in microseconds
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,25 @@ class Clock:
     Args:
         ticks_per_unit: Ticks in a day where times are dates, else in one unit of the time column.
         dates: Whether times are dates. Tick 0 is then the start of 1970, in UTC.
+        epoch: How many units make a second, if the times are numbers that count from 1970.
     """
 
     ticks_per_unit: int = TICKS_PER_DAY
     dates: bool = True
+    epoch: int | None = None
+
+    @property
+    def day(self) -> int | None:
+        """The ticks in a day, or None if the unit of the times is unknown."""
+        if self.dates:
+            return self.ticks_per_unit
+        return self.epoch and SECONDS_A_DAY * self.epoch * self.ticks_per_unit
+
+    def from_dates(self, microseconds: Any) -> Any:
+        """The ticks of dates that are counted in microseconds. NEVER stays as it is."""
+        assert self.day is not None
+        ticks = microseconds * max(self.day // TICKS_PER_DAY, 1) // max(TICKS_PER_DAY // self.day, 1)
+        return np.where(microseconds == NEVER, NEVER, ticks)
 
 
 @dataclass(frozen=True, eq=False)

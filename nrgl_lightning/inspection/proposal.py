@@ -80,8 +80,13 @@ def propose(source: Any, **options: Any) -> Proposal:
             _review(proposal, proposal.data())
             break
         except InputError as error:
+            unsure = [option(f"data.{name}", one.value) for name, one in proposal.guesses.items() if not one.sure]
             if not (reads_left and _take_fixes(proposal, error)):
-                raise
+                if not unsure:
+                    raise
+                raise InputError(
+                    f"{error}\nThese options were guessed, and yours overrule them: {', '.join(unsure)}."
+                ) from None
     return proposal
 
 
@@ -137,7 +142,7 @@ def _review(proposal: Proposal, data: DataOptions) -> None:
     proposal.summary = f"{graph.num_nodes:,} rows, {frauds:,} labelled anomalous. The split is {data.split_kind}."
     proposal.remarks += graph.warnings
     if graph.log is not None and graph.log.reports is None:
-        delay = "7d" if graph.log.clock.dates else "100"
+        delay = "7d" if graph.log.clock.day else "100"
         reason = (
             "How long after its row a label becomes known. With it, earlier labels are evidence about later rows. "
             "A delay that is too short makes the backtest too good."

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY
+from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError, option, require
 from nrgl_lightning.features.numeric import feature_rows
@@ -56,14 +56,15 @@ def budget_threshold(graph: Graph, scores: Tensor, alerts_per_day: float) -> flo
     """The threshold that flags this many of `graph.scored` a day, on average. A shorter table counts as one day."""
     require(alerts_per_day > 0, "alerts_per_day", alerts_per_day, "more than 0")
     log = graph.log
-    ticks = np.zeros(0) if log is None or not log.clock.dates else log.ticks[graph.scored]
+    day = log and log.clock.day
+    ticks = np.zeros(0) if log is None else log.ticks[graph.scored]
     ticks = ticks[ticks != NEVER]
-    if not len(ticks):
+    if not day or not len(ticks):
         raise InputError(
             f"{graph.origin}: has no dates, which {option('alerts_per_day')} needs. "
             f"Use {option('top')} or {option('model.threshold')} instead."
         )
-    has_hours = (ticks % TICKS_PER_DAY).any()
-    days = max(np.ptp(ticks) / TICKS_PER_DAY + (not has_hours), 1)
+    has_hours = (ticks % day).any()
+    days = max(np.ptp(ticks) / day + (not has_hours), 1)
     count = min(max(round(alerts_per_day * days), 1), len(scores))
     return float(scores.topk(count).values[-1])

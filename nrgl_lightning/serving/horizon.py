@@ -1,7 +1,7 @@
 """How long a `Scorer` waits for late events and labels."""
 
 from nrgl_lightning.data.clock import MAX_TICKS, parse_delay
-from nrgl_lightning.data.events import TICKS_PER_DAY, Clock
+from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.history.settings import Settings
@@ -18,8 +18,8 @@ def default_horizon(schema: Schema, settings: Settings) -> int:
         spans.append(MEDIAN_DELAYS * settings.delay)
     if schema.labels.delay is not None:
         spans.append(FIXED_DELAYS * schema.labels.delay)
-    if settings.clock.dates:
-        spans.append(LEAST_DAYS * TICKS_PER_DAY)
+    if settings.clock.day:
+        spans.append(LEAST_DAYS * settings.clock.day)
     return min(int(max(spans)), MAX_TICKS - 1)
 
 
@@ -28,5 +28,5 @@ def read_span(name: str, value: object, clock: Clock, default: int) -> int:
     try:
         return default if value is None else parse_delay(value, clock)
     except InputError:
-        wanted = "a span such as 90d or 36h" if clock.dates else "a number from 0 up, in the units of the time column"
+        wanted = "a span such as 90d or 36h" if clock.day else "a number from 0 up, in the units of the time column"
         raise InputError(f"{name} is {value!r}. Give {wanted}.") from None

@@ -49,10 +49,10 @@ class Scales:
 
 
 def spell(ticks: int, clock: Clock) -> str:
-    """A duration in words, such as `6 hours`, or `200 time units` where times are numbers."""
-    if not clock.dates:
+    """A duration in words, such as `6 hours`, or `200 time units` where the unit of times is unknown."""
+    if not clock.day:
         return _counted(ticks / clock.ticks_per_unit, "time unit")
-    seconds = ticks * SECONDS["day"] / clock.ticks_per_unit
+    seconds = ticks * SECONDS["day"] / clock.day
     unit = next((unit for unit in reversed(ROUND_COUNTS) if seconds >= SECONDS[unit]), "second")
     return _counted(seconds / SECONDS[unit], unit)
 
@@ -90,7 +90,7 @@ def _rounded(scales: np.ndarray, clock: Clock) -> tuple[int, ...]:
 
 @cache
 def _round_durations(clock: Clock) -> np.ndarray:
-    if clock.dates:
+    if clock.day:
         seconds = [count * SECONDS[unit] for unit, counts in ROUND_COUNTS.items() for count in counts]
-        return np.array(seconds) * clock.ticks_per_unit // SECONDS["day"]
+        return np.array(seconds) * (clock.day // SECONDS["day"])
     return np.array([digit * 10**power for power in range(19) for digit in (1, 2, 5)])

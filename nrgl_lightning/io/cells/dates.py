@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import SECONDS_A_DAY
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.cells.readings import Fix, complete, disagreement, mostly
 from nrgl_lightning.io.cells.zones import split_zones
@@ -14,7 +15,6 @@ from nrgl_lightning.io.scratch import shortage
 from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.io.tables.table import TableColumn
 
-SECONDS_A_DAY = 86_400
 DAY_FIRST = "%d/%m"
 MONTH_FIRST = "%m/%d"
 _MONTHS_A_YEAR = 12

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from nrgl_lightning.data.clock import EPOCH_SECONDS
 from nrgl_lightning.data.columns import Column, Kind
-from nrgl_lightning.io.cells.dates import SECONDS_A_DAY, looks_like_dates, parse_dates
+from nrgl_lightning.data.events import SECONDS_A_DAY
+from nrgl_lightning.io.cells.dates import looks_like_dates, parse_dates
 from nrgl_lightning.io.cells.numbers import looks_numeric, parse_numbers
 from nrgl_lightning.io.cells.readings import Fix
 from nrgl_lightning.io.cells.units import from_percentages
@@ -64,6 +66,8 @@ def read_column(
         categories, values = parse_categories(cells)
         return replace(column, categories=categories), values
     cells = cells.unquoted
+    if kind == "date" and column.epoch and infer_kind(cells, options) != "date":
+        return column, _from_epoch(cells, column.epoch, options, remedy, fix)
     if _STORED.get(cells.type) == kind:
         values = _stored(cells, kind)
         if cells.units_a_second and takes_integers:
@@ -86,6 +90,13 @@ def read_column(
     if kind == "number" and column.unit is None:
         column = replace(column, unit="")
     return column, values
+
+
+def _from_epoch(cells: TableColumn, epoch: int, options: TableOptions, remedy: str, fix: Fix) -> np.ndarray:
+    seconds = read_column(cells, "number", options, remedy, fix)[1] / epoch
+    is_other = (seconds < EPOCH_SECONDS[0]) | (seconds > EPOCH_SECONDS[1])
+    cells.refuse(is_other, f"is not a time since 1970 with {epoch:,} to a second. {remedy}", fix)
+    return seconds / SECONDS_A_DAY
 
 
 def _stored(cells: TableColumn, kind: Kind) -> np.ndarray:

@@ -6,8 +6,8 @@ import numpy as np
 
 from nrgl_lightning.data.clock import EXACT_WHOLE, TICKS_PER_SECOND, number_ticks, out_of_range
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY, Clock
-from nrgl_lightning.io.cells.dates import SECONDS_A_DAY, parse_seconds
+from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, TICKS_PER_DAY, Clock
+from nrgl_lightning.io.cells.dates import parse_seconds
 from nrgl_lightning.io.cells.kinds import infer_kind, read_column, stores_dates
 from nrgl_lightning.io.cells.readings import Fix
 from nrgl_lightning.io.table_options import TableOptions
@@ -36,7 +36,7 @@ class Times:
     def ticks(self, clock: Clock) -> np.ndarray:
         """The times as int64 ticks, with NEVER for an empty cell."""
         if self.date_ticks is not None:
-            return self.date_ticks
+            return clock.from_dates(self.date_ticks)
         self.cells.refuse(
             out_of_range(self.values, clock), "is too large for a time. Correct it, or use a larger unit."
         )
@@ -56,12 +56,16 @@ def read_times(cells: TableColumn, rules: Column | None, options: TableOptions, 
     if stores_dates(cells):
         column, days = read_column(cells, column, options, remedy, fix)
         return Times(cells, column, days, cells.fetch(f"coalesce(epoch_us({cells.sql}), {NEVER})"))
+    if column.epoch and infer_kind(cells, options) != "date":
+        column, days = read_column(cells, column, options, remedy, fix)
+        return Times(cells, column, days, number_ticks(days * SECONDS_A_DAY, Clock(TICKS_PER_SECOND, dates=False)))
     column, seconds = parse_seconds(cells.unquoted, replace(column, stored_as="text"), options.date_format, remedy, fix)
     ticks = number_ticks(seconds, Clock(TICKS_PER_SECOND, dates=False))
     return Times(cells, column, seconds / SECONDS_A_DAY, ticks)
 
 
-def known_from(label_ticks: np.ndarray, column: Column) -> np.ndarray:
+def known_from(label_ticks: np.ndarray, column: Column, clock: Clock) -> np.ndarray:
     """When labels count as known. One that is dated by its day alone may have come at that day's very end."""
-    is_day = (label_ticks != NEVER) & (label_ticks % TICKS_PER_DAY == 0) & bool(column.whole_days)
-    return label_ticks + is_day * (TICKS_PER_DAY - 1)
+    if not (column.whole_days and clock.day):
+        return label_ticks
+    return label_ticks + ((label_ticks != NEVER) & (label_ticks % clock.day == 0)) * (clock.day - 1)

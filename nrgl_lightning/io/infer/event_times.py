@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nrgl_lightning.io.cells.dates import SECONDS_A_DAY
+from nrgl_lightning.data.clock import EPOCH_SECONDS, epoch_unit
+from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import SECONDS_A_DAY
 from nrgl_lightning.io.infer import names
-from nrgl_lightning.io.infer.identifiers import EPOCH_SECONDS, epoch_unit, is_counter
+from nrgl_lightning.io.infer.identifiers import is_counter
 from nrgl_lightning.io.infer.profiles import Guess, Profile
 from nrgl_lightning.io.infer.suggestions import named_id
 
@@ -62,11 +64,11 @@ def guess_label_time(columns: Sequence[Profile], time: Profile, label: Profile) 
     return Guess(best.name, reason, sure=list(merits.values()).count(merits[best]) == 1)
 
 
-def spare_times(columns: Sequence[Profile], label: Profile | None) -> list[Profile]:
+def spare_times(columns: Sequence[Profile], time: Profile, label: Profile | None) -> list[Profile]:
     """Further times that must not be features: numbers that follow absolute time, and the dates of reports."""
     spare = []
     for column in columns:
-        if column.is_date:
+        if column.is_date or (column.named(names.TIME_WORD) and is_epoch(column) and as_dates(time)):
             if "label" in column.words or (label and _follows_label(column, label)):
                 spare.append(column)
         elif column.named(names.TIME_WORD) and _may_be_event_time(column) and (column.is_sorted or is_epoch(column)):
@@ -76,27 +78,49 @@ def spare_times(columns: Sequence[Profile], label: Profile | None) -> list[Profi
 
 def is_like(column: Profile, time: Profile) -> bool:
     """Whether a column holds times of the same kind as `time`."""
-    if time.is_date:
+    if time.is_date or (column.is_date and is_epoch(time)):
         return column.is_date
     return column.named(names.TIME_WORD) and not column.named(names.MEASURE) and column.kind == "number"
 
 
 def is_epoch(column: Profile) -> bool:
     """Whether the numbers can be the times of a log, counted from 1970."""
+    return _epoch(column) is not None
+
+
+def as_dates(column: Profile) -> Column | None:
+    """The rules for reading a column as dates, if it holds dates or times since 1970."""
+    if column.is_date:
+        return Column(column.name, "date")
+    unit = _epoch(column)
+    return None if unit is None else Column(column.name, "date", epoch=unit)
+
+
+def _epoch(column: Profile) -> int | None:
     if (column.first_numbers < EPOCH_SECONDS[0]).any() or not (column.named(names.TIME_WORD) or column.whole_range):
-        return False
+        return None
     least, most = column.aggregate(f"min({column.number}), max({column.number})")
     unit = None if least is None else epoch_unit(least, most)
-    return unit is not None and (most - least) / unit / SECONDS_A_DAY < MAX_LOG_DAYS
+    return unit if unit and (most - least) / unit / SECONDS_A_DAY < MAX_LOG_DAYS else None
 
 
 def lags(later: Profile, event: Profile) -> np.ndarray | None:
     """How long after the event each filled time is. Where either has only days, whole days are compared."""
     if later.times is None or event.times is None:
         return None
-    in_days = later.is_date and not (later.has_hours and event.has_hours)
-    lag = np.floor(later.times) - np.floor(event.times) if in_days else later.times - event.times
+    ends, starts = _comparable(later, event)
+    in_days = any(column.is_date and not column.has_hours for column in (later, event))
+    lag = np.floor(ends) - np.floor(starts) if in_days else ends - starts
     return lag[~np.isnan(lag)]
+
+
+def _comparable(later: Profile, event: Profile) -> tuple[np.ndarray, np.ndarray]:
+    """Both columns' times: in days if the events have dates or times since 1970, and else as they are."""
+    assert later.times is not None and event.times is not None
+    if not (later.is_date or as_dates(event)):
+        return later.times, event.times
+    ends, starts = (1 if one.is_date else (_epoch(one) or np.nan) * SECONDS_A_DAY for one in (later, event))
+    return later.times / ends, event.times / starts
 
 
 def _may_be_event_time(column: Profile) -> bool:
@@ -148,4 +172,5 @@ def _comes_after(column: Profile, time: Profile) -> bool:
     lag = lags(column, time)
     if lag is None or column.times is None or time.times is None:
         return True  # the reader refuses the cells that cannot be read
-    return bool(len(lag) and np.mean(lag >= 0) >= NEARLY_ALL and np.nanmin(column.times) <= np.nanmax(time.times))
+    ends, starts = _comparable(column, time)
+    return bool(len(lag) and np.mean(lag >= 0) >= NEARLY_ALL and np.nanmin(ends) <= np.nanmax(starts))

@@ -8,8 +8,11 @@ from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.cells.kinds import infer_kind
+from nrgl_lightning.io.infer import names
+from nrgl_lightning.io.infer.event_times import as_dates
 from nrgl_lightning.io.infer.identifiers import has_id_name, has_id_values, is_small_code
 from nrgl_lightning.io.infer.jobs import Jobs
+from nrgl_lightning.io.infer.profiles import Profile
 from nrgl_lightning.io.read.sheet import Sheet, among_features, emptied
 from nrgl_lightning.io.tables.limits import MAX_CATEGORIES, MAX_CELL_LENGTH
 from nrgl_lightning.io.tables.spelling import listing, quote
@@ -28,14 +31,16 @@ def infer_features(jobs: Jobs, candidates: Sequence[TableColumn], schema: Schema
     """
     forced = _named_in(jobs, "category_columns")
     kept = [*forced, *_named_in(jobs, "keep_columns")]
-    since = schema.time.name if schema.time and schema.time.kind == "date" else None
+    since = schema.time.name if schema.time and schema.clock and schema.clock.day else None
     features = []
     left_out = defaultdict(list)
     for cells in candidates:
         with jobs.problems.collect():
             _check_single(cells)
             cleaned = emptied(cells, among_features(schema.missing_values))
-            found = _infer_feature(jobs.sheets.main, cleaned, forced=cells in forced, kept=cells in kept)
+            found = _infer_feature(
+                jobs.sheets.main, cleaned, forced=cells in forced, kept=cells in kept, is_timed=bool(since)
+            )
             if isinstance(found, str):
                 left_out[found].append(cells)
             else:
@@ -58,7 +63,7 @@ def _named_in(jobs: Jobs, name: str) -> list[TableColumn]:
     return found
 
 
-def _infer_feature(sheet: Sheet, cells: TableColumn, forced: bool, kept: bool) -> Column | str:
+def _infer_feature(sheet: Sheet, cells: TableColumn, forced: bool, kept: bool, is_timed: bool) -> Column | str:
     """The column as a feature, or what it is left out as. A `forced` one is a category, and a `kept` one stays."""
     if not cells.any(cells.filled):
         return "empty"
@@ -76,8 +81,11 @@ def _infer_feature(sheet: Sheet, cells: TableColumn, forced: bool, kept: bool) -
         f"Correct it or leave it empty, or list the column in {option('data.category_columns')} "
         f"or {option('data.drop_columns')}."
     )
-    column, values = sheet.values(cells, Column(cells.name, kind), remedy, _fix_for_bad_cell(cells))
-    is_identifier = not kept and kind == "number" and not column.unit and has_id_values(cells.name, values)
+    profile = Profile(cells, sheet.spelling)
+    may_be_time = is_timed and kind == "number" and profile.named(names.TIME_WORD, names.NO_EVENT, names.TIME_UNIT)
+    rules = (may_be_time and not profile.named(names.MEASURE) and as_dates(profile)) or Column(cells.name, kind)
+    column, values = sheet.values(cells, rules, remedy, _fix_for_bad_cell(cells))
+    is_identifier = not kept and column.kind == "number" and not column.unit and has_id_values(cells.name, values)
     return _IDENTIFIER if is_identifier else column
 
 

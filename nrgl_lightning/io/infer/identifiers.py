@@ -6,6 +6,7 @@ from statistics import median
 import numpy as np
 
 from nrgl_lightning.data.categories import MAX_LISTED
+from nrgl_lightning.data.clock import epoch_unit
 from nrgl_lightning.io.infer import names
 from nrgl_lightning.io.tables.table import TableColumn
 
@@ -18,7 +19,6 @@ MIN_CODE_ROWS = 20  # fewer amounts may have one length by chance
 MIN_COUNTER_ROWS = 50  # fewer small numbers may all differ by chance
 MAX_COUNTER_SPAN = 2  # times the rows, so that a counter is still found after half of its rows were filtered out
 IN_ORDER = 0.9  # rises less falls from row to row: a counter may jump back where exports were joined
-EPOCH_SECONDS = (6.3e8, 2.3e9)  # the years 1990 to 2042
 YEARS = (1970, 2042)  # with which a time such as 202401311830 starts
 
 
@@ -52,12 +52,6 @@ def has_id_values(name: str, values: np.ndarray) -> bool:
     if names.MEASURE.search(names.spaced(name)) or (known % 1).any():
         return False
     return is_counter(known, len(values)) or _are_long_codes(known[known > 0])  # 0 and -1 often stand for none
-
-
-def epoch_unit(least: float, most: float) -> float | None:
-    """How many units make a second, if numbers in this range can be times since 1970."""
-    earliest, latest = EPOCH_SECONDS
-    return next((unit for unit in (1, 1e3, 1e6, 1e9) if earliest * unit <= least and most <= latest * unit), None)
 
 
 def is_counter(numbers: np.ndarray, num_rows: int) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nrgl_lightning.changes.long_numbers import ROUNDED, refuse_rounded
-from nrgl_lightning.data.clock import number_clock
+from nrgl_lightning.data.clock import epoch_unit, number_clock
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.schema import LabelSchema, Schema
@@ -159,9 +159,9 @@ class Jobs:
                 if cells := sheet.find(column.name):
                     sheet.times(cells, column, "Times are numbers here. Correct it.")
         sheets = [*self.sheets.nodes, *(sheet for sheet, _ in self.sheets.edges)]
-        return number_clock(
-            np.concatenate([times.values for sheet in sheets for times in sheet.read_times() if not times.dates])
-        )
+        numbers = np.concatenate([times.values for sheet in sheets for times in sheet.read_times() if not times.dates])
+        known = numbers[~np.isnan(numbers)]
+        return replace(number_clock(numbers), epoch=epoch_unit(known.min(), known.max()) if len(known) else None)
 
     def entities(self, names: tuple[str, ...]) -> tuple[str, ...]:
         """Take the columns that link rows. The reader names any that are missing."""

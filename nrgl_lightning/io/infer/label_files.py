@@ -9,10 +9,11 @@ import numpy as np
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.infer import names
 from nrgl_lightning.io.infer.event_times import NEARLY_ALL, is_epoch, lags
+from nrgl_lightning.io.infer.identifiers import MAX_COUNTER_SPAN
 from nrgl_lightning.io.infer.profiles import Profile, called, profiles
 from nrgl_lightning.io.infer.suggestions import MAX_FRAUD_KINDS, named_id
 from nrgl_lightning.io.table_options import TableOptions
-from nrgl_lightning.io.tables.spelling import listing, quote
+from nrgl_lightning.io.tables.spelling import fold_name, listing, quote
 from nrgl_lightning.io.tables.table import Table
 
 SAME_LAG = 0.05  # days: the lag of a copy in another time zone varies by the hour of summer time
@@ -42,11 +43,11 @@ def label_columns(
         main_table: That table, in the same database. It tells copies of its own columns apart, which spares questions.
     """
     columns = profiles(label_table, options)
-    id_column = _id_column(label_table, columns, main_id, ids)
+    shown = [column for column in columns if not column.is_among(options.drop_columns)]
+    id_column = _id_column(label_table, shown, main_id, ids)
     label = called(columns, options.label_column)
     time = called(columns, options.label_time_column)
-    free = [column for column in columns if column not in (id_column, label, time)]
-    free = [column for column in free if not column.is_among(options.drop_columns)]
+    free = [column for column in shown if column not in (id_column, label, time)]
     _refuse_bare_reversals(
         label_table, free, has_label=bool(label or any(map(has_verdicts, free)) or called(free, "label"))
     )
@@ -78,7 +79,10 @@ def _refuse_bare_reversals(table: Table, columns: Sequence[Profile], has_label: 
             f"If it does not, list it in {option('data.drop_columns')}."
         )
     if not has_label and _CLEARED.search(names.spaced(PurePath(table.origin).name)):
-        raise InputError(f"{table.origin}: has no label column, so each row would be a fraud. {remedy}.")
+        raise InputError(
+            f"{table.origin}: its name says that its rows are no frauds, but without a label column each would be one. "
+            f"{remedy}. If they are frauds, rename the file."
+        )
 
 
 def _id_column(table: Table, columns: Sequence[Profile], main_id: str, ids: Collection[bytes] | np.ndarray) -> Profile:
@@ -91,16 +95,31 @@ def _id_column(table: Table, columns: Sequence[Profile], main_id: str, ids: Coll
         )
     matches = {column: sum(word.encode() in known for word in column.cells.sample) for column in columns}
 
-    def merit(column: Profile) -> tuple[int, ...]:
-        counts_rows = column.whole_range in ((0, table.num_rows - 1), (1, table.num_rows))
+    def merit(column: Profile) -> tuple[bool, bool, bool, bool]:
         is_main = column.is_among([main_id])
-        return is_main or named_id(column), not counts_rows, is_main, not column.named(names.REPORT), matches[column]
+        return is_main or named_id(column), not _is_serial(column), is_main, not column.named(names.REPORT)
 
     found = [column for column in columns if matches[column]] or [*filter(named_id, columns)] or columns[:1]
     if not found:
         raise InputError(f"{table.origin}: has no column of ids. Add one called {quote(main_id)}.")
     most = max(matches.values())
-    return max((column for column in found if 2 * matches[column] >= most), key=merit)
+    best, *others = sorted((one for one in found if 2 * matches[one] >= most), key=merit, reverse=True)
+    rivals = [one for one in others if most and merit(one) == merit(best)]
+    if rivals:
+        best, *rivals = sorted((best, *rivals), key=matches.__getitem__, reverse=True)
+    if rivals and matches[rivals[0]] == matches[best]:
+        raise InputError(
+            f"{table.origin}: both {quote(best.name)} and {quote(rivals[0].name)} hold ids of the table. "
+            f"Rename the one that names the labelled row to {quote(main_id)}, or list the other in "
+            f"{option('data.drop_columns')}."
+        )
+    return best
+
+
+def _is_serial(column: Profile) -> bool:
+    """Whether the numbers count the file's own rows, of which some may have been removed."""
+    span = column.whole_range
+    return span is not None and span[1] - span[0] < MAX_COUNTER_SPAN * column.cells.table.num_rows
 
 
 def _label_column(table: Table, columns: Sequence[Profile], main_table: Table | None) -> Profile | None:
@@ -113,21 +132,23 @@ def _label_column(table: Table, columns: Sequence[Profile], main_table: Table | 
     if not doubtful:
         return None
     first = doubtful[0]
+    is_aside = first.is_boolean and not plain and not first.named(names.STATUS)  # such as `Recovered`
     all_names = [column.name for column in doubtful]
     raise InputError(
         f"{table.origin}: {listing(list(map(quote, all_names)))} may say which rows are frauds "
         f"(seen: {listing(list(map(quote, first.cells.sample)), 5)}). If so, name the one that does, as in "
         f"{option('data.label_column', first.name)}. If each row is a fraud, use "
         f"{option('data.drop_columns', all_names)}.",
-        {"data.label_column": first.name},
+        {"data.drop_columns": [first.name]} if is_aside else {"data.label_column": first.name},
     )
 
 
 def _may_be_verdicts(column: Profile) -> bool:
-    """Whether a column has few values, and a name that does not explain them."""
-    if column.is_date or not column.cells.sample:
+    """Whether a column has few values, and either only some say fraud or its name does not explain them."""
+    if column.is_date or _holds_times(column) or not column.cells.sample:
         return False
-    if column.named(names.STATUS):
+    says_fraud = {bool(names.LABEL.search(names.spaced(word))) for word in column.cells.sample}
+    if column.named(names.STATUS) or (len(says_fraud) == 2 and len(column.cells.sample) <= MAX_FRAUD_KINDS):
         return True
     if named_id(column) or column.named(names.REMARK, names.CODE, names.ENTITY, names.TIME_WORD, names.MONEY):
         return False
@@ -137,7 +158,9 @@ def _may_be_verdicts(column: Profile) -> bool:
 
 
 def _holds_times(column: Profile) -> bool:
-    if (column.named(names.NO_EVENT) and not column.named(names.REPORT)) or names.has_word(column.name, ("due",)):
+    if (
+        column.named(names.NO_EVENT, names.PROCESSED) and not column.named(names.REPORT, names.OPENED)
+    ) or names.has_word(column.name, ("due",)):
         return False
     is_named = column.named(names.TIME_WORD) and not column.named(names.MEASURE)
     return column.is_date or (column.kind == "number" and (is_named or is_epoch(column)))
@@ -146,17 +169,19 @@ def _holds_times(column: Profile) -> bool:
 def _time_column(
     times: Sequence[Profile], ids: Profile, main_table: Table | None, main_id: str, main_time: str
 ) -> Profile | None:
-    """The time of the labels, and never a copy of the time of the events."""
+    """The time of the labels. Only its name makes it plain, since a payment's later steps also follow it."""
     later = {column: _is_later(column, ids, main_table, main_id, main_time) for column in times}
-    times = [column for column in times if later[column] is not False or column.named(names.REPORT)]
-    named = [column for column in times if column.named(names.REPORT)]
-    candidates = [column for column in named if later[column]] or named
-    candidates = candidates or [column for column in times if not column.named(names.EVENT)]
+    named = [column for column in times if column.named(names.REPORT, names.OPENED)]
+    copied = [name for name in main_table.by_name if name != fold_name(main_time)] if main_table else []
+    vague = [
+        one for one in times if later[one] is not False and not one.named(names.EVENT) and not one.is_among(copied)
+    ]
+    candidates = [column for column in named if later[column]] or named or vague
     if not candidates:
         return None
-    if len(candidates) == 1 and (named or later[candidates[0]]):
+    if len(candidates) == 1 and named:
         return candidates[0]
-    latest = max(candidates, key=lambda column: 0 if column.times is None else np.nanmean(column.times))
+    latest = max(candidates, key=lambda one: (one.filled_share, 0 if one.times is None else np.nanmean(one.times)))
     listed = listing([quote(column.name) for column in candidates])
     question = f"{ids.cells.table.origin}: it is not plain whether {listed} says when each label became known."
     if latest.is_among([main_time]):
@@ -180,7 +205,7 @@ def _is_later(column: Profile, ids: Profile, main_table: Table | None, main_id: 
     rows = f"(SELECT {keys.text} AS id, {events.sql} AS event FROM {keys.table.sql})"
     pairs.load(database.sql(f"SELECT later, event FROM {labels} JOIN {rows} USING (id)"), ["later", "event"])
     later, event = profiles(pairs, column.options)
-    lag = lags(later, event) if pairs.num_rows and later.kind == event.kind else None
+    lag = lags(later, event) if pairs.num_rows else None
     if lag is None or not len(lag):
         return None
     is_copy = np.ptp(lag) <= SAME_LAG and np.abs(lag).max() < 1

@@ -98,6 +98,8 @@ def _guess(counts: Counts, words: LabelWords) -> dict[str, object]:
     anomalies, spare = ([word for word in own if word not in groups[NORMAL]] for own in (groups[ANOMALY], spare))
     normals = sum(counts[word] for word in groups[NORMAL] or groups[BLANK])
     are_kinds = not words.anomaly and all(word.isdigit() and counts[word] < normals for word in spare)
+    if spare and not are_kinds and not anomalies and len(spare) > 1:
+        return {}  # as with `won` and `lost`: nothing shows which is the anomaly
     if spare and (are_kinds or not anomalies):
         guessed[ANOMALY] = sorted([*anomalies, *spare])
     elif spare:

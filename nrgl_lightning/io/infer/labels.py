@@ -7,13 +7,14 @@ import numpy as np
 
 from nrgl_lightning.data.clock import parse_delay
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.data.events import NEVER, Clock
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
 from nrgl_lightning.data.schema import LabelFile, LabelSchema, LabelWords, Schema
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.cells.labels import count_words, meanings_of
 from nrgl_lightning.io.cells.times import Times
 from nrgl_lightning.io.infer.blanks import Tally, infer_blank
+from nrgl_lightning.io.infer.event_times import as_dates
 from nrgl_lightning.io.infer.jobs import Jobs
 from nrgl_lightning.io.infer.label_files import label_columns
 from nrgl_lightning.io.infer.label_words import (
@@ -23,6 +24,7 @@ from nrgl_lightning.io.infer.label_words import (
     require_named,
     require_some_normal,
 )
+from nrgl_lightning.io.infer.profiles import Profile
 from nrgl_lightning.io.read.ids import NO_NODE, find_nodes
 from nrgl_lightning.io.read.labels import is_instant, read_label_times
 from nrgl_lightning.io.read.nodes import no_time, way_out
@@ -52,7 +54,7 @@ def infer_labels(jobs: Jobs, schema: Schema, times: Times | None, needed: bool) 
     try:
         sources = _sources(jobs, labels, time_name)
         labels = replace(labels, words=_words(sources, labels.words, needed))
-        labels = replace(labels, time=_time(jobs, sources, times, time_name))
+        labels = replace(labels, time=_time(jobs, sources, times, time_name, schema.clock))
         tally = _tally(sources, replace(schema, labels=labels), times)
         if tally.dated_frauds and tally.instant_frauds >= NEARLY_ALL * tally.dated_frauds:
             _require_delay(jobs, sources, schema)
@@ -66,7 +68,7 @@ def infer_labels(jobs: Jobs, schema: Schema, times: Times | None, needed: bool) 
     are_dated = tally.most_frauds_dated or (tally.dated > 0 and labels.delay is None)
     labels = replace(labels, blank=blank, are_dated=are_dated, silent=blank == "unreported" and tally.most_frauds_dated)
     if schema.is_log and not labels.are_evidence:
-        example = "7d" if schema.clock and schema.clock.dates else 100
+        example = "7d" if schema.clock and schema.clock.day else 100
         jobs.notes.append(
             "Past labels are not used as evidence, since nothing says when they became known. With a column "
             f"'label_time', or a delay such as {option('data.label_delay', example)}, each row would see the "
@@ -153,7 +155,9 @@ def _words(sources: list[_Source], given: LabelWords, needed: bool) -> LabelWord
     return words
 
 
-def _time(jobs: Jobs, sources: list[_Source], times: Times | None, name: str | None) -> Column | None:
+def _time(
+    jobs: Jobs, sources: list[_Source], times: Times | None, name: str | None, clock: Clock | None
+) -> Column | None:
     """The rules of the labels' times. Where their own cells leave those open, they are those of the rows' times."""
     filled = [(source.sheet, source.times) for source in sources if source.times and source.times.sample]
     main = jobs.sheets.main
@@ -166,6 +170,9 @@ def _time(jobs: Jobs, sources: list[_Source], times: Times | None, name: str | N
         return None
     has_hours = times.dates and not times.are_whole_days
     column = replace(times.column, name=name or "label_time", time_of_day=None, zone=None, whole_days=has_hours)
+    written = as_dates(Profile(filled[0][1], jobs.options)) if filled else None
+    if written and clock and clock.day and written.epoch != clock.epoch:  # as with dates beside times since 1970
+        column = replace(written, name=column.name, whole_days=has_hours or not times.dates)
     for sheet, cells in filled:
         remedy, fix = way_out(cells, "label_time")
         remedy = f"It must be a {column.kind}, as in {quote(times.column.name)}. {remedy}"
@@ -195,7 +202,7 @@ def _tally(sources: list[_Source], schema: Schema, times: Times | None) -> Tally
             is_dated = (ticks != NEVER) & (nodes != NO_NODE) & (labels >= NORMAL)
             dated[nodes[is_dated]] = True
             dated_frauds[nodes[is_dated & (labels == ANOMALY)]] = True
-            instant[nodes[is_dated & (labels == ANOMALY) & is_instant(ticks, row_ticks, schema.labels.time)]] = True
+            instant[nodes[is_dated & (labels == ANOMALY) & is_instant(ticks, row_ticks, schema)]] = True
     blank = ~np.any(list(has.values()), 0) & (len(sources) > 1 or sources[0].labels is not None)
     counted = (has[ANOMALY], has[NORMAL] & ~has[ANOMALY], blank, dated, dated_frauds, instant)
     return Tally(*(int(marks.sum()) for marks in counted))
@@ -208,7 +215,7 @@ def _require_delay(jobs: Jobs, sources: list[_Source], schema: Schema) -> None:
     if jobs.options.label_delay is not None:
         jobs.notes.append(f"{where}: repeats the rows' own times, so {option('data.label_delay')} dates those labels.")
         return
-    usual, none = ("30d", "0s") if schema.clock and schema.clock.dates else ("100", "0")
+    usual, none = ("30d", "0s") if schema.clock and schema.clock.day else ("100", "0")
     raise InputError(
         f"{where}: dates the frauds at their own events, as if each were known at once. A backtest on that would be "
         f"far too good. Say how long labels really take, as in {option('data.label_delay', usual)}, "

@@ -42,7 +42,7 @@ def _made_of(core: str, others: str) -> re.Pattern[str]:
 _PERSON = "user|customer|cust|client|member|person|employee|holder|cardholder|shopper|buyer|payer|sender"
 _ACCOUNT = "account|acct|acc|card|cc|pan|iban"
 _PARTY = f"{_PERSON}|{_ACCOUNT}|payee|receiver|recipient|phone|telephone|tel|mobile|passport|ssn|imei|msisdn|ip"
-_THING = "merchant|device|terminal|session"
+_THING = "merchant|seller|vendor|device|terminal|session"
 _EVENT = "order|transaction|trans|txn|tx|trx|event|payment|purchase|charge|claim|click|transfer|invoice"
 _RECORD = f"{_EVENT}|policy|ticket|case|ref|reference|serial|record|row|id"
 _OWNER = f"{_PARTY}|{_THING}|{_RECORD}"
@@ -68,7 +68,7 @@ MEASURE = re.compile(
 # Whose row it is. A person may have several accounts, so persons come first.
 PERSONS = [re.compile(rf"\b(?:{kind})(?: ?(?:{_KEY}))*$|^id (?:{kind})$") for kind in (_PERSON, _ACCOUNT, _MAIL)]
 ENTITY = re.compile(
-    rf"\b(?:{_PARTY}|{_THING}|{_MAIL}|entity|seller|vendor|shop|store|wallet|beneficiary|counterparty|orig|dest)"
+    rf"\b(?:{_PARTY}|{_THING}|{_MAIL}|entity|shop|store|wallet|beneficiary|counterparty|orig|dest)"
     rf"(?: ?(?:{_KEY}))*$|^id (?:{_PARTY}|{_THING})$"
 )
 CODE = re.compile(
@@ -83,8 +83,12 @@ _EVENT_OR_STAGE = f"{_EVENT}|auth|authorization|authorisation|request|login"
 TIME = _made_of(_TIME, f"{_TIME_EXTRA}|{_EVENT_OR_STAGE}")
 TIME_WORD = _any_word(f"{_TIME}|at|on|day|week|month|period|tick")
 EVENT = re.compile(rf"\b(?:{_EVENT_OR_STAGE})(?:{_TIME})?\b")
+TIME_UNIT = _any_word("ms|millis|unix|sec|seconds")
 CREATED = _any_word("created|creation")
 CHANGED = _any_word("updated?|modified|changed")  # such a time may be that of the label
+# Steps of a payment, which follow it by lags that vary, as a report does.
+PROCESSED = _any_word(r"settle\w*|post(?:ed|ing)?|book(?:ed|ing)?|clearing|captur\w+|ship\w+|deliver\w+|value")
+OPENED = re.compile(r"^(?:(?:case|date) )?opened(?: (?:at|on|date|time))?$")  # in a list of cases
 # Dates that describe a person, an account or a deadline.
 NO_EVENT = _any_word(
     rf"\w*birth\w*|dob|born|exp|expir\w+|valid|due|deadline|sign ?up|signed|regist\w+|join\w*|open|opened|opening|"
@@ -99,6 +103,7 @@ LABEL = _made_of(
     "frauds?|fraudulent|labels?|anomaly|anomalous|laundering|illicit|verdict",
     f"is|flag|ind|indicator|bool|yn|found|reported|confirmed|verified|analyst|final|{_EVENT}",
 )
+SANCTION = _any_word("banned|blocked|suspended|blacklisted")
 STATUS = _any_word("status|outcome|result|decision|resolution|disposition|verdict|label|class|target")
 REMARK = re.compile(r"\b(?:reason|notes?|comments?|description|analyst|reviewer|by|source|queue|team|score)\b")
 # Things that happen once a fraud is known.

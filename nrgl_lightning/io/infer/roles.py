@@ -120,7 +120,7 @@ class _Guesser:
         guessed = self.guesses.get("link_by")
         linked = _names(guessed.value) if guessed else self.options.link_by
         entities = [column for column in self.columns if column.is_among(linked)]
-        spare = spare_times(self.free, self.found.get("label")) if "time" in self.found else []
+        spare = spare_times(self.free, self.found["time"], self.found.get("label")) if "time" in self.found else []
         guesses = {
             "category_columns": guess_codes([column for column in self.free if column not in (*entities, *spare)]),
             "missing_values": guess_placeholders(entities),

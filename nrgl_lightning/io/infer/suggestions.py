@@ -110,7 +110,9 @@ def _may_be_label(column: Profile) -> bool:
 
 
 def _says_fraud(column: Profile) -> bool:
-    return any(names.LABEL.search(names.spaced(word)) for word in column.cells.sample)
+    return any(
+        names.SANCTION.search(word) or names.LABEL.search(word) for word in map(names.spaced, column.cells.sample)
+    )
 
 
 def _is_uneven(column: Profile) -> bool:

@@ -64,13 +64,16 @@ class EventReader:
         nodes = find_nodes(sheet, id_cells, self.ids)
         labels = np.full(table.num_rows, ANOMALY, np.int8)
         described = f"each of its {table.num_rows:,} rows is a fraud"
-        if label_cells := sheet.find(layout.label):
+        if (label_cells := sheet.find(layout.label)) and table.num_rows:
             labels = read_words(sheet, label_cells, self.schema.labels.words)
             counts = count_words(*sheet.words(label_cells))
             described = f"in {quote(label_cells.name)}, {describe_words(counts, self.schema.labels.words, 'unknown')}"
         time_cells = sheet.find(layout.time)
         dated_by = f", as of its {quote(time_cells.name)}" if time_cells else ""
-        self.notes += [*table.notes, f"Labels from {table.origin}: {described}{dated_by}."]
+        self.notes += [
+            *table.notes,
+            f"Labels from {table.origin}, by its {quote(id_cells.name)}: {described}{dated_by}.",
+        ]
 
         is_event = (labels != BLANK) & (nodes != NO_NODE)
         own_ticks = np.full(table.num_rows, NEVER)

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY
+from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import NORMAL, UNLABELLED
 from nrgl_lightning.data.schema import LabelWords, Schema
 from nrgl_lightning.io.cells.labels import BLANK, NO_MEANING, count_words, meanings_of, no_label
@@ -66,14 +65,15 @@ def read_label_times(sheet: Sheet, cells: TableColumn, schema: Schema) -> np.nda
     if not cells.sample:
         return np.full(sheet.table.num_rows, NEVER)
     remedy = f"It must be a {column.kind}, as in {quote(schema.time.name)}. Correct it or leave it empty."
-    return known_from(sheet.times(cells, column, remedy).ticks(schema.clock), column)
+    return known_from(sheet.times(cells, column, remedy).ticks(schema.clock), column, schema.clock)
 
 
-def is_instant(ticks: Any, row_ticks: Any, column: Column) -> Any:
+def is_instant(ticks: Any, row_ticks: Any, schema: Schema) -> Any:
     """Which labels are dated at their own row's time, or by its day alone."""
-    return (ticks == row_ticks) | (
-        bool(column.whole_days) & (ticks == known_from(row_ticks - row_ticks % TICKS_PER_DAY, column))
-    )
+    column, clock = schema.labels.time, schema.clock
+    if not (column and column.whole_days and clock and clock.day):
+        return ticks == row_ticks
+    return (ticks == row_ticks) | (ticks == known_from(row_ticks - row_ticks % clock.day, column, clock))
 
 
 def own_times(cells: TableColumn, ticks: np.ndarray, row_ticks: np.ndarray, schema: Schema) -> np.ndarray:
@@ -86,4 +86,4 @@ def own_times(cells: TableColumn, ticks: np.ndarray, row_ticks: np.ndarray, sche
         f"is before the row's {quote(schema.time.name)}, but a label cannot be known before its event "
         f"({early.sum():,} of {len(ticks):,} rows are so). Correct it.{hint}",
     )
-    return np.where(schema.labels.skips_instant & is_instant(ticks, row_ticks, schema.labels.time), NEVER, ticks)
+    return np.where(schema.labels.skips_instant & is_instant(ticks, row_ticks, schema), NEVER, ticks)

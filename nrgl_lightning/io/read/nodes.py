@@ -13,7 +13,7 @@ from nrgl_lightning.errors import InputError, Problems, option
 from nrgl_lightning.io.cells.offsets import with_zone
 from nrgl_lightning.io.cells.readings import Fix
 from nrgl_lightning.io.cells.times import Times
-from nrgl_lightning.io.read.features import read_features
+from nrgl_lightning.io.read.features import days_of, read_features
 from nrgl_lightning.io.read.labels import LabelColumn, read_label_column
 from nrgl_lightning.io.read.sheet import Sheet, emptied
 from nrgl_lightning.io.tables.limits import MAX_ID_LENGTH
@@ -82,7 +82,7 @@ def read_nodes(sheet: Sheet, schema: Schema, problems: Problems, is_history: boo
         if not is_history and (found := sheet.find(schema.weight)):
             rows.weights = _read_weights(sheet, found)
     with problems.collect():
-        rows.columns, rows.x = read_features(sheet, schema.features, schema, np.nan if rows.time is None else rows.time)
+        rows.columns, rows.x = read_features(sheet, schema.features, schema, days_of(rows.ticks, schema.clock))
         if schema.amount is not None and rows.times is not None:
             rows.amount = read_features(sheet, [schema.amount], schema, np.nan)[1][:, 0]
     return rows

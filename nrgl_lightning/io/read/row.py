@@ -18,22 +18,21 @@ from typing import Any
 import numpy as np
 
 from nrgl_lightning.changes.zones import checked_zone, written_zones
-from nrgl_lightning.data.clock import TICKS_PER_SECOND, is_missing, to_ticks
+from nrgl_lightning.data.clock import TICKS_PER_SECOND, epoch_unit, is_missing, to_ticks
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.dataset import after_delay
-from nrgl_lightning.data.events import NEVER, Clock
+from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, Clock
 from nrgl_lightning.data.graph import NORMAL, UNLABELLED
 from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, nearest
 from nrgl_lightning.io.cells.conventions import with_shared_mark
-from nrgl_lightning.io.cells.dates import SECONDS_A_DAY
 from nrgl_lightning.io.cells.keys import cell_text, entity_key
 from nrgl_lightning.io.cells.labels import BLANK, NO_MEANING, label_word, meaning_of, no_label
 from nrgl_lightning.io.cells.times import known_from
 from nrgl_lightning.io.cells.units import MIN_BARE_PERCENTAGE
 from nrgl_lightning.io.read.cautions import rounded_times, undated_labels, without_label_times
-from nrgl_lightning.io.read.features import read_features
+from nrgl_lightning.io.read.features import days_of, read_features
 from nrgl_lightning.io.read.labels import is_instant
 from nrgl_lightning.io.read.sheet import Sheet, among_features, is_same_name
 from nrgl_lightning.io.table_options import TableOptions
@@ -96,7 +95,7 @@ class RowReader:
         features = [
             _emptied(cells.require(column.name), among_features(schema.missing_values)) for column in self._columns
         ]
-        values = self._values(features, math.nan if ticks == NEVER else ticks / TICKS_PER_SECOND / SECONDS_A_DAY)
+        values = self._values(features, float(days_of(np.array(ticks), schema.clock)))
         pairs = zip(self._columns, features, strict=True)
         found = Row(
             x=values[: len(schema.features)],
@@ -154,17 +153,16 @@ class RowReader:
     def _known_from(self, time: Any, ticks: int) -> tuple[int, bool]:
         """From when the label of a row at `ticks` counts, and whether that is its own `time`."""
         labels = self.schema.labels
-        own = (
-            NEVER if labels.time is None else int(known_from(np.array(self._ticks(time, labels.time)[0]), labels.time))
-        )
+        clock = self.schema.clock
+        own = NEVER
+        if labels.time and clock:
+            own = int(known_from(np.array(self._ticks(time, labels.time)[0]), labels.time, clock))
         if own < ticks != NEVER:
             raise InputError(
                 f"{ORIGIN}: its label time {quote(str(time))} is before its time, but a label cannot be known before "
                 "its event. Correct it."
             )
-        if own != NEVER and not (
-            labels.skips_instant and labels.time and is_instant(own, np.array(ticks), labels.time)
-        ):
+        if own != NEVER and not (labels.skips_instant and is_instant(own, np.array(ticks), self.schema)):
             return own, True
         return int(after_delay(np.array([ticks]), labels.delay)[0]), False
 
@@ -187,16 +185,19 @@ class RowReader:
         clock = self.schema.clock
         if clock is None or _is_empty(_single(value, column.name)):
             return NEVER, False
-        is_whole = clock.ticks_per_unit == 1
+        is_whole = clock.ticks_per_unit == 1 and column.kind != "date"
+        value = _as_date(value, column)
         written = {column.name: value}
         if time_of_day is not _ABSENT and column.time_of_day:
             written[column.time_of_day] = time_of_day
-            value = f"{cell_text(value)} {cell_text(time_of_day)}"
+            value = f"{cell_text(value).removesuffix(' 00:00:00')} {cell_text(time_of_day)}"
         is_spelled = isinstance(value, str) or (
             column.kind == "date" and self.spelling.date_format and isinstance(value, _NUMBERS)
         )
         if not is_spelled or self._is_clear(cell_text(value), column):
             try:
+                if column.kind == "date":
+                    return int(clock.from_dates(np.array(to_ticks(value, Clock())))), False
                 return to_ticks(value, clock), is_whole and float(value) % 1 > 0
             except InputError as error:
                 raise InputError(f"{ORIGIN}, column {quote(column.name)}: {error}") from None
@@ -232,6 +233,7 @@ class RowReader:
             return math.nan
         if column.kind == "boolean":
             return BOOLEANS.get(cell_text(value).lower())
+        value = _as_date(value, column)
         is_clear = isinstance(value, str) and self._is_clear(value, column)
         if column.kind == "date" or column.since:
             if is_clear or isinstance(value, _DATES):
@@ -275,9 +277,10 @@ class _Cells:
     def __init__(self, row: Mapping[str, Any]) -> None:
         if not hasattr(row, "items"):
             raise InputError(f"{ORIGIN}: is of type {type(row).__name__}. Give a dict with each column's value.")
-        self.values = {_folded(str(name)): value for name, value in row.items()}
-        if len(self.values) < len(row):
-            names = [_folded(str(name)) for name in row]
+        pairs = list(_flat(row))
+        self.values = {_folded(name): value for name, value in pairs}
+        if len(self.values) < len(pairs):
+            names = [_folded(name) for name, _ in pairs]
             raise InputError(f"{ORIGIN}: several keys are called {quote(max(names, key=names.count))}. Keep one.")
 
     def require(self, name: str) -> Any:
@@ -312,6 +315,21 @@ def _single(value: Any, name: str) -> Any:
     else:
         return value
     raise InputError(f"{ORIGIN}, column {quote(name)}: {problem}.")
+
+
+def _as_date(value: Any, column: Column) -> Any:
+    """A time since 1970 as a date, where the column had such. Any other value stays."""
+    if column.epoch and isinstance(value, _NUMBERS) and epoch_unit(float(value), float(value)) == column.epoch:
+        return np.datetime64(round(float(value) / column.epoch * TICKS_PER_SECOND), "us")
+    return value
+
+
+def _flat(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each name with its value. As in JSON Lines, the key `b` within `a` is also `a.b`."""
+    for name, value in row.items():
+        yield f"{prefix}{name}", value
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{name}.")
 
 
 def _is_empty(value: Any) -> bool:

@@ -58,6 +58,8 @@ def _check_columns(parts: Sequence[Table], columns: Sequence[dict[Key, TableColu
             continue
         other = lacking[0].table
         remedy = "Give all parts the same columns, or name only those that belong together."
+        if ", sheet " in part.origin:
+            remedy = "Give all sheets the same columns, or save each table as a file of its own."
         narrow, wide = sorted((part, other), key=lambda table: len(table.columns))
         if len(narrow.columns) <= LABEL_LIST_COLUMNS and len(narrow.columns) < len(wide.columns):
             remedy += f" If {narrow.origin} lists labels, keep it apart, and name it with {option('data.labels')}."
