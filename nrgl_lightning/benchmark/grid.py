@@ -61,7 +61,7 @@ class Grid:
     def cells(self) -> Iterator[Cell]:
         for seed, dataset in product(self.seeds, self._chosen(self.datasets)):
             settings = {"source": dataset, **self.datasets[dataset]}
-            settings |= {name: os.path.expandvars(settings[name]) for name in ("source", "edges") if settings.get(name)}
+            settings = _expanded(settings)
             noise = [(kind, float(rate)) for kind, rates in settings.pop("noise", self.noise).items() for rate in rates]
             allowed = settings.pop("methods", self.methods)
             methods = [method for method in self._chosen(self.methods) if method in allowed]
@@ -75,6 +75,15 @@ class Grid:
 
     def _chosen(self, names: dict[str, Any]) -> list[str]:
         return [name for name in names if name in self.only] or list(names)
+
+
+def _expanded(value: Any) -> Any:
+    """The value with the `$VARIABLES` in all of its text expanded."""
+    if isinstance(value, dict):
+        return {name: _expanded(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_expanded, value))
+    return os.path.expandvars(value) if isinstance(value, str) else value
 
 
 def run_grid(grid: Grid, out: Path) -> list[Record]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.data.bags import Bag
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import EventLog
 from nrgl_lightning.data.transfers import Transfers
@@ -59,6 +60,8 @@ class Graph:
     confirmed_only: bool = False  # whether frauds are reported, and a row without a report is NORMAL so far
     weights: np.ndarray | None = None  # float64 [N]: how many rows each stands for. With 0, it is in no part
     persons: np.ndarray | None = None  # int32 [N]: rows with one code are of one person. NO_ENTITY is nobody
+    bags: dict[str, Bag] = field(default_factory=dict)  # the categories of related tables with several rows a key
+    keys: dict[str, np.ndarray] = field(default_factory=dict)  # once conformed: each category as `category_keys` [N]
 
     def __post_init__(self) -> None:
         if self.num_nodes == 0:
@@ -114,6 +117,8 @@ class Graph:
         per_node: dict[str, Any] = {name: values[nodes] for name, values in self.per_node().items()}
         relations = {name: edges.subgraph(nodes) for name, edges in self.relations.items()}
         entities = {name: codes[nodes] for name, codes in self.entities.items()}
+        per_node["bags"] = {name: bag.take(nodes) for name, bag in self.bags.items()}
+        per_node["keys"] = {name: keys[nodes] for name, keys in self.keys.items()}
         log = self.log and self.log.take(nodes)
         derived = None if self.derived is None else self.derived[nodes]
         transfers = None if self.transfers is None else self.transfers.among(nodes, self.num_nodes)

@@ -52,7 +52,7 @@ def test_labels_may_be_dated_in_another_way_than_the_rows(main_unit, written):
 
 
 def test_a_dict_is_read_as_its_row():
-    log = in_units(LOG, 1000).rename(columns={"amount": "basket.total"})
+    log = in_units(LOG, 1000).drop(columns="merchant").rename(columns={"amount": "basket.total"})
     data = GraphDataModule(log, link_by=["card"])
     graph = data.source_graph
     reader = RowReader(data.dataset.schema, Inputs.of(graph), TableOptions())

@@ -68,7 +68,8 @@ def spare_times(columns: Sequence[Profile], time: Profile, label: Profile | None
     """Further times that must not be features: numbers that follow absolute time, and the dates of reports."""
     spare = []
     for column in columns:
-        if column.is_date or (column.named(names.TIME_WORD) and is_epoch(column) and as_dates(time)):
+        is_other_event = column.named(names.TIME_WORD) and not column.named(names.TIME)
+        if column.is_date or (is_other_event and is_epoch(column) and as_dates(time)):
             if "label" in column.words or (label and _follows_label(column, label)):
                 spare.append(column)
         elif column.named(names.TIME_WORD) and _may_be_event_time(column) and (column.is_sorted or is_epoch(column)):

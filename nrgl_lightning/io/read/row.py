@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from nrgl_lightning.changes.zones import checked_zone, written_zones
+from nrgl_lightning.data.bags import Bag
 from nrgl_lightning.data.clock import TICKS_PER_SECOND, epoch_unit, is_missing, to_ticks
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.dataset import after_delay
@@ -64,6 +65,8 @@ class Row:
     id: bytes | None
     words: dict[str, str]  # the text of each category column, in standard spelling
     warnings: tuple[str, ...]  # those that the table reader would have of this row. They never quote its cells
+    offset: int | None = None  # as in `EventLog.offsets`
+    bags: dict[str, Bag] = field(default_factory=dict)  # as in `Graph.bags`
     has_label: bool = False  # whether it brings a label event
     label: int = UNLABELLED
     report_tick: int = NEVER  # from when the label is known
