@@ -68,7 +68,7 @@ class GraphDataModule(DataOptions, LightningDataModule):
         else:
             warn(warnings)
 
-    def plan_batches(self, graph: Graph, seeds: Split, hops: int) -> None:
+    def plan_batches(self, graph: Graph, seeds: Split, hops: int, num_batches: int | None = None) -> None:
         """Make the training loader, which draws from `seeds` and samples `hops` deep in `graph`."""
         assert self.trainer is not None
         world_size = self.trainer.world_size
@@ -81,7 +81,7 @@ class GraphDataModule(DataOptions, LightningDataModule):
             sampler=NeighbourSampler(graph, self.fan_out, device),
             nodes=seeds.nodes.to(device),
             hops=hops,
-            num_batches=batches_per_epoch(seeds.labels, self.batch_size),
+            num_batches=num_batches or batches_per_epoch(seeds.labels, self.batch_size),
             batch_size=self.batch_size,
             seed=self.seed,
             rank=self.trainer.global_rank,

@@ -1,6 +1,6 @@
 """Lightning's side of an ensemble: checkpoints, and the test and predict loops. `NRGL` adds the training."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy, deepcopy
 from typing import Any, Self
 
@@ -12,18 +12,20 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.splits import FEW_ANOMALIES, Split
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError, warn
+from nrgl_lightning.features.feature import FeatureMaker
 from nrgl_lightning.labels.summary import few_anomalies
 from nrgl_lightning.metrics import split_metrics
 from nrgl_lightning.models.checkpoint import ENSEMBLE_KEY, FORMAT_VERSION, ensemble_state, read_checkpoint, upgraded
 from nrgl_lightning.models.ensemble import Ensemble, checked_threshold, not_trained
 from nrgl_lightning.models.network_member import Template
+from nrgl_lightning.models.parts import built_parts
 from nrgl_lightning.models.replay import Replay
-from nrgl_lightning.nn.encoder import Encoder
 from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.full_graph import ProcessGroup
 from nrgl_lightning.utils.values import without_numpy
 
-FIXED_ARGUMENTS = ("network", "encoder", "structure_augmentation", "noise_correction", "learn_from_validation")
+FIXED_ARGUMENTS = ("network", "encoder", "folds", "structure_augmentation", "noise_correction", "learn_from_validation")
+FITTED_ARGUMENTS = ("features", "members", "boosted_trees")  # what they made comes with a checkpoint
 SHOWN_METRICS = ("val/auroc", "val/average_precision")
 
 
@@ -33,8 +35,9 @@ class EnsembleModule(LightningModule):
     network: Network  # the copy that is trained
     ema_network: Network  # its moving average, which is validated
 
-    def __init__(self, template: Template) -> None:
+    def __init__(self, template: Template, feature_makers: Sequence[FeatureMaker]) -> None:
         super().__init__()
+        self.feature_makers = feature_makers
         self.template = template
         self._ensemble: Ensemble | None = None
         self._replay: Replay | None = None  # only in the twin that is refitted
@@ -176,7 +179,7 @@ class EnsembleModule(LightningModule):
                     f"The checkpoint was trained with {name} = {stored[name]}, not {self.hparams[name]}. "
                     "Load it with its own settings, as load_from_checkpoint does."
                 )
-        self.hparams["boosted_trees"] = stored["boosted_trees"]  # the members come with the checkpoint
+        self.hparams.update({name: stored[name] for name in FITTED_ARGUMENTS})
         if self._trainer is None or self.trainer.state.fn is None or self.trainer.state.finished:
             return
         ensemble = Ensemble.from_state(ensemble_state(checkpoint), self.template)
@@ -191,11 +194,8 @@ class EnsembleModule(LightningModule):
         """Load a model, ready to score, onto the CPU or `map_location`. `overrides` replace its arguments."""
         checkpoint = read_checkpoint(checkpoint_path)
         overrides.pop("weights_only", None)  # Lightning's argument; it is always on here
-        arguments = {**checkpoint["hyper_parameters"], **overrides}
-        for name, base in (("network", Network), ("encoder", Encoder)):
-            if name not in overrides:
-                arguments[name] = base.rebuild(arguments[name])
-        model = cls(**arguments)
+        stored = {name: value for name, value in checkpoint["hyper_parameters"].items() if name not in overrides}
+        model = cls(**stored | built_parts(stored) | overrides)
         model.on_load_checkpoint(checkpoint)
         model.load_state_dict(checkpoint["state_dict"])
         return model.to(map_location or "cpu").eval()

@@ -1,8 +1,9 @@
 """NRGL's training: a contrastive step and a label step in turn, and label division after each epoch."""
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import torch
 from lightning import Callback
@@ -16,23 +17,29 @@ from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileT
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.ensemble_module import EnsembleModule
 from nrgl_lightning.errors import InputError, option, require
+from nrgl_lightning.features.feature import FeatureMaker
+from nrgl_lightning.features.makers import default_features
 from nrgl_lightning.labels.division import CONFIDENT, Division
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import FlipRates, NoiseModel
 from nrgl_lightning.models.assembly import fit_preprocessing, other_logits
-from nrgl_lightning.models.boosting import fit_boosted_trees, refit_boosted_trees
+from nrgl_lightning.models.ensemble import NETWORK
 from nrgl_lightning.models.evaluation import EpochEvaluation, Evaluator
-from nrgl_lightning.models.member import Member
+from nrgl_lightning.models.member import Member, Training
 from nrgl_lightning.models.network_member import Template
+from nrgl_lightning.models.parts import PARTS, described
 from nrgl_lightning.models.replay import Replay
 from nrgl_lightning.models.review_findings import with_answers
 from nrgl_lightning.models.reviewing import learn_from_reviews
+from nrgl_lightning.models.trees import BoostedTrees
+from nrgl_lightning.nn.absent import NoEncoder, NoNetwork
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.block import Block
-from nrgl_lightning.nn.encoder import Encoder
+from nrgl_lightning.nn.encoder import Encoder, StandardEncoder
 from nrgl_lightning.nn.gated import GatedNetwork
 from nrgl_lightning.nn.losses import contrastive_loss, label_loss
 from nrgl_lightning.nn.network import Network
+from nrgl_lightning.nn.paper import PaperNetwork
 from nrgl_lightning.refit import Refit
 from nrgl_lightning.sampling.block import SampledBlock
 from nrgl_lightning.sampling.loaders import Batch, sampling_device
@@ -64,8 +71,13 @@ class NRGL(EnsembleModule):
         torch.Size([4000])
 
     Args:
-        network: The two views. Default: GatedNetwork. The paper's is PaperNetwork.
+        network: The two views. Default: GatedNetwork. The paper's is PaperNetwork. With `none`, the other
+            members are trained alone.
         encoder: How columns become vectors. Default: BinnedEncoder. The paper's is StandardEncoder.
+        features: What makes the derived features, for all members. Default: History, Flows, Times, Encodings and
+            Neighbours; but none for the paper's network with the paper's encoder.
+        members: The members beside the network, by name. Default: BoostedTrees as `trees`, if there are several folds.
+        folds: How many models each member has. Each holds one part of the labels out. Default: 5, or the network's own.
         learning_rate: Of the label step.
         contrastive_rate: The learning rate of the contrastive step. 0 leaves the step out.
         contrastive_share: The share of each batch's seeds that are contrasted.
@@ -79,7 +91,7 @@ class NRGL(EnsembleModule):
         false_alarms: Whether some anomaly labels are wrong. True corrects the scores for that. Default: unknown.
         missed_anomalies: Whether some normal labels are wrong. True corrects the scores for that. Default: unknown.
         learn_from_validation: Let an ensemble learn from validation labels too. Each is held out by one fold.
-        boosted_trees: Add boosted trees on the same features and folds, if the network has several folds.
+        boosted_trees: Whether the default `members` have the trees.
         refit: After a split by time, train again on all known labels. It needs `learn_from_validation`.
         patience: Stop after this many batches, and at least three epochs, without a better epoch.
         threshold: Flag scores from this value up, instead of from the one chosen in training.
@@ -90,9 +102,12 @@ class NRGL(EnsembleModule):
 
     def __init__(
         self,
-        network: Network | None = None,
+        network: Network | Literal["none"] | None = None,
         encoder: Encoder | None = None,
         *,
+        features: list[FeatureMaker] | None = None,
+        members: dict[str, Member] | None = None,
+        folds: int | None = None,
         learning_rate: float = 0.005,
         contrastive_rate: float = 0.0003,
         contrastive_share: float = 0.25,
@@ -111,16 +126,28 @@ class NRGL(EnsembleModule):
         patience: int | None = 40,
         threshold: float | None = None,
     ) -> None:
-        super().__init__(Template(network or GatedNetwork(), encoder or BinnedEncoder(), bool(structure_augmentation)))
+        network, encoder = network or GatedNetwork(), encoder or BinnedEncoder()
+        if features is None:
+            features = (
+                [] if isinstance(network, PaperNetwork) and isinstance(encoder, StandardEncoder) else default_features()
+            )
+        super().__init__(_template(network, encoder, folds, bool(structure_augmentation)), features)
+        has_trees = boosted_trees and self.template.network.members > 1
+        self.other_members: dict[str, Member] = (
+            ({"trees": BoostedTrees()} if has_trees else {}) if members is None else members
+        )
+        require(
+            NETWORK not in self.other_members, "model.members", list(self.other_members), f"other names than {NETWORK}"
+        )
         require(learning_rate > 0, "model.learning_rate", learning_rate, "more than 0")
         require(temperature >= MIN_TEMPERATURE, "model.temperature", temperature, f"{MIN_TEMPERATURE} or more")
         require(contrastive_rate >= 0, "model.contrastive_rate", contrastive_rate, "0 or more")
         require(weight_decay >= 0, "model.weight_decay", weight_decay, "0 or more")
         require(0 < contrastive_share <= 1, "model.contrastive_share", contrastive_share, "more than 0, up to 1")
         require(0 <= averaging < 1, "model.averaging", averaging, "0 to below 1")
-        self.save_hyperparameters(ignore=["network", "encoder"], logger=False)
-        components = {"network": self.template.network.describe(), "encoder": self.template.encoder.describe()}
-        self.hparams.update(plain({**self.hparams, **components}))
+        self.save_hyperparameters(ignore=list(PARTS), logger=False)
+        parts = {"network": network, "encoder": encoder, "features": features, "members": members}
+        self.hparams.update(plain({**self.hparams, **described(parts)}))
         self.threshold = threshold
         self.automatic_optimization = False
         self._losses: list[Tensor] = []
@@ -139,7 +166,11 @@ class NRGL(EnsembleModule):
         data = self.datamodule
         # On other data, training starts from nothing: weights that had learned its held-out rows would flatter it.
         if self._ensemble is None or not self._ensemble.measured.record.can_resume(data):
-            self.adopt(fit_preprocessing(data, self.template, self.options.learn_from_validation, self.noise_model))
+            self.adopt(
+                fit_preprocessing(
+                    data, self.template, self.feature_makers, self.options.learn_from_validation, self.noise_model
+                )
+            )
 
     def on_fit_start(self) -> None:
         self.deploy(self.ensemble.measured)  # an earlier refit is made anew when this fit ends
@@ -149,7 +180,9 @@ class NRGL(EnsembleModule):
         self._features = self._inputs.features.to(sampling_device(self.device, self._inputs.features.nbytes))
         self._losses = []
         self._evaluated = None
-        self.datamodule.plan_batches(self._inputs.graph, self.folds.fit_split, self.hops)
+        self.datamodule.plan_batches(
+            self._inputs.graph, self.folds.fit_split, self.hops, 1 if self.template.is_absent else None
+        )
 
     def _start_fit(self) -> Evaluator:
         data = self.datamodule
@@ -164,6 +197,10 @@ class NRGL(EnsembleModule):
         if ensemble.fitted is None:
             members = self.fit_members(self.folds) if self.trainer.is_global_zero else {}
             ensemble.members |= self.trainer.strategy.broadcast(members)
+        if self.template.is_absent and len(ensemble.members) == 1:
+            raise InputError(
+                f"With {option('model.network', 'none')} and no other member, nothing would be trained. Keep the trees, or name {option('model.members')}."
+            )
         return Evaluator(
             ensemble=ensemble,
             data=data,
@@ -183,32 +220,28 @@ class NRGL(EnsembleModule):
     def fit_members(self, folds: Folds) -> dict[str, Member]:
         """The members beside the network, by name. This runs on the first rank, before a fit's or a refit's epochs.
 
-        To keep the trees, an override adds to what this returns.
+        To keep those of `members`, an override adds to what this returns.
         """
-        if not self.options.boosted_trees or folds.count == 1:
-            return {}
-        pipeline = self.ensemble.pipeline
         noise_model = self.noise_model if self.options.noise_correction else None
-        seed = self.datamodule.seed
-        if replay := self._replay:
-            return {"trees": refit_boosted_trees(pipeline, replay.folds, noise_model, seed, replay.schedule)}
-        return {"trees": fit_boosted_trees(pipeline, folds, noise_model, seed, self.ensemble.schedule)}
+        earlier = self._replay.backtest.members if self._replay else {}
+        members = deepcopy(self.other_members)
+        for name, member in members.items():
+            member.fit(Training(self.ensemble.pipeline, folds, noise_model, self.datamodule.seed, earlier.get(name)))
+        return members
 
     def configure_callbacks(self) -> list[Callback]:
         """The built-in callbacks, except those of which the Trainer already has a subclass."""
         defaults = [PercentileThreshold(), ConfidenceThreshold(), BestEpoch(self.options.patience)]
-        if self.options.label_division:
+        if self.options.label_division and not self.template.is_absent:
             defaults.append(LabelDivision())
         if self.options.refit and self.options.learn_from_validation and not self._replay:
             defaults.append(Refit())
         return lacking(getattr(self.trainer, "callbacks", []), {type(default): default for default in defaults})
 
     def configure_optimizers(self) -> list[Optimizer]:
-        groups = (self.network.parameters(), self.network.contrastive_parameters())
-        pairs = zip(groups, self._learning_rates, strict=False)
-        return [
-            AdamW(list(weights), rate, weight_decay=self.options.weight_decay, fused=True) for weights, rate in pairs
-        ]
+        pairs = zip((self.network.parameters, self.network.contrastive_parameters), self._learning_rates, strict=False)
+        decay = self.options.weight_decay
+        return [AdamW(list(weights()), rate, weight_decay=decay, fused=True) for weights, rate in pairs]
 
     def on_train_start(self) -> None:
         self.network.train()
@@ -218,7 +251,7 @@ class NRGL(EnsembleModule):
     @property
     def _learning_rates(self) -> list[float]:
         """Of the label step and, if there is one, the contrastive step."""
-        has_contrastive_step = self.options.structure_augmentation and self.options.contrastive_rate
+        has_contrastive_step = self.template.learned_edges and self.options.contrastive_rate
         return [self.options.learning_rate, *([self.options.contrastive_rate] if has_contrastive_step else [])]
 
     @property
@@ -231,7 +264,8 @@ class NRGL(EnsembleModule):
     @property
     def division(self) -> Division:
         """The clean, confident and remaining labels, as of the last epoch."""
-        divided = find_callback(self.trainer, LabelDivision).division if self.options.label_division else None
+        divides = self.options.label_division and not self.template.is_absent
+        divided = find_callback(self.trainer, LabelDivision).division if divides else None
         return divided or Division.all_clean(self.folds.fit_split)
 
     def on_train_epoch_start(self) -> None:
@@ -324,6 +358,7 @@ class NRGL(EnsembleModule):
         true_labels = data.oracle_labels[data.known.nodes[: len(self.folds.fit_split)]] if data.noise_rate else None
         self.log_metrics(self.division.figures(true_labels))
         self._losses = []
+        self.trainer.should_stop |= self.template.is_absent
         del self._epoch  # on a large graph, it would add to the peak of memory
 
     def _mean_losses(self) -> Tensor:
@@ -335,3 +370,19 @@ class NRGL(EnsembleModule):
                 f"or use {option('trainer.precision', '32-true')}."
             )
         return losses / self.ranks.count
+
+
+def _template(network: Network | str, encoder: Encoder, folds: int | None, learned_edges: bool) -> Template:
+    require(isinstance(network, Network) or network == "none", "model.network", network, "a Network, or none")
+    require(folds is None or folds >= 1, "model.folds", folds, "1 or more")
+    template = (
+        Template(network, encoder, learned_edges)
+        if isinstance(network, Network)
+        else Template(NoNetwork(), NoEncoder(), False)
+    )
+    template = template.with_folds(folds or template.network.members)
+    count = template.network.members
+    require(
+        folds in (None, count), "model.folds", folds, f"{count}, since {type(network).__name__} has no option `members`"
+    )
+    return template

@@ -56,7 +56,7 @@ def _train(trainer: Trainer, model: EnsembleModule, whole: GraphDataModule) -> E
         print(f"Learning from all {len(whole.known):,} known labels.", flush=True)
     torch.manual_seed(derive_seed(whole.seed, "refit"))
     template = model.template.for_refit()
-    fresh = fit_preprocessing(whole, template, True, backtest.noise_model)
+    fresh = fit_preprocessing(whole, template, model.feature_makers, True, backtest.noise_model)
     folds = with_reviews(backtest, model.datamodule, whole, fresh.folds(whole))
     member_folds = replace(backtest.folds(whole), holds_out=True)
     if folds.known.posterior is not None:

@@ -12,7 +12,7 @@ from lightning import Trainer
 
 from nrgl_lightning import NRGL, Ensemble, InputError, Scorer, audit, review_queue
 from nrgl_lightning.metrics import auroc, average_precision
-from nrgl_lightning.models.boosting import ROUNDS_PER_CHECK, fit_boosted_trees
+from nrgl_lightning.models.trees.growing import ROUNDS_PER_CHECK, fit_boosted_trees
 from nrgl_lightning.recipes import paper_model
 from tests import runs
 from tests.helpers import fit, python, quiet_data, quiet_trainer, refused, small_demo

@@ -18,7 +18,7 @@ from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.labels.ranges import alert_ranges, noise_ranges
 from nrgl_lightning.labels.selection import Predictions, blend_weights
 from nrgl_lightning.metrics import best_threshold, detection_metrics, split_metrics
-from nrgl_lightning.models.boosting import thinned
+from nrgl_lightning.models.trees.growing import thinned
 from nrgl_lightning.report.findings import Findings
 from nrgl_lightning.report.page import write_report
 from nrgl_lightning.report.periods import by_period

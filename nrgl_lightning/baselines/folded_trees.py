@@ -15,7 +15,7 @@ from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.features.numeric import numeric_columns
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import NoiseModel
-from nrgl_lightning.models.lightgbm_library import lightgbm_threads, load_lightgbm
+from nrgl_lightning.models.trees.library import lightgbm_threads, load_lightgbm
 
 NUM_FOLDS = 5
 SETTINGS = {

@@ -125,9 +125,9 @@ def history(events: int, hub: bool) -> dict[str, Any]:
     log = EventLog(Clock(), ticks, rng.lognormal(size=events), reports, ticks + DELAY, DELAY)
     labels = np.zeros(events, np.int8)
     graph = Graph("generated", row_ids(events), np.empty((events, 0)), (), {}, labels, entities=entities, log=log)
-    HistoryFeatures.fit(graph).compute(graph.subgraph(np.arange(WARM_UP_EVENTS)))  # compiles the kernel
+    HistoryFeatures.of(graph).compute(graph.subgraph(np.arange(WARM_UP_EVENTS)))  # compiles the kernel
     start = time.process_time()
-    HistoryFeatures.fit(graph).compute(graph)
+    HistoryFeatures.of(graph).compute(graph)
     return {"cpu_s": time.process_time() - start, "peak_mb": peak_megabytes()}
 
 

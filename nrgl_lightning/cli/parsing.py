@@ -16,7 +16,7 @@ from nrgl_lightning.errors import InputError, nearest
 from nrgl_lightning.io.locations import absolute
 from nrgl_lightning.io.options import NOT_INHERITED
 from nrgl_lightning.models.checkpoint import ensemble_state, read_checkpoint
-from nrgl_lightning.models.network_member import Template
+from nrgl_lightning.models.parts import built_parts
 
 DEFAULT_COMPONENTS = ("model.network", "model.encoder")
 # The options of the commands that use a trained model, which need no Lightning.
@@ -117,6 +117,6 @@ def parse(parser: Parser, argv: Sequence[str], resuming: bool = False) -> Namesp
 def stored_options(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """Return the seed and the options of the data and the model that a checkpoint was trained with."""
     model = checkpoint["hyper_parameters"]
-    Template.rebuild({**model, "learned_edges": True})  # for its message, if a class cannot be imported
+    built_parts(model)  # for its message, if a class cannot be imported
     data = dict(ensemble_state(checkpoint)["record"]["settings"])
     return {"seed_everything": data.pop("seed"), "data": data, "model": model}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -104,6 +104,10 @@ class Graph:
         """How many neighbours each node reads, over all relations."""
         return sum((edges.degree for edges in self.relations.values()), np.zeros(self.num_nodes, np.int64))
 
+    def cells(self, name: str) -> np.ndarray:
+        """The values [N] of one of the `columns`."""
+        return self.x[:, [column.name for column in self.columns].index(name)]
+
     def without_labels(self) -> "Graph":
         """The graph with every node unlabelled. A log keeps its reports."""
         return replace(self, labels=np.full(self.num_nodes, UNLABELLED, np.int8))
@@ -112,7 +116,7 @@ class Graph:
         """The fields in PER_NODE that this graph has."""
         return {name: getattr(self, name) for name in PER_NODE if getattr(self, name) is not None}
 
-    def subgraph(self, nodes: np.ndarray) -> "Graph":
+    def subgraph(self, nodes: np.ndarray) -> Self:
         """The graph on `nodes` alone, renumbered in the order given."""
         per_node: dict[str, Any] = {name: values[nodes] for name, values in self.per_node().items()}
         relations = {name: edges.subgraph(nodes) for name, edges in self.relations.items()}

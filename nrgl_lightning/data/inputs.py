@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.data.bags import NO_KEY, category_keys
 from nrgl_lightning.data.categories import (
     HASH_LENGTH,
     MAX_LISTED,
@@ -121,8 +122,11 @@ class Inputs:
         return [name for name in graph.relations if fold(name) not in known]
 
     def conform(self, graph: Graph) -> Graph:
-        """The graph with the model's columns, codes and relations. Unlisted categories get the next code."""
-        graph = replace(graph, relations=self._conformed_relations(graph))
+        """The graph with the model's columns, codes and relations. Unlisted categories get the next code.
+
+        Every value is still told apart in `keys`.
+        """
+        graph = replace(graph, relations=self._conformed_relations(graph), keys=graph.keys or _keys(graph))
         if graph.columns == self.columns:
             return graph
         positions = self._positions(graph)
@@ -217,6 +221,16 @@ class Inputs:
         codes[codes == UNKNOWN] = vocabulary.pooled
         with_empty = np.append(codes, np.nan)
         return with_empty[np.nan_to_num(values, nan=-1).astype(int)]
+
+
+def _keys(graph: Graph) -> dict[str, np.ndarray]:
+    return {
+        column.name: np.append(category_keys(column.categories), np.uint64(NO_KEY))[
+            np.nan_to_num(codes, nan=-1).astype(int)
+        ]
+        for column, codes in zip(graph.columns, graph.x.T, strict=True)
+        if column.kind == "category"
+    }
 
 
 def nothing_to_learn(graph: Graph, problem: str) -> InputError:

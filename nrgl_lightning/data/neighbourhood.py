@@ -1,6 +1,7 @@
 """The part of a graph around some nodes, and copies of those nodes to try changes on."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.graph import Graph
 
 NOBODY = -1
+AnyGraph = TypeVar("AnyGraph", bound=Graph)
 
 
 def neighbourhood(graph: Graph, nodes: np.ndarray, hops: int) -> np.ndarray:
@@ -24,7 +26,7 @@ def neighbourhood(graph: Graph, nodes: np.ndarray, hops: int) -> np.ndarray:
     return np.flatnonzero(inside)
 
 
-def with_copies(graph: Graph, originals: np.ndarray, absent: np.ndarray | None = None) -> Graph:
+def with_copies(graph: AnyGraph, originals: np.ndarray, absent: np.ndarray | None = None) -> AnyGraph:
     """The graph, followed by a copy of each of `originals`, which lacks its edges to its node in `absent`.
 
     Edges lead from the copies but not to them, so one exact pass scores all, and they disturb no other node.

@@ -1,13 +1,16 @@
-"""A named feature, and the protocol of a group of them."""
+"""A named feature, and the base classes of groups of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.features.wording import Wording
+from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.utils.configured import Configured
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Feature:
         scale: What a value is multiplied by before it is shown.
         direction: 1 or −1 if the risk can only rise or only fall with it, as with known frauds. Else 0.
         topic: A name that it shares with features that say much the same, so that they give one reason together.
+        held_out: Whether it is made from training labels, without those of the row itself.
     """
 
     name: str
@@ -34,20 +38,42 @@ class Feature:
     scale: float = 1.0
     direction: int = 0
     topic: str = ""
+    held_out: bool = False
 
 
-class FeatureGroup(Protocol):
+class FeatureMaker(Configured):
+    """An entry of `--model.features`, which fits a group of features. Its constructor takes plain values."""
+
+    def fit(self, table: FeatureTable, folds: Folds) -> "FeatureGroup | None":
+        """The group for the training graph, or None if the data gives it nothing to do.
+
+        Args:
+            table: The training graph, with the features that come earlier in the list.
+            folds: Its labels. Those of `folds.fit_split` may be learned from.
+        """
+        raise NotImplementedError
+
+
+class FeatureGroup(FeatureMaker):
     """Features that are made together. A group is fitted once, and then gives the same features for any graph.
 
-    To add one, subclass this, and return it from an encoder's `feature_groups`.
+    To add one, subclass this, and name it in `--model.features`. If it has something to learn, override `fit`, `state`
+    and `from_state` too.
     """
+
+    row_wise: ClassVar[bool] = False  # whether a row's values need no other row, which saves a `Scorer` time and memory
 
     @property
     def features(self) -> Sequence[Feature]:
         """What each column of `compute` means."""
+        raise NotImplementedError
+
+    def fit(self, table: FeatureTable, folds: Folds) -> "FeatureGroup | None":
+        return self
 
     def compute(self, graph: Graph) -> np.ndarray:
         """Float32 [N, len(features)] for a graph that conforms to the model's schema. NaN is unknown."""
+        raise NotImplementedError
 
     def reword(
         self, plain: Sequence[Wording], graph: Graph, values: np.ndarray, nodes: np.ndarray
@@ -64,7 +90,9 @@ class FeatureGroup(Protocol):
 
     def state(self) -> dict[str, Any]:
         """What was fitted, as plain values."""
+        return self.describe()["init_args"]
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The inverse of `state`."""
+        return cls(**state)

@@ -48,7 +48,7 @@ class FlowFeatures(FeatureGroup):
         return self.kept
 
     @classmethod
-    def fit(cls, graph: Graph) -> Self | None:
+    def of(cls, graph: Graph) -> Self | None:
         """The features that the graph's transfers allow, or None if they say no more than its plain edges."""
         transfers = graph.transfers
         if transfers is None or not len(transfers):

@@ -52,11 +52,6 @@ def feature_of_columns(graph: Graph) -> np.ndarray:
     return np.repeat(np.arange(len(widths)), np.array(widths, int))
 
 
-def feature_rows(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    """The own and then the derived features of `nodes`, with one column for each."""
-    return graph.x[nodes] if graph.derived is None else np.hstack([graph.x[nodes], graph.derived[nodes]])
-
-
 def feature_values(graph: Graph, index: int) -> np.ndarray:
     """The values [N] of the feature in this place among the own and then the derived ones."""
     if index < len(graph.columns):

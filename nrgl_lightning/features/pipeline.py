@@ -1,6 +1,8 @@
 """The one fitted pipeline of named features, which feeds every member, the reasons and the importance."""
 
+from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,13 +12,18 @@ import numpy as np
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.per_graph import PerGraph
-from nrgl_lightning.data.splits import Split
+from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.features.cells import CellWording
-from nrgl_lightning.features.feature import Feature, FeatureGroup
+from nrgl_lightning.features.feature import Feature, FeatureGroup, FeatureMaker
+from nrgl_lightning.features.history import HistoryFeatures
+from nrgl_lightning.features.makers import Neighbours
 from nrgl_lightning.features.neighbour_wording import NeighbourWording
 from nrgl_lightning.features.neighbours import NeighbourFeatures
 from nrgl_lightning.features.ranks import KNOTS, knots_of
+from nrgl_lightning.features.reach import reaches_far
+from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.features.wording import Wording
+from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.utils.classes import class_path, import_class
 from nrgl_lightning.utils.values import revived
 
@@ -32,42 +39,61 @@ class FeaturePipeline:
         groups: Features of a node's own past, such as its entities' history or its transfers.
         neighbours: Summaries of all features before them, over each relation.
         typical: Each feature's usual value in training, if that is known.
+        far_reaching: The groups that read more than a row and its entities' earlier rows, if that is known.
     """
 
     inputs: Inputs
     groups: Sequence[FeatureGroup] = ()
     neighbours: NeighbourFeatures = field(default_factory=NeighbourFeatures)
     typical: list[float] | None = None
-    _transformed: PerGraph[Graph] = field(default_factory=PerGraph, repr=False)
+    far_reaching: Sequence[str] | None = None
+    _transformed: PerGraph[FeatureTable] = field(default_factory=PerGraph, repr=False)
 
     @classmethod
-    def fit(cls, inputs: Inputs, labels: Split, groups: Sequence[FeatureGroup], max_neighbour_columns: int) -> Self:
-        """Fit the pipeline to the graph of `labels`, whose features are then kept."""
-        pipeline = cls(inputs, groups)
-        graph = pipeline.with_groups(labels.graph)
-        if max_neighbour_columns:
-            pipeline.neighbours, summaries = NeighbourFeatures.fit(graph, labels, max_neighbour_columns)
-            graph = _extended(graph, summaries)
-        pipeline.typical = typical_values(graph)
-        pipeline._transformed[labels.graph] = graph
+    def fit(cls, inputs: Inputs, makers: Sequence[FeatureMaker], folds: Folds) -> Self:
+        """Fit each of `makers` in turn to the graph of `folds.fit_split`, whose features are then kept."""
+        labels = folds.fit_split
+        groups: list[FeatureGroup] = []
+        far_reaching = []
+        table = cls(inputs).with_groups(labels.graph)
+        for maker in makers:
+            if not isinstance(maker, Neighbours) and (group := deepcopy(maker).fit(table, folds)):
+                values = _computed(group, table)
+                if not isinstance(group, HistoryFeatures) and reaches_far(group, table, values):
+                    far_reaching.append(type(group).__name__)
+                groups.append(group)
+                table = table.extended(group.features, values)
+        pipeline = cls(inputs, groups, far_reaching=far_reaching)
+        is_summarised = table.looks_back and any(isinstance(group, HistoryFeatures) for group in groups)
+        limit = max((maker.max_columns for maker in makers if isinstance(maker, Neighbours)), default=0)
+        if limit and not is_summarised:
+            pipeline.neighbours, summaries = NeighbourFeatures.fit(table.for_neighbours(), labels, limit)
+            table = table.extended(pipeline.features[len(table.features) :], summaries)
+        if repeated := [name for name, count in Counter(one.name for one in table.features).items() if count > 1]:
+            raise InputError(
+                f"Two features are called {repeated[0]!r}. Rename the column, or list each entry of "
+                f"{option('model.features')} once."
+            )
+        pipeline.typical = typical_values(table)
+        pipeline._transformed[labels.graph] = table
         return pipeline
 
-    def transform(self, graph: Graph) -> Graph:
+    def transform(self, graph: Graph) -> FeatureTable:
         """The graph with all features. It is kept while `graph` lives."""
         if graph not in self._transformed:
             self._transformed[graph] = self.with_neighbours(self.with_groups(graph))
         return self._transformed[graph]
 
-    def with_groups(self, graph: Graph) -> Graph:
+    def with_groups(self, graph: Graph) -> FeatureTable:
         """The first step of `transform`."""
-        graph = replace(self.inputs.conform(graph), derived=None)
+        table = FeatureTable.of(self.inputs.conform(graph), self.features[: len(self.inputs.columns)])
         for group in self.groups:
-            graph = _extended(graph, group.compute(graph))
-        return graph
+            table = table.extended(group.features, _computed(group, table))
+        return table
 
-    def with_neighbours(self, graph: Graph) -> Graph:
+    def with_neighbours(self, table: FeatureTable) -> FeatureTable:
         """The second step of `transform`."""
-        return _extended(graph, self.neighbours.compute(graph))
+        return table.extended(self.features[len(table.features) :], self.neighbours.compute(table.for_neighbours()))
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -114,6 +140,7 @@ class FeaturePipeline:
             "groups": [{"class_path": class_path(type(group)), "state": group.state()} for group in self.groups],
             "neighbours": self.neighbours.state(),
             "typical": self.typical,
+            "far_reaching": self.far_reaching,
         }
 
     @classmethod
@@ -123,7 +150,7 @@ class FeaturePipeline:
             import_class(group["class_path"], FeatureGroup).from_state(group["state"]) for group in state["groups"]
         ]
         neighbours = NeighbourFeatures.from_state(state["neighbours"])
-        return cls(revived(Inputs, state["inputs"]), groups, neighbours, state["typical"])
+        return cls(revived(Inputs, state["inputs"]), groups, neighbours, state["typical"], state["far_reaching"])
 
 
 def typical_values(graph: Graph) -> list[float]:
@@ -143,7 +170,11 @@ def typical_values(graph: Graph) -> list[float]:
     return typical
 
 
-def _extended(graph: Graph, columns: np.ndarray) -> Graph:
-    if not columns.shape[1]:
-        return graph
-    return replace(graph, derived=columns if graph.derived is None else np.hstack([graph.derived, columns]))
+def _computed(group: FeatureGroup, table: FeatureTable) -> np.ndarray:
+    values = np.asarray(group.compute(table), np.float32)
+    if values.shape != (table.num_nodes, len(group.features)):
+        raise InputError(
+            f"{type(group).__name__}.compute gave the shape {values.shape} for {table.num_nodes:,} rows and "
+            f"{len(group.features)} features. Give a row for each row, and a column for each feature."
+        )
+    return values

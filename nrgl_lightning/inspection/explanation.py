@@ -9,8 +9,8 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.neighbourhood import NOBODY, neighbourhood, with_copies
 from nrgl_lightning.errors import InputError, require, warn
 from nrgl_lightning.features.cells import shown_value
-from nrgl_lightning.features.numeric import feature_rows
 from nrgl_lightning.features.pipeline import typical_values
+from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.inspection.homophily import learned_weights
 from nrgl_lightning.inspection.reasons import reasons
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
@@ -75,7 +75,7 @@ def explain(
         }
         for other, change in zip(neighbours, changes[width:], strict=True)
     ]
-    values = feature_rows(copies, np.array([first]))
+    values = copies.values(np.array([first]))
     effects = ensemble.contributions(copies, torch.tensor([first])).numpy()
     return {
         "id": str(node_id),
@@ -108,7 +108,7 @@ def _find(graph: Graph, node_id: str) -> int:
     return int(found[0])
 
 
-def _candidates(ensemble: Ensemble, graph: Graph, node: int) -> np.ndarray:
+def _candidates(ensemble: Ensemble, graph: FeatureTable, node: int) -> np.ndarray:
     """The node's neighbours or, for a hub, those whose own scores are the least usual among them."""
     neighbours = np.setdiff1d(neighbourhood(graph, np.array([node]), 1), [node])
     limit = max(EDGE_BUDGET // max(len(neighbours), 1), MIN_TRIED)
@@ -118,7 +118,7 @@ def _candidates(ensemble: Ensemble, graph: Graph, node: int) -> np.ndarray:
     return neighbours[(logits - logits.median()).abs().topk(limit).indices.numpy()]
 
 
-def _weights(ensemble: Ensemble, transformed: Graph, node: int) -> dict[int, list[float]]:
+def _weights(ensemble: Ensemble, transformed: FeatureTable, node: int) -> dict[int, list[float]]:
     """The learned weights of the node's edges, by neighbour."""
     weights: dict[int, list[float]] = {}
     block, weight = learned_weights(ensemble, transformed)

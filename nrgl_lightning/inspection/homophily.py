@@ -4,13 +4,14 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, Graph
+from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.sampling.full_graph import FullGraphBlock
 
 VIEWS = ("graph", "low-pass", "high-pass")
 
 
-def learned_weights(ensemble: Ensemble, transformed: Graph) -> tuple[FullGraphBlock, Tensor]:
+def learned_weights(ensemble: Ensemble, transformed: FeatureTable) -> tuple[FullGraphBlock, Tensor]:
     """A graph that has been through the pipeline, as a block, and each edge's learned homophily weight."""
     block = ensemble.network.block(transformed, torch.arange(transformed.num_nodes))
     with torch.no_grad():

@@ -7,7 +7,6 @@ from torch import Tensor
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError, option, require
-from nrgl_lightning.features.numeric import feature_rows
 from nrgl_lightning.inspection.reasons import reasons
 from nrgl_lightning.models.ensemble import Ensemble
 
@@ -43,7 +42,7 @@ def reasons_for(ensemble: Ensemble, graph: Graph, nodes: np.ndarray, count: int)
         return []
     transformed = ensemble.pipeline.transform(graph)
     effects = ensemble.contributions(transformed, torch.from_numpy(nodes)).numpy()
-    return reasons(ensemble, graph, transformed, nodes, feature_rows(transformed, nodes), effects, count)
+    return reasons(ensemble, graph, transformed, nodes, transformed.values(nodes), effects, count)
 
 
 def check_alert_options(top: int | None, num_reasons: int) -> None:

@@ -62,6 +62,11 @@ class Decision:
         return cls(**{**plain, **parts, "alerts": alerts})
 
     @property
+    def used_weights(self) -> dict[str, float]:
+        """The weights of the members that have any."""
+        return {name: weight for name, weight in self.weights.items() if weight}
+
+    @property
     def corrected_for_noise(self) -> bool:
         """Whether a score is the probability of the true class. If not, it is that of the label."""
         return self.calibrates and self.noise.basis is not None

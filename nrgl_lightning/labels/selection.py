@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import permutations
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,7 +19,8 @@ from nrgl_lightning.labels.noise import LEAST_LIKELIHOOD, NoiseModel, is_mature,
 from nrgl_lightning.metrics import weighted
 
 BLEND_STEPS = 20  # the weights that are tried are twentieths
-BLEND_PRIOR = 3.0  # the pull to equal influence, as a count in a Dirichlet prior. It matters where labels are few
+BLEND_PRIOR = 6.0  # nats for each squared step from equal influence. It matters where labels are few
+TOLERANCE = 3.0  # of log-likelihood. Folds are judged one by one, and their mean peaks later than they do
 LEAST_SPREAD = 1e-6  # of a member whose logits are all equal
 
 
@@ -58,40 +60,29 @@ class Predictions:
         return calibrate(self.logits, self.labels.targets, noise.rates(self.labels), self.labels.fit_weights)
 
 
-def blend_weights(
-    by_member: Mapping[str, Tensor], labels: Split, limits: Mapping[str, float] | None = None
-) -> dict[str, float]:
-    """The members' weights, which sum to 1 and keep any upper `limits`, under which `labels` are likeliest.
+def blend_weights(by_member: Mapping[str, Tensor], labels: Split) -> dict[str, float]:
+    """The members' weights, which sum to 1, under which `labels` are likeliest. A weight may be 0.
 
     Every blend is judged once it is calibrated. Else a timid member would win weight for merely damping a bold one.
     """
     spreads = torch.stack([_spread(logits, labels) for logits in by_member.values()]).clamp(min=LEAST_SPREAD)
 
+    def as_weights(steps: tuple[int, ...]) -> dict[str, float]:
+        return {name: count / sum(steps) for name, count in zip(by_member, steps, strict=True)}
+
     @cache
-    def log_posterior(counts: tuple[int, ...]) -> float:
-        weights = as_weights(dict(zip(by_member, counts, strict=True)))
-        influence = torch.tensor(list(weights.values())) * spreads
-        prior = BLEND_PRIOR * float((influence / influence.sum()).log().sum())
-        return prior + Predictions(blend(by_member, weights), labels).calibrated_log_likelihood()
+    def log_posterior(steps: tuple[int, ...]) -> float:
+        influence = torch.tensor(steps) * spreads
+        prior = -BLEND_PRIOR * float((influence / influence.sum() - 1 / len(steps)).square().sum())
+        return prior + Predictions(blend(by_member, as_weights(steps)), labels).calibrated_log_likelihood()
 
-    def is_allowed(steps: dict[str, int]) -> bool:
-        return all(1 <= count <= (limits or {}).get(name, 1) * BLEND_STEPS for name, count in steps.items())
-
-    def as_weights(steps: dict[str, int]) -> dict[str, float]:
-        return {name: count / BLEND_STEPS for name, count in steps.items()}
-
-    # Start from the best of an even blend and each member's own, then move one step at a time while that helps.
-    def filled(favoured: str | None) -> dict[str, int]:
-        steps = dict.fromkeys(by_member, 1)
-        while sum(steps.values()) < BLEND_STEPS:
-            can_grow = [name for name in steps if is_allowed(steps | {name: steps[name] + 1})]
-            steps[favoured if favoured in can_grow else min(can_grow, key=steps.__getitem__)] += 1
-        return steps
-
-    steps = max(map(filled, [None, *by_member]), key=lambda one: log_posterior(tuple(one.values())))
+    # Start from the best of an even blend and each member alone, then move one step at a time while that helps.
+    unit = np.eye(len(by_member), dtype=int)
+    even = np.bincount(np.arange(BLEND_STEPS) % len(unit), minlength=len(unit))
+    steps = max((tuple(start.tolist()) for start in (even, *BLEND_STEPS * unit)), key=log_posterior)
     while True:
-        moves = [steps | {up: steps[up] + 1, down: steps[down] - 1} for up, down in permutations(steps, 2)]
-        best = max([steps, *filter(is_allowed, moves)], key=lambda one: log_posterior(tuple(one.values())))
+        moves = [tuple((steps + up - down).tolist()) for up, down in permutations(unit, 2)]
+        best = max([steps, *(move for move in moves if min(move) >= 0)], key=log_posterior)
         if best == steps:
             return as_weights(steps)
         steps = best

@@ -1,12 +1,14 @@
 """Putting an untrained ensemble together from the training data."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from nrgl_lightning.changes.drift import Reference, new_entity_shares, watched_columns
 from nrgl_lightning.data.inputs import Inputs
-from nrgl_lightning.features.history import HistoryFeatures
+from nrgl_lightning.features.feature import FeatureMaker
 from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
@@ -21,18 +23,18 @@ MAX_REFERENCE_ROWS = 50_000  # far more than any change worth a warning needs
 
 
 def fit_preprocessing(
-    data: LabelledGraph, template: Template, learn_from_validation: bool, noise_model: type[NoiseModel]
+    data: LabelledGraph,
+    template: Template,
+    features: Sequence[FeatureMaker],
+    learn_from_validation: bool,
+    noise_model: type[NoiseModel],
 ) -> Ensemble:
     """Fit the inputs, the features and the encoder to the labels that are learned from, and build the network."""
     folds = data.folds(template.network.members, learn_from_validation)
     labels = folds.fit_split
     val = data.parts["val"]
     inputs = Inputs.of(labels.graph).validated(val.graph, val.nodes)
-    encoder = template.encoder
-    groups = encoder.feature_groups(labels.graph)
-    # History features summarise an event's neighbours already.
-    is_summarised = labels.graph.looks_back and any(isinstance(group, HistoryFeatures) for group in groups)
-    pipeline = FeaturePipeline.fit(inputs, labels, groups, 0 if is_summarised else encoder.max_neighbour_columns)
+    pipeline = FeaturePipeline.fit(inputs, [*features, *template.encoder.feature_groups(labels.graph)], folds)
     network = NetworkMember.untrained(template, pipeline.transform(labels.graph), folds)
     record = TrainingRecord.of(data, learn_from_validation)
     return Ensemble(

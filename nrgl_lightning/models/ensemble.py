@@ -18,6 +18,7 @@ from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import InputError, option, require, warn
 from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
+from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.io.locations import absolute, listed_sources
 from nrgl_lightning.io.options import NOT_INHERITED, SourceOptions
 from nrgl_lightning.io.read.cautions import no_known_labels
@@ -212,18 +213,18 @@ class Ensemble:
             self._passes[graph] = self.fold_logits(transformed, torch.arange(graph.num_nodes), ranks)
         return self._passes[graph][nodes]
 
-    def fold_logits(self, transformed: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
+    def fold_logits(self, transformed: FeatureTable, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
         """Each fold's blended logit [n, folds], in a graph that has been through the pipeline."""
-        weights = self.decision.weights
+        weights = self.decision.used_weights
         by_member = {name: self.members[name].fold_logits(transformed, nodes, ranks) for name in weights}
         if self.backtest:  # a refit's members share no folds, so it has one column
             by_member = {name: logits.mean(1, keepdim=True) for name, logits in by_member.items()}
         return blend(by_member, weights)
 
-    def contributions(self, transformed: Graph, nodes: Tensor) -> Tensor:
+    def contributions(self, transformed: FeatureTable, nodes: Tensor) -> Tensor:
         """The log-odds that each of `pipeline.features` adds to the scores of `nodes`, over all members."""
         typical = self.pipeline.typical or typical_values(transformed)
-        weights = self.decision.weights
+        weights = self.decision.used_weights
         by_member = {name: self.members[name].contributions(transformed, nodes, typical) for name in weights}
         return self.decision.slope * blend(by_member, weights)
 

@@ -12,7 +12,7 @@ from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.labels.ranges import alert_ranges
-from nrgl_lightning.labels.selection import Predictions, blend_weights
+from nrgl_lightning.labels.selection import TOLERANCE, Predictions, blend_weights
 from nrgl_lightning.metrics import auroc, best_threshold, detection_metrics, macro_f1
 from nrgl_lightning.models.ensemble import NETWORK, Ensemble
 from nrgl_lightning.models.network_member import exact_pass
@@ -20,10 +20,6 @@ from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.full_graph import ProcessGroup
 from nrgl_lightning.sampling.seeds import representative
 
-TOLERANCE = 3.0  # of log-likelihood. Folds are judged one by one, and their mean peaks later than they do
-# History features move out of their training range as a log grows. Trees then stay level and a network does not,
-# which the one period of validation cannot show. The limit was chosen on later validation periods.
-MAX_NETWORK_WEIGHT_ON_LOGS = 0.15
 VIEW_NAMES = ("low_pass", "high_pass")
 
 
@@ -110,12 +106,12 @@ class Evaluator:
     def _decide(self, network_logits: Tensor, epoch: int) -> tuple[Decision, Tensor]:
         """The decision, and the blended out-of-fold logits that it was fitted to."""
         folds = self.folds
-        by_member = {NETWORK: network_logits, **self.other_logits}
+        own = {} if self.ensemble.network.template.is_absent else {NETWORK: network_logits}
+        by_member = {**own, **self.other_logits}
         weights = dict.fromkeys(by_member, 1 / len(by_member))
-        if self.other_logits:
+        if len(by_member) > 1:
             judged = {name: logits[folds.selection_rows] for name, logits in by_member.items()}
-            limits = {NETWORK: MAX_NETWORK_WEIGHT_ON_LOGS} if folds.known.graph.is_log else None
-            weights = blend_weights(judged, folds.known.take(folds.selection_rows), limits)
+            weights = blend_weights(judged, folds.known.take(folds.selection_rows))
         blended = blend(by_member, weights)
 
         predictions = Predictions(blended, folds.known)[folds.unseen_rows if self.noise_correction else slice(None)]

@@ -13,6 +13,7 @@ from nrgl_lightning.labels.decision import Calibration, Decision
 from nrgl_lightning.labels.estimates import REVIEWED, SHARES, Estimate, NoiseEstimate
 from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.models.digest import NO_LOG, state_digest
+from nrgl_lightning.models.earlier_parts import current_arguments, current_groups, current_member
 from nrgl_lightning.models.earlier_schema import inputs_of, schema_of
 from nrgl_lightning.models.network_member import NetworkMember
 from nrgl_lightning.models.record import TrainingRecord
@@ -27,20 +28,28 @@ TRAINED_COPIES = {"network": "network", "average": "ema_network"}
 
 
 def from_format_2(checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """The same model, split and state of training. Its members stay as they are stored."""
+    """The same model, split and state of training."""
     state: dict[str, Any] = {**checkpoint["state_dict"]["_extra_state"], **NOT_REFITTED}
     record = state["record"]
     state["record"] = {**record, "rules": {**record["rules"], "temporal_fractions": FRACTIONS, "label_events": False}}
     state["earlier_digest"] = state_digest(state)
     pipeline = dict(state["pipeline"])
     stored = pipeline.pop("schema")
-    state["pipeline"] = {**pipeline, "inputs": asdict(inputs_of(stored))}
+    inputs = inputs_of(stored)
+    groups = [new for group in pipeline["groups"] for new in current_groups(group)]
+    state["pipeline"] = {**pipeline, "inputs": asdict(inputs), "groups": groups, "far_reaching": None}
+    state["members"] = {name: current_member(member, inputs) for name, member in state["members"].items()}
     state["schema"] = asdict(schema_of(stored, record["settings"]))
     if state["decision"]:
         decision = state["decision"]
         alerts = {name: {key: one[key] for key in ("value", "low", "high")} for name, one in decision["alerts"].items()}
         state["decision"] = {**decision, "noise": _noise(decision["noise"], state["reviews"]), "alerts": alerts}
-    return {**checkpoint, "state_dict": {**checkpoint["state_dict"], "_extra_state": state}}
+    state_dict = {**checkpoint["state_dict"], "_extra_state": state}
+    return {
+        **checkpoint,
+        "hyper_parameters": current_arguments(checkpoint["hyper_parameters"]),
+        "state_dict": state_dict,
+    }
 
 
 def _noise(stored: dict[str, Any], reviews: dict[str, Any] | None) -> dict[str, Any]:
@@ -53,7 +62,7 @@ def _noise(stored: dict[str, Any], reviews: dict[str, Any] | None) -> dict[str, 
 
 def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """The same model, split and state of training."""
-    arguments = {**checkpoint["hyper_parameters"], "boosted_trees": False}
+    arguments = current_arguments({**checkpoint["hyper_parameters"], "boosted_trees": False})
     stored = checkpoint["state_dict"]["_extra_state"]
     inputs = inputs_of(stored["schema"]).hashed()
     record = _record(stored, arguments["learn_from_validation"])

@@ -15,15 +15,16 @@ from nrgl_lightning.data.neighbourhood import neighbourhood, with_copies
 from nrgl_lightning.data.per_graph import PerGraph
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.numeric import numeric_columns
+from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.labels.folds import Folds
-from nrgl_lightning.models.member import Member
+from nrgl_lightning.models.member import REFIT_MODELS, Member
+from nrgl_lightning.nn.absent import NoNetwork
 from nrgl_lightning.nn.encoder import Encoder, Statistics
 from nrgl_lightning.nn.events import Events
 from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.full_graph import ALONE, FullGraphBlock, ProcessGroup
 from nrgl_lightning.utils.memory import release_freed_memory
 
-REFIT_MODELS = 2  # each learns from all labels, so that more would add time and little else
 LARGE_GRAPH = 500_000  # nodes, from which an exact pass sets the peak of memory
 MAX_COPIED_EDGES = 4_000_000  # bounds the memory of one pass over copies
 
@@ -36,12 +37,20 @@ class Template:
     encoder: Encoder
     learned_edges: bool = True
 
-    def for_refit(self) -> Self:
-        """The template with at most REFIT_MODELS classifiers, if the network's class lets their number be chosen."""
-        arguments = self.network.arguments
-        if arguments.get("members", 1) <= REFIT_MODELS:
+    @property
+    def is_absent(self) -> bool:
+        """Whether the other members are trained alone."""
+        return isinstance(self.network, NoNetwork)
+
+    def with_folds(self, count: int) -> Self:
+        """The template with `count` classifiers, if the network's class lets their number be chosen."""
+        if count == self.network.members or "members" not in self.network.arguments:
             return self
-        return replace(self, network=type(self.network)(**{**arguments, "members": REFIT_MODELS}))
+        return replace(self, network=type(self.network)(**{**self.network.arguments, "members": count}))
+
+    def for_refit(self) -> Self:
+        """The template with at most REFIT_MODELS classifiers."""
+        return self.with_folds(min(self.network.members, REFIT_MODELS))
 
     def describe(self) -> dict[str, Any]:
         """The template as plain values."""
@@ -88,7 +97,7 @@ class NetworkMember(Member):
         self._inputs: PerGraph[GraphInputs] = PerGraph()
 
     @classmethod
-    def untrained(cls, template: Template, graph: Graph, folds: Folds) -> Self:
+    def untrained(cls, template: Template, graph: FeatureTable, folds: Folds) -> Self:
         """Measure the training `graph` with the labels of `folds`, and build the layers."""
         if not graph.relations and not any(map(_varies, numeric_columns(graph))):
             raise nothing_to_learn(graph, "has no edges, and no feature varies in training. Add a column that does.")
@@ -97,6 +106,7 @@ class NetworkMember(Member):
         encoder.fold_index = folds.fold_index if folds.count > 1 and folds.holds_out else None
         for_logs = graph.is_log and graph.looks_back
         network = template.network.for_logs() if for_logs else template.network
+        graph = graph.for_neighbours() if network.reads_neighbours else graph
         statistics = {**network.measure(graph), **encoder.measure(graph, labels.nodes, labels.labels)}
         prior = float(torch.tensor(labels.mean(labels.targets), dtype=torch.float64).logit())
         return cls(template, statistics, len(graph.relations), prior, for_logs)
@@ -107,25 +117,26 @@ class NetworkMember(Member):
                 self.best_network.to(device)
             self.device = device
 
-    def inputs(self, graph: Graph) -> GraphInputs:
+    def inputs(self, graph: FeatureTable) -> GraphInputs:
         """What the network reads of `graph`. It is kept while the graph lives."""
         if graph not in self._inputs:
-            seen = graph.merged() if self.best_network.merges_relations else replace(graph)
+            shown = graph.for_neighbours() if self.best_network.reads_neighbours else graph
+            seen = shown.merged() if self.best_network.merges_relations else replace(shown)
             with torch.inference_mode(False):
                 events = Events.of(seen.log) if self.best_network.reads_events and seen.log else None
                 self._inputs[graph] = GraphInputs(seen, self.best_network.encoder.prepare(seen), events)
         return self._inputs[graph]
 
-    def block(self, graph: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> FullGraphBlock:
+    def block(self, graph: FeatureTable, nodes: Tensor, ranks: ProcessGroup = ALONE) -> FullGraphBlock:
         """The whole graph, with `nodes` as its seeds."""
         inputs = self.inputs(graph)
         return FullGraphBlock(inputs.graph, inputs.features, nodes, self.device, ranks, inputs.events)
 
-    def fold_logits(self, graph: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
+    def fold_logits(self, graph: FeatureTable, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
         self.best_network.encoder.freeze()
         return decide_by_fold(self.best_network, exact_pass(self.best_network, self.block(graph, nodes, ranks)))
 
-    def contributions(self, graph: Graph, nodes: Tensor, typical: Sequence[float]) -> Tensor:
+    def contributions(self, graph: FeatureTable, nodes: Tensor, typical: Sequence[float]) -> Tensor:
         """The fall in the logit when one feature of the node alone is given its typical value."""
         kept = neighbourhood(graph, nodes.numpy(), self.best_network.hops)
         around = graph.subgraph(kept)
@@ -134,7 +145,7 @@ class NetworkMember(Member):
         chunks = np.split(seeds, np.flatnonzero(np.diff(cost // MAX_COPIED_EDGES)) + 1)
         return torch.cat([self._occluded(around, chunk, np.array(typical)) for chunk in chunks])
 
-    def _occluded(self, graph: Graph, nodes: np.ndarray, typical: np.ndarray) -> Tensor:
+    def _occluded(self, graph: FeatureTable, nodes: np.ndarray, typical: np.ndarray) -> Tensor:
         width = 1 + len(typical)  # a copy as it is, and then one for each feature
         copies = with_copies(graph, np.repeat(nodes, width))
         rows = graph.num_nodes + np.arange(len(nodes) * width).reshape(-1, width)

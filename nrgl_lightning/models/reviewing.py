@@ -16,8 +16,9 @@ from nrgl_lightning.labels.noise import NoiseModel, is_mature
 from nrgl_lightning.labels.ranges import noise_ranges
 from nrgl_lightning.labels.reviews import class_rates, fit_truth
 from nrgl_lightning.labels.selection import Predictions
-from nrgl_lightning.models.boosting import fit_boosted_trees
+from nrgl_lightning.models.member import Training
 from nrgl_lightning.models.review_findings import ReviewFindings, noise_inputs, with_answers
+from nrgl_lightning.models.trees import BoostedTrees
 
 PILOT_FOLDS = 5
 # Correcting each row by its features costs a little where errors are random, and gains much where they are not.
@@ -36,7 +37,8 @@ def learn_from_reviews(
     known = data.known
     reviews = data.known_reviews
     pilot_folds = data.folds(PILOT_FOLDS, learn_from_validation=True, whole_validation=True)
-    pilot = fit_boosted_trees(pipeline, pilot_folds, None, data.seed)
+    pilot = BoostedTrees()
+    pilot.fit(Training(pipeline, pilot_folds, None, data.seed))
     logits = pilot.out_of_fold([pipeline.transform(part.graph) for part in pilot_folds.splits()], pilot_folds)
     x, names = noise_inputs(pipeline, pilot_folds)
     given = known.labels.numpy()

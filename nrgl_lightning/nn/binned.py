@@ -11,9 +11,6 @@ from torch.nn import functional
 
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import require
-from nrgl_lightning.features.feature import FeatureGroup
-from nrgl_lightning.features.flows import FlowFeatures
-from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.numeric import num_own_columns, numeric_columns
 from nrgl_lightning.features.ranks import (
     ALL_CODES,
@@ -86,9 +83,6 @@ class BinnedEncoder(Encoder):
         weigh_columns: bool = True,
         dropout: float = 0.15,
         max_columns: int = 512,
-        max_neighbour_columns: int = 108,
-        history: bool = True,
-        past_labels: bool = True,
     ) -> None:
         """
         Args:
@@ -97,29 +91,15 @@ class BinnedEncoder(Encoder):
             weigh_columns: Scale columns by their relevance. Otherwise all start equal.
             dropout: The share of a node's columns that is hidden in training.
             max_columns: Keep at most this many of a node's own columns, the most relevant.
-            max_neighbour_columns: Likewise, of the columns that summarise its neighbours. 0 makes none.
-            history: Make features of each entity's past in a log, and of each account's transfers.
-            past_labels: Let those include the labels that were known at the time.
         """
         super().__init__()
-        valid = min(pieces, max_columns, max_neighbour_columns + 1, *levels) >= 1 and 0 <= dropout < 1
+        valid = min(pieces, max_columns, *levels) >= 1 and 0 <= dropout < 1
         require(valid, "model.encoder", self.arguments, "positive counts, and a dropout below 1")
         self.pieces = pieces
         self.levels = levels
         self.weigh_columns = weigh_columns
         self.dropout = dropout
         self.max_columns = max_columns
-        self.max_neighbour_columns = max_neighbour_columns
-        self.history = history
-        self.past_labels = past_labels
-
-    def feature_groups(self, graph: Graph) -> list[FeatureGroup]:
-        groups: list[FeatureGroup] = []
-        if self.history and graph.is_log:
-            groups.append(HistoryFeatures.fit(graph, self.past_labels))
-        if self.history and (flows := FlowFeatures.fit(graph)):
-            groups.append(flows)
-        return groups
 
     def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:
         sample = measured_labels(len(nodes))

@@ -1,41 +1,16 @@
-"""Parts of a model that a checkpoint can name and rebuild."""
+"""The base class of encoders and networks."""
 
-import inspect
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from torch import nn
 
-from nrgl_lightning.utils.classes import class_path, import_class
-from nrgl_lightning.utils.values import plain
+from nrgl_lightning.utils.configured import Configured
 
 
-class Component(nn.Module):
+class Component(Configured, nn.Module):
     """A module whose constructor takes plain values and makes no layers. Those come later, in `build`."""
-
-    arguments: dict[str, Any]
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        component = super().__new__(cls)
-        bound = inspect.signature(cls.__init__).bind_partial(component, *args, **kwargs)
-        bound.apply_defaults()
-        named = {name: value for name, value in bound.arguments.items() if _is_named(bound.signature, name)}
-        component.__dict__["arguments"] = {**bound.kwargs, **dict(list(named.items())[1:])}
-        return component
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Keep a NumPy number as Python's, as it will be when a checkpoint rebuilds the component."""
         super().__setattr__(name, value.item() if isinstance(value, np.generic) else value)
-
-    def describe(self) -> dict[str, Any]:
-        """The class and its arguments, as a config file would give them."""
-        return {"class_path": class_path(type(self)), "init_args": plain(self.arguments)}
-
-    @classmethod
-    def rebuild(cls, description: dict[str, Any]) -> Self:
-        """The inverse of `describe`."""
-        return import_class(description["class_path"], cls)(**description["init_args"])
-
-
-def _is_named(signature: inspect.Signature, name: str) -> bool:
-    return signature.parameters[name].kind not in (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)

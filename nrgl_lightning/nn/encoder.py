@@ -22,10 +22,9 @@ class Encoder(Component):
     width: int  # of `forward`'s result
     light_width: int  # of `light`'s result
     fold_index: Tensor | None = None  # for `measure`: the fold that holds out each label, if there are several
-    max_neighbour_columns: int = 0  # how many summaries of a node's neighbours it wants among the features
 
     def feature_groups(self, graph: Graph) -> list[FeatureGroup]:
-        """The derived features that it wants, fitted to the training graph. Every member gets them."""
+        """Features that it needs beside those of `--model.features`. Every member gets them."""
         return []
 
     def measure(self, graph: Graph, nodes: Tensor, labels: Tensor) -> Statistics:

@@ -33,6 +33,7 @@ class EventNetwork(Network):
     """
 
     hops = 1
+    reads_neighbours = False
     reads_events = True
     centre: Tensor
     scale: Tensor

@@ -1,6 +1,7 @@
 """The default network."""
 
 from collections.abc import Iterator, Sequence
+from inspect import isfunction
 from itertools import chain
 
 import torch
@@ -41,7 +42,7 @@ class GatedNetwork(Network):
     ) -> None:
         """
         Args:
-            members: The number of folds. The network has a classifier for each, which holds that fold out.
+            members: The number of classifiers, each of which holds one fold out. `--model.folds` overrules it.
             width: Each member's hidden width.
             key_width: The width of the keys that edges compare and carry.
             dropout: The share of hidden units that is dropped in training.
@@ -62,8 +63,9 @@ class GatedNetwork(Network):
         self.event_inputs = event_inputs
 
     def for_logs(self) -> Network:
-        """An `EventNetwork` of the same size. A subclass stays as it is written."""
-        if type(self) is not GatedNetwork:
+        """An `EventNetwork` of the same size. A subclass that changes what is computed stays as it is written."""
+        methods = [name for name in dir(GatedNetwork) if name != "__init__" and isfunction(getattr(GatedNetwork, name))]
+        if any(getattr(type(self), name) is not getattr(GatedNetwork, name) for name in methods):
             return self
         return EventNetwork(self.members, self.width, self.dropout, self.event_inputs)
 

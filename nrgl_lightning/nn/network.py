@@ -19,6 +19,7 @@ class Network(Component):
     memory_width: int = 0  # of what it asks a block to `recall`
     merges_relations: bool = False  # whether it sees all relations as one
     learned_edges: bool = True  # without, every edge weighs 1 in both views
+    reads_neighbours: bool = True  # whether it reads the features of other rows
     reads_events: bool = False  # whether it needs an `EventBlock`
 
     def for_logs(self) -> "Network":

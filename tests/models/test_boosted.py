@@ -8,9 +8,9 @@ import torch
 from nrgl_lightning import NRGL, InputError
 from nrgl_lightning.metrics import auroc, calibration_error
 from nrgl_lightning.models import boosting
-from nrgl_lightning.models.boosted import BoostedTrees
-from nrgl_lightning.models.boosting import thinned
-from nrgl_lightning.models.lightgbm_trees import from_lightgbm
+from nrgl_lightning.models.trees.forest import BoostedTrees
+from nrgl_lightning.models.trees.growing import thinned
+from nrgl_lightning.models.trees.lightgbm_text import from_lightgbm
 from tests.helpers import fit, labelled, quiet_data, random_graph
 
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from nrgl_lightning import InputError
-from nrgl_lightning.models.lightgbm_library import can_split, lightgbm_threads, load_lightgbm
+from nrgl_lightning.models.trees.library import can_split, lightgbm_threads, load_lightgbm
 from tests.helpers import fit, quiet_data, small_demo, without
 
 

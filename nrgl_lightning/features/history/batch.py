@@ -13,6 +13,7 @@ from nrgl_lightning.features.history.kernel import (
     KIND,
     LABEL,
     NO_RECORD,
+    NUMBERS,
     RECORDS,
     REPORT_TICK,
     ROW,
@@ -35,7 +36,8 @@ class Batch:
 
     Args:
         layout: The records that the features need.
-        entities: Int32 [N] codes of each entity.
+        entities: Int32 [N] codes for each of the layout's `names`.
+        numbers: Float64 [N, numbers]: the columns that are the layout's `numbers`.
         log: The events. Its reports are left out unless `labels`.
         labels: Whether reports are evidence.
 
@@ -47,8 +49,11 @@ class Batch:
         ticks: Int64 [S]: the sorted ticks of the steps.
     """
 
-    def __init__(self, layout: Layout, entities: Mapping[str, np.ndarray], log: EventLog, labels: bool) -> None:
+    def __init__(
+        self, layout: Layout, entities: Mapping[str, np.ndarray], numbers: np.ndarray, log: EventLog, labels: bool
+    ) -> None:
         self.log = log
+        self._numbers = numbers
         self.codes: dict[tuple[str, ...], np.ndarray] = {}
         self.places: dict[tuple[str, ...], range] = {}
         self.records = np.empty((len(log.ticks), len(layout.views)), np.int64)
@@ -89,7 +94,8 @@ class Batch:
         steps[:, REPORT_TICK] = self._report_ticks[start:stop]
         steps[:, ROW] = rows
         steps[:, RECORDS:] = self.records[rows]
-        values = np.full((len(rows), 2), np.nan)
+        values = np.full((len(rows), NUMBERS + self._numbers.shape[1]), np.nan)
+        values[:, NUMBERS:] = np.where(steps[:, [KIND]] == Kind.EVENT, self._numbers[rows], np.nan)
         if self.log.amount is not None:
             values[:, AMOUNT] = self.log.amount[rows]
         values[:, LABEL] = self._labels[start:stop]

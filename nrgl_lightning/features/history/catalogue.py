@@ -1,7 +1,7 @@
 """Which history features a log gets: their names, the cells that they read, and the facts that word them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from nrgl_lightning.features.feature import Feature
@@ -10,7 +10,7 @@ from nrgl_lightning.features.history.kernel import Holds, Reads
 from nrgl_lightning.features.history.layout import FOREVER, Cell, Definition, View
 from nrgl_lightning.features.history.past import Past
 from nrgl_lightning.features.history.scales import spell
-from nrgl_lightning.features.history.settings import Settings
+from nrgl_lightning.features.history.settings import Settings, Trait
 from nrgl_lightning.features.wording import escaped
 
 MAX_PAIRS = 6  # all pairs of four entities; with more, the first entity's pairs come first
@@ -44,9 +44,27 @@ def define(settings: Settings) -> list[Definition]:
         definitions += _pair(_Subject.own(settings, *pair))
     if settings.parties:
         definitions += _other_roles(settings, *settings.parties)
-    if settings.clock.dates:
-        definitions += _calendar(settings)
-    return definitions
+    return definitions + [define_trait(settings, trait) for trait in settings.traits]
+
+
+def define_trait(settings: Settings, trait: Trait) -> Definition:
+    """The feature of one trait. It has the time scales of the first entity."""
+    key = _Subject(settings, View(trait.names, trait.names), " and ".join(trait.names))
+    scales = next(iter(settings.scales.values()))
+    if trait.kind == "count":
+        return _count(key, scales.events[-1])
+    if trait.kind in ("risk", "recent risk"):
+        scale, what = (FOREVER, "risk") if trait.kind == "risk" else (scales.reports[1], "risk, <scale>")
+        return key.define(what, facts.fraud_share, Reads.RISK, Cell(Holds.FRAUDS, scale), Cell(Holds.REPORTS, scale))
+    name, column = trait.names
+    entity = _Subject.own(settings, name)
+    if trait.kind == "habit":
+        habit = key.define("habit", facts.habit, Reads.HABIT, Cell(Holds.EVENTS), Cell(Holds.EVENTS))
+        found = replace(habit, among=entity.view, title=name)
+    else:
+        cells = (Cell(holds, number=column) for holds in (Holds.LEVELS, Holds.AMOUNTS, Holds.SQUARED_LEVELS))
+        found = entity.define(f"z-score of {column}", facts.number_against_usual, Reads.Z_SCORE, *cells)
+    return replace(found, feature=replace(found.feature, sources=trait.names, topic=f"{name}: its usual {column}"))
 
 
 @dataclass(frozen=True)
@@ -118,7 +136,7 @@ class _Subject:
         feature = Feature(
             name=self.name(what),
             sources=tuple(dict.fromkeys(sources)),
-            entity=self.view.by[0],
+            entity=next((name for name in self.view.by if name in self.settings.scales), None),
             phrase="" if callable(fact) else f"{escaped(self.name(fact))} {{}}",
             unit="level",
             topic=f"{self.view.by[0]}: {_topic(holds, others)}",
@@ -260,10 +278,3 @@ def _other_roles(settings: Settings, sender: str, receiver: str) -> Iterator[Def
             yield from _evidence(account)
     pair = _Subject.own(settings, sender, receiver).view.key
     yield from _pair(_Subject(settings, View(pair, pair[::-1]), f"{receiver} to {sender}"))
-
-
-def _calendar(settings: Settings) -> Iterator[Definition]:
-    view = _Subject.own(settings, next(iter(settings.scales))).view  # never read
-    column = settings.time_column
-    for what, reads in (("hour", Reads.HOUR), ("weekday", Reads.WEEKDAY)):
-        yield Definition(Feature(f"{column}: {what} of event", (column,)), view, reads, title=column)

@@ -5,18 +5,17 @@ words one count, time or amount that can. It is called only for an entity that h
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nrgl_lightning.data.clock import show_span
 from nrgl_lightning.data.graph import NO_ENTITY
-from nrgl_lightning.features.history.kernel import FRAUD_FROM, Reads
+from nrgl_lightning.features.history.kernel import FRAUD_FROM
 from nrgl_lightning.features.history.layout import Definition
 from nrgl_lightning.features.history.past import Archive, Past
 from nrgl_lightning.features.wording import Wording, counted, show_number
 
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 NO_AMOUNTS = "no earlier event has an amount"
 
 
@@ -29,10 +28,6 @@ class HistoryWording(Wording):
 
     def sentence(self, node: int, value: float) -> str:
         definition = self.definition
-        if definition.reads == Reads.HOUR:
-            return f"{definition.title}: between {value:02.0f}:00 and {value + 1:02.0f}:00, in UTC"
-        if definition.reads == Reads.WEEKDAY:
-            return f"{definition.title}: on a {WEEKDAYS[int(value)]}, in UTC"
         for name in definition.view.by:
             if self.archive.entities[name][node] == NO_ENTITY:
                 return f"{name} is empty"
@@ -77,6 +72,24 @@ def amount_against_usual(past: Past) -> str:
         return NO_AMOUNTS
     words, amounts = _recent_amounts(past)
     return f"this amount is {show_number(own[past.node])}, against a median of {_median(amounts)} for {words}"
+
+
+def number_against_usual(past: Past) -> str:
+    name = past.definition.cells[0].number
+    assert name is not None
+    values = past.archive.numbers[name]
+    earlier = values[past.events.rows]
+    earlier = earlier[~np.isnan(earlier)]
+    if np.isnan(values[past.node]) or not len(earlier):
+        return f"this event has no {name}" if len(earlier) else f"no earlier event has a {name}"
+    usual = f"a median of {_median(earlier)} for {counted(len(earlier), 'earlier event')}"
+    return f"this {name} is {show_number(values[past.node])}, against {usual}"
+
+
+def habit(past: Past) -> str:
+    assert past.definition.among is not None
+    every = replace(past, definition=replace(past.definition, view=past.definition.among)).events
+    return f"{len(past.events):,} of {counted(len(every), 'earlier event')} had this {past.definition.view.key[1]}"
 
 
 def largest_amount(past: Past) -> str:

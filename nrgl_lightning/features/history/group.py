@@ -13,10 +13,12 @@ from nrgl_lightning.features.history.batch import Batch
 from nrgl_lightning.features.history.catalogue import define
 from nrgl_lightning.features.history.facts import HistoryWording
 from nrgl_lightning.features.history.kernel import Program, sweep
-from nrgl_lightning.features.history.layout import Layout
+from nrgl_lightning.features.history.layout import Definition, Layout
 from nrgl_lightning.features.history.past import Archive
 from nrgl_lightning.features.history.settings import Settings, log_of
+from nrgl_lightning.features.keys import key_codes
 from nrgl_lightning.features.wording import Wording
+from nrgl_lightning.utils.values import revived
 
 
 class HistoryFeatures(FeatureGroup):
@@ -26,26 +28,29 @@ class HistoryFeatures(FeatureGroup):
     bit of any value.
 
     Args:
-        settings: What `fit` found.
+        settings: What was fitted.
+        definitions: The features to make. Default: all that the settings give.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, definitions: Sequence[Definition] = ()) -> None:
         self.settings = settings
-        self.definitions = define(settings)
+        self.definitions = definitions or define(settings)
         self.layout = Layout(self.definitions)
+        units = {trait.names[-1]: trait.unit for trait in settings.traits if trait.kind == "level"}
         self.program = Program(
             cells=self.layout.cells,
             widths=self.layout.widths,
             readings=self.layout.readings,
-            amount_unit=settings.amount_unit,
+            units=np.array([settings.amount_unit, 1.0, *map(units.__getitem__, self.layout.numbers)]),
+            usual_share=settings.usual_share,
             usual_delay=settings.delay,
             ticks_per_unit=settings.clock.ticks_per_unit,
             silent=settings.silent,
         )
 
     @classmethod
-    def fit(cls, graph: Graph, use_labels: bool = True) -> Self:
-        """Choose time scales and features for a log. It matters when labels were reported, but not what they say.
+    def of(cls, graph: Graph, use_labels: bool = True) -> Self:
+        """The features of a log's entities, without traits. It matters when labels were reported, but not what they say.
 
         Args:
             graph: The events that training may know of.
@@ -70,7 +75,10 @@ class HistoryFeatures(FeatureGroup):
     def reword(self, plain: Sequence[Wording], graph: Graph, values: np.ndarray, nodes: np.ndarray) -> list[Wording]:
         """Each feature is worded by a fact from the raw rows, in place of its smoothed value."""
         names = [feature.name for feature in self.features]
-        archive = Archive(self.settings, graph, dict(zip(names, values.T, strict=True)), nodes)
+        numbers = {name: graph.cells(name) for name in self.layout.numbers}
+        archive = Archive(
+            self.settings, log_of(graph), self.codes(graph), numbers, dict(zip(names, values.T, strict=True)), nodes
+        )
         return [
             HistoryWording(**vars(wording), definition=definition, archive=archive)
             for wording, definition in zip(plain, self.definitions, strict=True)
@@ -87,7 +95,12 @@ class HistoryFeatures(FeatureGroup):
                 f"{graph.origin}: column {self.settings.time_column!r} counts time otherwise than in training. "
                 f"Give its times as {'dates' if self.settings.clock.dates else 'numbers in the same unit'}."
             )
-        return Batch(self.layout, graph.entities, log, self.settings.labels)
+        numbers = np.column_stack([np.empty((graph.num_nodes, 0)), *map(graph.cells, self.layout.numbers)])
+        return Batch(self.layout, self.codes(graph), numbers, log, self.settings.labels)
+
+    def codes(self, graph: Graph) -> dict[str, np.ndarray]:
+        """Int32 [N] for each entity, and for each other column that is a key."""
+        return {name: key_codes(graph, name)[0] for name in self.layout.names}
 
     def state(self) -> dict[str, Any]:
         """What was fitted, as plain values."""
@@ -96,4 +109,4 @@ class HistoryFeatures(FeatureGroup):
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The inverse of `state`."""
-        return cls(Settings.from_dict(state))
+        return cls(revived(Settings, state))

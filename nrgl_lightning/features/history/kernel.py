@@ -26,9 +26,6 @@ NO_TICK = np.iinfo(np.int64).min
 NO_RECORD = -1
 LOOKAHEAD = 4  # steps; they take longer than a fetch from main memory
 CELLS_PER_CACHE_LINE = 8
-HOURS_PER_DAY = 24
-DAYS_PER_WEEK = 7
-FIRST_WEEKDAY = 3  # 1970 began on a Thursday, and Monday is 0
 MIN_LEVEL = 2.0**-10  # a ratio to a smaller usual amount is one to zero, and so unknown
 MAX_LEVEL = 30.0  # 5e12 amount units; the bound keeps sums of squares inside int64
 PRIOR_VARIANCE = 0.25  # of levels, with the weight of one event: a short or constant history gives no huge z-score
@@ -40,8 +37,8 @@ FRAUD_FROM = 0.5  # a fractional report dates the latest fraud if fraud is the l
 # The columns of `steps`. From RECORDS on stand the places in `memory` of the records that the step touches.
 # REPORT_TICK differs from TICK only in a withdrawal, where it is the tick of the report that is taken back.
 TICK, KIND, EVENT_TICK, REPORT_TICK, ROW, RECORDS = range(6)
-# The columns of `values`.
-AMOUNT, LABEL = range(2)
+# The columns of `values`. From NUMBERS on stand the event's other numbers that have a history.
+AMOUNT, LABEL, NUMBERS = range(3)
 # The cells that every record starts with: the ticks to which its sums of events and of reports are decayed.
 EVENT_CLOCK, REPORT_CLOCK, CLOCKS = range(3)
 
@@ -82,8 +79,8 @@ class Holds(IntEnum):
 class Reads(IntEnum):
     """How a feature is made from the cells a, b and c of a record."""
 
-    HOUR = 0
-    WEEKDAY = 1
+    HABIT = 0  # (a + 1/2) / (b + 1), where b is of another record: how often an entity has had this value
+    RISK = 1  # a / b, drawn towards the usual share of frauds
     SINCE = 2  # min(t − a, τ)
     SUM = 3  # a
     MEAN = 4  # a / b
@@ -94,8 +91,10 @@ class Reads(IntEnum):
     RATE = 9  # a · τ / (t − b + τ): events in one time scale, on average since the first
 
 
-CELL = np.dtype([("holds", "i8"), ("scale", "f8"), ("feature", "i8")])
-READING = np.dtype([("reads", "i8"), ("record", "i8"), ("scale", "f8"), ("clock", "i8"), ("cells", "i8", (3,))])
+CELL = np.dtype([("holds", "i8"), ("scale", "f8"), ("feature", "i8"), ("value", "i8")])
+READING = np.dtype(
+    [*((name, "i8") for name in ("reads", "record", "among", "clock", "value")), ("scale", "f8"), ("cells", "i8", (3,))]
+)
 
 
 class Program(NamedTuple):
@@ -104,7 +103,8 @@ class Program(NamedTuple):
     cells: np.ndarray  # CELL [K, widest record]
     widths: np.ndarray  # int64 [K]
     readings: np.ndarray  # READING [F]
-    amount_unit: float
+    units: np.ndarray  # float64: the unit of the levels of each column of `values`
+    usual_share: float  # of frauds
     usual_delay: int  # a report that took longer than this has already decayed by the excess
     ticks_per_unit: int
     silent: bool
@@ -118,7 +118,7 @@ def sweep(program: Program, memory: np.ndarray, steps: np.ndarray, values: np.nd
         program: What to keep and read.
         memory: Int64 records, which are changed in place. They hold no step of these ticks or later ones.
         steps: Int64 [S, RECORDS + records], sorted by tick.
-        values: Float64 [S, 2]: the amount of each step's event, and the label of a report.
+        values: Float64 [S, NUMBERS + numbers]: the amount of each step's event, the label of a report, and the numbers.
         out: Float32 [rows, F]. A query or an event writes its features to its ROW.
     """
     start = 0
@@ -127,12 +127,12 @@ def sweep(program: Program, memory: np.ndarray, steps: np.ndarray, values: np.nd
         while stop < len(steps) and steps[stop, TICK] == steps[start, TICK]:
             _fetch(program, memory, steps[min(stop + LOOKAHEAD, len(steps) - 1)])
             if steps[stop, KIND] <= Kind.EVENT.value:
-                _read(program, memory, steps[stop], values[stop, AMOUNT], out[steps[stop, ROW]])
+                _read(program, memory, steps[stop], values[stop], out[steps[stop, ROW]])
             stop += 1
         for index in range(start, stop):
             step = steps[index]
             if step[KIND] == Kind.EVENT.value:
-                _write_event(program, memory, step, values[index, AMOUNT], out[step[ROW]])
+                _write_event(program, memory, step, values[index], out[step[ROW]])
             if step[KIND] > Kind.EVENT.value or (step[KIND] == Kind.EVENT.value and program.silent):
                 _write_report(program, memory, step, values[index, AMOUNT], values[index, LABEL])
         start = stop
@@ -166,6 +166,11 @@ def _level(amount: float, unit: float) -> float:
     return math.copysign(MAX_LEVEL, level) if abs(level) > MAX_LEVEL else level
 
 
+@njit(error_model="numpy", inline="always")
+def _own_level(program: Program, values: np.ndarray, column: int, amount_level: float) -> float:
+    return amount_level if column == AMOUNT else _level(values[column], program.units[column])
+
+
 @njit(error_model="numpy")
 def _decay(tick: int, since: int, scale: float) -> float:
     return 1.0 if since == NO_TICK else math.exp((since - tick) / scale)
@@ -180,21 +185,17 @@ def _add(total: int, decay: float, value: float) -> int:
 
 
 @njit(error_model="numpy")
-def _read(program: Program, memory: np.ndarray, step: np.ndarray, amount: float, features: np.ndarray) -> None:
+def _read(program: Program, memory: np.ndarray, step: np.ndarray, values: np.ndarray, features: np.ndarray) -> None:
     tick = step[TICK]
-    level = _level(amount, program.amount_unit)
+    level = _level(values[AMOUNT], program.units[AMOUNT])
     for index in range(len(program.readings)):
         reading = program.readings[index]
         reads = reading.reads
         record = step[RECORDS + reading.record]
         value = math.nan
-        if reads == Reads.HOUR.value:
-            value = tick % program.ticks_per_unit * HOURS_PER_DAY // program.ticks_per_unit
-        elif reads == Reads.WEEKDAY.value:
-            value = (tick // program.ticks_per_unit + FIRST_WEEKDAY) % DAYS_PER_WEEK
-        elif record != NO_RECORD:
+        if record != NO_RECORD:
             first = memory[record + reading.cells[0]]
-            second = memory[record + reading.cells[1]]
+            second = memory[step[RECORDS + reading.among] + reading.cells[1]]
             if reads == Reads.SINCE.value:
                 if first != NO_TICK:
                     value = min(float(tick - first), reading.scale) / program.ticks_per_unit
@@ -204,6 +205,12 @@ def _read(program: Program, memory: np.ndarray, step: np.ndarray, amount: float,
                     value = first / ONE * _decay(tick, memory[record + reading.clock], reading.scale)
             elif reads == Reads.RATE.value:
                 value = first / ONE * reading.scale / (tick - second + reading.scale) if first > 0 else 0.0
+            elif reads == Reads.HABIT.value:
+                value = (first / ONE + 1 / 2) / (second / ONE + 1)
+            elif reads == Reads.RISK.value:
+                weight = _decay(tick, memory[record + reading.clock], reading.scale) / ONE
+                root = math.sqrt(program.usual_share)  # the rarer fraud is, the more labels it takes to leave that
+                value = min((max(first, 0) * weight + root) / (second * weight + 1 / root), 1.0)
             elif second > MIN_WEIGHT:
                 mean = first / second
                 if reads == Reads.MEAN.value:
@@ -214,18 +221,21 @@ def _read(program: Program, memory: np.ndarray, step: np.ndarray, amount: float,
                 elif reads == Reads.Z_SCORE.value:
                     count = second / ONE
                     variance = max(memory[record + reading.cells[2]] / second - mean * mean, 0.0)
-                    value = (level - mean) / math.sqrt((count * variance + PRIOR_VARIANCE) / (count + 1))
+                    own = _own_level(program, values, reading.value, level)
+                    value = (own - mean) / math.sqrt((count * variance + PRIOR_VARIANCE) / (count + 1))
                 elif reads == Reads.TYPICAL_AMOUNT.value:
-                    value = math.sinh(mean) * program.amount_unit
+                    value = math.sinh(mean) * program.units[AMOUNT]
                 elif abs(mean) > MIN_LEVEL:
                     value = math.sinh(level) / math.sinh(mean)
         features[index] = value
 
 
 @njit(error_model="numpy")
-def _write_event(program: Program, memory: np.ndarray, step: np.ndarray, amount: float, features: np.ndarray) -> None:
+def _write_event(
+    program: Program, memory: np.ndarray, step: np.ndarray, values: np.ndarray, features: np.ndarray
+) -> None:
     tick = step[TICK]
-    level = _level(amount, program.amount_unit)
+    amount_level = _level(values[AMOUNT], program.units[AMOUNT])
     for key in range(len(program.widths)):
         record = step[RECORDS + key]
         if record == NO_RECORD:
@@ -241,6 +251,7 @@ def _write_event(program: Program, memory: np.ndarray, step: np.ndarray, amount:
                     memory[place] = tick
                 continue
             value = 0.0
+            level = _own_level(program, values, cell.value, amount_level)
             if holds == Holds.EVENTS.value:
                 value = 1.0
             elif holds == Holds.AMOUNTS.value:
@@ -268,7 +279,7 @@ def _write_report(program: Program, memory: np.ndarray, step: np.ndarray, amount
     is_event = step[KIND] == Kind.EVENT.value
     sign = -1.0 if step[KIND] == Kind.WITHDRAWAL.value else 1.0
     fraud = 0.0 if is_event else label
-    level = _level(amount, program.amount_unit)
+    level = _level(amount, program.units[AMOUNT])
     dated = min(step[EVENT_TICK] + program.usual_delay, step[REPORT_TICK])
     for key in range(len(program.widths)):
         record = step[RECORDS + key]

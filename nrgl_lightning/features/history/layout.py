@@ -8,10 +8,12 @@ import numpy as np
 
 from nrgl_lightning.features.feature import Feature
 from nrgl_lightning.features.history.kernel import (
+    AMOUNT,
     CELL,
     CLOCKS,
     EVENT_CLOCK,
     NO_TICK,
+    NUMBERS,
     READING,
     REPORT_CLOCK,
     Holds,
@@ -37,11 +39,15 @@ class View:
 
 @dataclass(frozen=True)
 class Cell:
-    """One number of a record. `feature` names the feature that it sums, if it sums one."""
+    """One number of a record. `feature` names the feature that it sums, if it sums one.
+
+    Its levels are those of the column `number`, or of the amount.
+    """
 
     holds: Holds
     scale: float = FOREVER
     feature: str | None = None
+    number: str | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,7 @@ class Definition:
         unseen: The reason where that has no earlier event.
         fact: The function of `facts.py` that words it. With None, its phrase does, without a number.
         partner: The other entity, if it is about an entity's partners.
+        among: The record that holds its second cell, if that is another.
     """
 
     feature: Feature
@@ -69,6 +76,12 @@ class Definition:
     unseen: str = ""
     fact: Callable[..., str] | None = None
     partner: str | None = None
+    among: View | None = None
+
+    def keyed_cells(self) -> list[tuple[tuple[str, ...], Cell]]:
+        """Each cell, after the key of the record that holds it."""
+        views = [self.view, self.among or self.view, self.view]
+        return [(view.key, cell) for view, cell in zip(views, self.cells, strict=False)]
 
 
 class Layout:
@@ -80,13 +93,22 @@ class Layout:
     Attributes:
         views: The records of a step, in order. The first `len(blanks)` are its own, which it writes.
         blanks: For each key, the record of an entity or pair that has no history.
+        names: The entities and columns that the keys are made of.
+        numbers: The columns whose levels are summed, beside the amount.
     """
 
     def __init__(self, definitions: Sequence[Definition]) -> None:
         cells: dict[tuple[str, ...], list[Cell]] = {}
         for definition in definitions:
-            known = cells.get(definition.view.key, [])
-            cells[definition.view.key] = list(dict.fromkeys([*known, *definition.cells]))
+            cells.setdefault(definition.view.key, [])
+            for key, cell in definition.keyed_cells():
+                cells[key] = list(dict.fromkeys([*cells.get(key, []), cell]))
+        self.names = list(dict.fromkeys(name for key in cells for name in key))
+        self.numbers = list(dict.fromkeys(cell.number for held in cells.values() for cell in held if cell.number))
+        values: dict[str | None, int] = {
+            None: AMOUNT,
+            **{name: place for place, name in enumerate(self.numbers, NUMBERS)},
+        }
         own = [View(key, key) for key in cells]
         self.views = list(dict.fromkeys([*own, *(definition.view for definition in definitions)]))
         self.blanks = {key: _blank(held) for key, held in cells.items()}
@@ -96,17 +118,23 @@ class Layout:
         self.cells = np.zeros((len(cells), self.widths.max()), CELL)
         for row, held in enumerate(cells.values()):
             for place, cell in enumerate(held, CLOCKS):
-                self.cells[row, place] = (cell.holds, cell.scale, columns[cell.feature] if cell.feature else 0)
+                self.cells[row, place] = (
+                    cell.holds,
+                    cell.scale,
+                    columns[cell.feature] if cell.feature else 0,
+                    values[cell.number],
+                )
 
         self.readings = np.zeros(len(definitions), READING)
         for column, definition in enumerate(definitions):
             places = [EVENT_CLOCK] * READING["cells"].shape[0]
-            for position, cell in enumerate(definition.cells):
-                places[position] = CLOCKS + cells[definition.view.key].index(cell)
+            for position, (key, cell) in enumerate(definition.keyed_cells()):
+                places[position] = CLOCKS + cells[key].index(cell)
             of_reports = any(cell.holds >= Holds.REPORTS for cell in definition.cells)
             clock = REPORT_CLOCK if of_reports else EVENT_CLOCK
-            record = self.views.index(definition.view)
-            self.readings[column] = (definition.reads, record, definition.scale, clock, places)
+            records = (self.views.index(view or definition.view) for view in (definition.view, definition.among))
+            value = values[definition.cells[0].number if definition.cells else None]
+            self.readings[column] = (definition.reads, *records, clock, value, definition.scale, places)
 
 
 def _blank(cells: Sequence[Cell]) -> np.ndarray:

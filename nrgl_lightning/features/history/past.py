@@ -9,12 +9,11 @@ import numpy as np
 
 from nrgl_lightning.data.clock import show_span
 from nrgl_lightning.data.events import EventLog
-from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.features.history.batch import joint_codes
 from nrgl_lightning.features.history.kernel import FRAUD_FROM, NO_TICK
 from nrgl_lightning.features.history.layout import FOREVER, Definition, View
 from nrgl_lightning.features.history.scales import round_up, spell
-from nrgl_lightning.features.history.settings import Settings, log_of, report_spans
+from nrgl_lightning.features.history.settings import Settings, report_spans
 from nrgl_lightning.features.wording import counted
 
 
@@ -46,6 +45,7 @@ class Reports(Events):
         return self[(self.known < now) & (now <= self.until)]
 
 
+Columns = dict[str, np.ndarray]
 Selected = TypeVar("Selected", bound=Events)
 Selection = Callable[[EventLog, np.ndarray], Selected]  # from a log and some of its rows, whose order it keeps
 
@@ -74,15 +74,20 @@ class Archive:
 
     Args:
         settings: Those of the history features.
-        graph: The log.
+        log: The events.
+        entities: The codes [N] of each entity and of each other column that is a key.
+        numbers: The values [N] of each column that has a usual level.
         values: The values [N] of each history feature, by its name.
         nodes: The events that may be asked about.
     """
 
-    def __init__(self, settings: Settings, graph: Graph, values: dict[str, np.ndarray], nodes: np.ndarray) -> None:
+    def __init__(
+        self, settings: Settings, log: EventLog, entities: Columns, numbers: Columns, values: Columns, nodes: np.ndarray
+    ) -> None:
         self.settings = settings
-        self.entities = graph.entities
-        self.log = log_of(graph)
+        self.entities = entities
+        self.numbers = numbers
+        self.log = log
         self.values = values
         self._nodes = nodes
         self._sorted: dict[tuple[View, Selection[Events]], tuple[np.ndarray, Events]] = {}

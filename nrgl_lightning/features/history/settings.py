@@ -1,7 +1,6 @@
 """What the history features learn from a log: its time scales, and what it has to offer."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,8 +14,24 @@ UNITS_IN_MEDIAN_AMOUNT = 2  # amounts are compared by their ratio above one unit
 
 
 @dataclass(frozen=True)
+class Trait:
+    """One feature of the history of the table's other columns.
+
+    Args:
+        kind: `count`, `risk` or `recent risk` of the rows with the same value; `habit`, which is how often an entity
+            had the same value; or `level`, which sets a number against an entity's earlier ones.
+        names: One column or a pair. For a habit or a level, the entity and then the column.
+        unit: Of a level's number.
+    """
+
+    kind: str
+    names: tuple[str, ...]
+    unit: float = 1.0
+
+
+@dataclass(frozen=True)
 class Settings:
-    """All that is fitted. It holds no entity's value, no label and no absolute time."""
+    """All that is fitted. It holds no entity's value, no row's label and no absolute time."""
 
     clock: Clock
     scales: dict[str, Scales]  # of each entity, in the order of `link_by`
@@ -27,6 +42,8 @@ class Settings:
     labels: bool  # whether reports are evidence
     silent: bool
     delay: int  # the usual ticks from an event to its report
+    traits: tuple[Trait, ...] = ()
+    usual_share: float = 1.0  # of frauds among the training labels
 
     @classmethod
     def fit(cls, graph: Graph, use_labels: bool, amount_column: str) -> "Settings":
@@ -41,18 +58,11 @@ class Settings:
             parties=log.parties,
             time_column=graph.time_column.name if graph.time_column else "time",
             amount_column=None if log.amount is None else amount_column,
-            amount_unit=_amount_unit(log),
+            amount_unit=level_unit(np.empty(0) if log.amount is None else log.amount),
             labels=labels,
             silent=labels and log.silent,
             delay=delay,
         )
-
-    @classmethod
-    def from_dict(cls, plain: dict[str, Any]) -> "Settings":
-        """The inverse of `dataclasses.asdict`, also after a round trip through JSON."""
-        scales = {name: Scales(tuple(each["events"]), tuple(each["reports"])) for name, each in plain["scales"].items()}
-        parties = plain["parties"] and tuple(plain["parties"])
-        return cls(**{**plain, "clock": Clock(**plain["clock"]), "scales": scales, "parties": parties})
 
 
 def log_of(graph: Graph) -> EventLog:
@@ -92,7 +102,8 @@ def _usual_delay(log: EventLog) -> int:
     return int(np.median(delays)) if len(delays) else log.delay or 0
 
 
-def _amount_unit(log: EventLog) -> float:
-    sizes = np.empty(0) if log.amount is None else np.abs(log.amount)
+def level_unit(values: np.ndarray) -> float:
+    """The unit in which numbers become levels."""
+    sizes = np.abs(values)
     sizes = sizes[sizes > 0]
     return float(np.median(sizes)) / UNITS_IN_MEDIAN_AMOUNT if len(sizes) else 1.0

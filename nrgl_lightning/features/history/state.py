@@ -22,6 +22,7 @@ class _Event(NamedTuple):
     tick: int
     codes: list[int]
     amount: float
+    numbers: Sequence[float]
 
 
 class Report(NamedTuple):
@@ -48,7 +49,7 @@ class HistoryState:
     Whatever is more than `horizon` older than `now` is refused. A refusal changes nothing. Only `advance` moves `now`,
     so an event with a wrong time costs the state nothing that it still needs.
 
-    Events are given as a tick, an amount (NaN if there is none) and one code for each entity in `entities`. A code is
+    Events are given as a tick, an amount (NaN if there is none), a code for each of `names` and any `numbers`. A code is
     any int32 from 0 up, or NO_ENTITY; one that the state has not seen is a new entity. A call takes a constant time,
     plus the time to redo the steps that it is late by. The state is not safe for threads, not even `features`.
 
@@ -57,7 +58,7 @@ class HistoryState:
         horizon: How late, in ticks, an event, a report or a query may be.
 
     Attributes:
-        entities: The names of the entities, in the order of an event's codes.
+        names: The entities and then the other columns that are keys, in the order of an event's codes.
         now: The tick that the log is known to have reached, or NO_TICK. Events may be later.
     """
 
@@ -66,9 +67,9 @@ class HistoryState:
             raise InputError(f"The horizon is {horizon} ticks. Give 0 or more.")
         self.history = history
         self.horizon = int(horizon)
-        self.entities = list(history.settings.scales)
+        self.names = history.layout.names
         self.now = NO_TICK
-        self._timeline = Timeline(history.program, Records(history.layout, self.entities), [])
+        self._timeline = Timeline(history.program, Records(history.layout, self.names), [])
 
     @classmethod
     def from_graph(cls, history: HistoryFeatures, graph: Graph, horizon: int, now: int) -> Self:
@@ -76,7 +77,7 @@ class HistoryState:
         state = cls(history, horizon)
         batch = history.batch(graph)
         state.now = now
-        timeline = Timeline(history.program, Records.from_batch(history.layout, state.entities, batch), [])
+        timeline = Timeline(history.program, Records.from_batch(history.layout, state.names, batch), [])
         for steps, values in batch.chunks(before=state.earliest):
             timeline.run(steps, values)
         timeline.waiting = sorted(as_steps(*batch.steps(int(np.searchsorted(batch.ticks, state.earliest)), None)))
@@ -89,17 +90,23 @@ class HistoryState:
         """The earliest tick that is not refused."""
         return max(self.now - self.horizon, NO_TICK + 1)
 
-    def features(self, tick: int, codes: Sequence[int], amount: float = math.nan) -> np.ndarray:
+    def features(
+        self, tick: int, codes: Sequence[int], amount: float = math.nan, numbers: Sequence[float] = ()
+    ) -> np.ndarray:
         """Float32 [F]: the features of an event, which is not added."""
         self.check_time("event", tick)
-        step = self._step(self._event(tick, codes, amount), _Action(tick, Kind.QUERY, math.nan, tick), create=False)
+        step = self._step(
+            self._event(tick, codes, amount, numbers), _Action(tick, Kind.QUERY, math.nan, tick), create=False
+        )
         self._timeline.seek(tick)
         return self._timeline.run(*as_arrays([step]))[0]
 
-    def add(self, tick: int, codes: Sequence[int], amount: float = math.nan) -> None:
+    def add(self, tick: int, codes: Sequence[int], amount: float = math.nan, numbers: Sequence[float] = ()) -> None:
         """Add an event, which all events with a greater tick see."""
         self.check_time("event", tick)
-        self._timeline.insert(self._step(self._event(tick, codes, amount), _Action(tick, Kind.EVENT, math.nan, tick)))
+        self._timeline.insert(
+            self._step(self._event(tick, codes, amount, numbers), _Action(tick, Kind.EVENT, math.nan, tick))
+        )
         if tick > self.now:
             self._timeline.seek(tick)
 
@@ -146,7 +153,7 @@ class HistoryState:
         arrays = {
             "times": np.array([self.now, self.horizon]),
             "steps": steps.reshape(-1, RECORDS + len(self.history.layout.views)),
-            "values": values.reshape(-1, 2),
+            "values": values.reshape(-1, len(self.history.program.units)),
             **timeline.records.arrays(),
         }
         timeline.seek(self.now)
@@ -159,8 +166,10 @@ class HistoryState:
         try:
             now, horizon = arrays["times"].tolist()
             state = cls(history, horizon)
-            records = Records.from_arrays(layout, state.entities, arrays)
-            steps = as_steps(arrays["steps"], arrays["values"].reshape(len(arrays["steps"]), 2))
+            records = Records.from_arrays(layout, state.names, arrays)
+            steps = as_steps(
+                arrays["steps"], arrays["values"].reshape(len(arrays["steps"]), len(history.program.units))
+            )
             # The kernel checks no bounds, so a damaged file must not reach it.
             records.check(arrays["steps"][:, RECORDS:])
         except (KeyError, IndexError, TypeError, ValueError) as error:
@@ -176,7 +185,7 @@ class HistoryState:
         places = self._timeline.records.find(event.codes, create)
         label = float(np.float32(action.label))  # as a log holds it
         integers = (int(action.tick), action.kind.value, event.tick, int(action.since), 0, *places)
-        return Step(integers, (event.amount, label))
+        return Step(integers, (event.amount, label, *event.numbers))
 
     def check_time(self, what: str, tick: int) -> None:
         """Refuse an event or a label that has no time, or is beyond the horizon."""
@@ -188,13 +197,13 @@ class HistoryState:
                 f"horizon is {self._spell(self.horizon)}. Use a longer horizon, or build the history again with it."
             )
 
-    def _event(self, tick: int, codes: Sequence[int], amount: float) -> _Event:
+    def _event(self, tick: int, codes: Sequence[int], amount: float, numbers: Sequence[float] = ()) -> _Event:
         checked = [int(code) for code in codes]
-        if len(checked) != len(self.entities) or min(checked) < NO_ENTITY or max(checked) > MAX_CODE:
+        if len(checked) != len(self.names) or min(checked) < NO_ENTITY or max(checked) > MAX_CODE:
             raise InputError(
-                f"The event's codes are {checked}. Give one for each of {self.entities}, from 0 up or {NO_ENTITY}."
+                f"The event's codes are {checked}. Give one for each of {self.names}, from 0 up or {NO_ENTITY}."
             )
-        return _Event(int(tick), checked, float(amount))
+        return _Event(int(tick), checked, float(amount), numbers or [math.nan] * len(self.history.layout.numbers))
 
     def _spell(self, ticks: int) -> str:
         return spell(ticks, self.history.settings.clock)

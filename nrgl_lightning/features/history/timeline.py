@@ -17,7 +17,7 @@ class Step(NamedTuple):
     """One row of the kernel's `steps` and `values`. Steps sort by tick, and then by kind."""
 
     integers: tuple[int, ...]
-    values: tuple[float, float]
+    values: tuple[float, ...]
 
 
 class Stride(NamedTuple):

@@ -1,6 +1,8 @@
-"""Training the boosted member with LightGBM, under the noise-corrected loss."""
+"""Growing trees with LightGBM, under the noise-corrected loss."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,42 +11,34 @@ from torch import Tensor
 from tqdm import tqdm
 
 from nrgl_lightning.data.splits import Split
-from nrgl_lightning.features.numeric import feature_of_columns, numeric_matrix
-from nrgl_lightning.features.pipeline import FeaturePipeline
+from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import FlipRates, NoiseModel
-from nrgl_lightning.labels.selection import Predictions
+from nrgl_lightning.labels.selection import TOLERANCE, Predictions
 from nrgl_lightning.metrics import weighted
-from nrgl_lightning.models.boosted import BoostedTrees
-from nrgl_lightning.models.lightgbm_library import can_split, lightgbm_threads, load_lightgbm
-from nrgl_lightning.models.lightgbm_trees import from_lightgbm
-from nrgl_lightning.models.schedule import Schedule
+from nrgl_lightning.models.member import Training
+from nrgl_lightning.models.trees.forest import Forest, tree_matrix
+from nrgl_lightning.models.trees.library import can_split, lightgbm_threads, load_lightgbm
+from nrgl_lightning.models.trees.lightgbm_text import from_lightgbm
 from nrgl_lightning.utils.seeding import derive_seed, stream
 
 SETTINGS = {
     "objective": "none",
-    "learning_rate": 0.1,
-    "num_leaves": 16,
     "min_data_in_leaf": 20,
-    "feature_fraction": 0.4,
     "bagging_fraction": 0.8,
     "bagging_freq": 1,
-    "lambda_l2": 8,
     "max_delta_step": 2,  # where anomalies are rare, the first Newton steps would be in the hundreds
+    "cat_smooth": 100,  # with these three, a split on a category needs many labels, and singles out few values
+    "cat_l2": 100,
+    "max_cat_threshold": 4,
     "feature_pre_filter": False,
     "bin_construct_sample_cnt": 50_000,
     "force_col_wise": True,
     "deterministic": True,
     "verbose": -1,
 }
-# Below either of these, random split points overfit less than the best ones.
-FEW_LABELS = 20_000
-FEW_ANOMALIES = 1000
-MANY_ANOMALIES = 20_000  # from here on, the quicker settings lose nothing
-QUICK_SETTINGS = {"learning_rate": 0.3, "bagging_fraction": 1.0, "max_bin": 127}
 UNDIRECTED_GAIN = 0.6  # what a split counts for, beside one on a feature with a direction
 ROUNDS_PER_CHECK = 20
-MAX_CHECKS = 30
 PATIENCE = 2  # checks
 # Beyond these, more normal rows add time and little else. The rest is sampled, and weighted to match.
 NORMALS_PER_ANOMALY = 15
@@ -53,6 +47,21 @@ MAX_NORMALS = 150_000
 PILOT_ROUNDS = 40
 # Where anomalies are plentiful too, rows are sampled evenly, so that the time stops growing with the data.
 MAX_ANOMALIES = 50_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How trees are grown, so that a refit can repeat it.
+
+    Args:
+        settings: For LightGBM, beside SETTINGS.
+        random_splits: The share of trees whose split points are random.
+        rates: For each stage that was kept, the flip rates of its loss.
+    """
+
+    settings: dict[str, Any]
+    random_splits: float
+    rates: Sequence[tuple[float, float]] = ()
 
 
 @dataclass
@@ -79,7 +88,7 @@ class FoldGrower:
         anomalies = self.weights @ self.targets
         return float(((anomalies + 1) / (self.weights.sum() - anomalies + 1)).log())
 
-    def grow(self, logits: Tensor, rates: FlipRates, seed: int) -> str:
+    def grow(self, logits: Tensor, rates: FlipRates, seed: int, random_splits: float) -> str:
         """ROUNDS_PER_CHECK more trees in LightGBM's format, given the `logits` so far and the `rates` of all labels."""
         if not can_split(self.dataset):
             return ""
@@ -92,127 +101,120 @@ class FoldGrower:
             gradient = anomaly - posterior(current)
             return (self.weights * gradient).numpy(), (self.weights * anomaly * (1 - anomaly)).numpy()
 
-        booster = load_lightgbm().Booster({**self.settings, "seed": seed % 2**31}, self.dataset)
-        for _ in range(ROUNDS_PER_CHECK):
+        num_random = round(random_splits * ROUNDS_PER_CHECK)
+        settings = {**self.settings, "seed": seed % 2**31, "extra_trees": num_random > 0}
+        booster = load_lightgbm().Booster(settings, self.dataset)
+        for count in range(ROUNDS_PER_CHECK):
+            if count == num_random > 0:
+                booster.reset_parameter({"extra_trees": False})
             booster.update(fobj=objective)
         return booster.model_to_string()
 
 
-class Forest:
+class Growth:
     """The trees of all folds, as they grow in stages of ROUNDS_PER_CHECK.
 
     Each round is a Newton step towards the labels' posteriors, as in expectation-maximisation.
-
-    Args:
-        pipeline: The features.
-        folds: The labels.
-        seed: For the samples of rows and columns.
-        settings: For LightGBM. Default: those that suit the labels.
     """
 
-    def __init__(
-        self, pipeline: FeaturePipeline, folds: Folds, seed: int, settings: dict[str, Any] | None = None
-    ) -> None:
+    def __init__(self, training: Training, plan: Plan) -> None:
+        folds, seed = training.folds, training.seed
         share = MAX_ANOMALIES / max(int(folds.fit_split.labels.sum()), 1)
         self.folds = folds.take(torch.rand(len(folds.known), generator=stream(seed, "trees")) < share)
         self.seed = seed
-        self.settings = settings or _settings(self.folds.fit_split)
+        self.plan = plan
         parts = self.folds.splits()
-        x = np.concatenate([numeric_matrix(pipeline.transform(part.graph), part.nodes.numpy()) for part in parts])
+        x = np.concatenate([tree_matrix(training.pipeline.transform(part.graph), part.nodes.numpy()) for part in parts])
         self.x = x if x.shape[1] else np.zeros((len(x), 1), np.float32)
-        all_settings = {**self.settings, **_constraints(pipeline, self.folds), "num_threads": lightgbm_threads()}
-        self.growers = _growers(self.x, self.folds, seed, all_settings)
+        settings = {**SETTINGS, **_constraints(training.table), **plan.settings, "num_threads": lightgbm_threads()}
+        categories = np.flatnonzero(training.table.num_categories).tolist()
+        self.growers = _growers(self.x, categories, self.folds, seed, settings)
         self.base = torch.tensor([grower.base for grower in self.growers], dtype=torch.float64)
         self.logits = self.base.repeat(len(x), 1)
-        self.stages: list[BoostedTrees] = []
+        self.stages: list[Forest] = []
 
     def grow(self, noise: NoiseModel) -> None:
         """Add a stage to each fold, under the loss that allows for `noise`."""
         rates = noise.rates(self.folds.known)
         texts = [
-            grower.grow(self.logits[:, fold], rates, derive_seed(self.seed, fold, len(self.stages)))
+            grower.grow(
+                self.logits[:, fold], rates, derive_seed(self.seed, fold, len(self.stages)), self.plan.random_splits
+            )
             for fold, grower in enumerate(self.growers)
         ]
         self.stages.append(from_lightgbm(texts))
         self.logits += torch.from_numpy(self.stages[-1].outputs(self.x))
 
-    def trees(self, num_stages: int) -> BoostedTrees:
-        """The member that the first stages make."""
-        return BoostedTrees.join(self.base.numpy(), self.stages[:num_stages])
+    def trees(self, num_stages: int) -> Forest:
+        """The forest that the first stages make."""
+        return Forest.join(self.base.numpy(), self.stages[:num_stages])
 
 
-def fit_boosted_trees(
-    pipeline: FeaturePipeline,
-    folds: Folds,
-    noise_model: type[NoiseModel] | None,
-    seed: int,
-    schedule: Schedule | None = None,
-) -> BoostedTrees:
-    """Grow all folds' trees in step, until their out-of-fold likelihood stops rising. Note how in any `schedule`.
+def grow_until_done(training: Training, plan: Plan, max_trees: int) -> tuple[Forest, Plan]:
+    """Grow all folds' trees in step, until their out-of-fold likelihood stops rising.
 
-    After each stage, `noise_model` is fitted to the out-of-fold logits, and corrects the loss from then on.
+    Where the folds are periods, the last one alone has too few labels to tell when to stop. But it is the only one that
+    is judged from its past, so the trees also stop once it clearly loses.
+
+    After each stage, the noise model is fitted to the out-of-fold logits, and corrects the loss from then on.
     """
-    forest = Forest(pipeline, folds, seed)
-    folds = forest.folds
+    growth = Growth(training, plan)
+    noise_model = training.noise_model
+    folds = growth.folds
     noise = NoiseModel()
     rates = []
     num_kept = 0
-    best = None
-    for _ in tqdm(range(MAX_CHECKS), "Growing trees", leave=False, disable=None, delay=2):
-        forest.grow(noise)
+    best: list[Predictions] = []
+    for _ in tqdm(range(math.ceil(max_trees / ROUNDS_PER_CHECK)), "Growing trees", leave=False, disable=None, delay=2):
+        growth.grow(noise)
         rates.append(noise.class_rates)
-        out_of_fold = Predictions(folds.out_of_fold(forest.logits), folds.known)
+        out_of_fold = Predictions(folds.out_of_fold(growth.logits), folds.known)
         if noise_model:
             noise = noise_model.fit(out_of_fold.logits, folds.known)
-        latest = out_of_fold[folds.selection_rows]
-        if best is None or latest.log_likelihood(noise) > best.log_likelihood(noise):
-            best = latest
+        parts = [out_of_fold[rows] for rows in (folds.unseen_rows, folds.selection_rows)]
+        overall, latest = (
+            now.log_likelihood(noise) - one.log_likelihood(noise) for now, one in zip(parts, best or parts, strict=True)
+        )
+        if not best or (overall > 0 and latest > -TOLERANCE):
+            best = [parts[0], parts[1] if latest >= 0 else best[1]]
             num_kept = len(rates)
         if len(rates) - num_kept >= PATIENCE:
             break
-    if schedule:
-        schedule.tree_settings = forest.settings
-        schedule.tree_rates = rates[:num_kept]
-    return forest.trees(num_kept)
+    return growth.trees(num_kept), replace(plan, rates=rates[:num_kept])
 
 
-def refit_boosted_trees(
-    pipeline: FeaturePipeline, folds: Folds, noise_model: type[NoiseModel] | None, seed: int, schedule: Schedule
-) -> BoostedTrees:
-    """Grow as many trees as the `schedule` of an earlier fit has, with its settings and flip rates."""
-    forest = Forest(pipeline, folds, seed, schedule.tree_settings)
-    for rates in schedule.tree_rates:
-        forest.grow((noise_model or NoiseModel)(*rates))
-    return forest.trees(len(schedule.tree_rates))
+def grow_again(training: Training, plan: Plan) -> Forest:
+    """Grow the stages that an earlier fit kept."""
+    growth = Growth(training, plan)
+    for rates in plan.rates:
+        growth.grow((training.noise_model or NoiseModel)(*rates))
+    return growth.trees(len(plan.rates))
 
 
-def _settings(labels: Split) -> dict[str, Any]:
-    num_anomalies = int(labels.labels.sum())
-    settings = {**SETTINGS, "extra_trees": len(labels) < FEW_LABELS or num_anomalies < FEW_ANOMALIES}
-    return settings | QUICK_SETTINGS if num_anomalies >= MANY_ANOMALIES else settings
-
-
-def _constraints(pipeline: FeaturePipeline, folds: Folds) -> dict[str, Any]:
+def _constraints(table: FeatureTable) -> dict[str, Any]:
     """Keep the trees monotone in features with a direction, and prefer those. They hold up when fraud changes."""
-    graph = pipeline.transform(folds.train.graph)
-    directions = [pipeline.features[index].direction for index in feature_of_columns(graph)]
+    directions = [feature.direction for feature in table.features]
     if not any(directions):
         return {}
     gains = [1.0 if direction else UNDIRECTED_GAIN for direction in directions]
     return {"monotone_constraints": directions, "feature_contri": gains}
 
 
-def _growers(x: np.ndarray, folds: Folds, seed: int, settings: dict[str, Any]) -> list[FoldGrower]:
+def _growers(
+    x: np.ndarray, categories: list[int], folds: Folds, seed: int, settings: dict[str, Any]
+) -> list[FoldGrower]:
     lightgbm = load_lightgbm()
     labels = folds.fit_split
     sampled, weights = thinned(labels, seed)
     if len(sampled) < len(labels):  # the few normal rows that look like anomalies must not be lost
-        rows = lightgbm.Dataset(x[sampled.numpy()], labels.labels[sampled].numpy())
+        rows = lightgbm.Dataset(x[sampled.numpy()], labels.labels[sampled].numpy(), categorical_feature=categories)
         pilot = lightgbm.train({**settings, "objective": "binary"}, rows, PILOT_ROUNDS)
         logits = from_lightgbm([pilot.model_to_string()]).outputs(x[: len(labels)])
         hardness = torch.from_numpy(logits[:, 0]).float().sigmoid()
         sampled, weights = thinned(labels, seed, hardness + hardness[labels.labels == 0].mean())
-    whole = lightgbm.Dataset(x[sampled.numpy()], labels.labels[sampled].numpy(), params=settings).construct()
+    whole = lightgbm.Dataset(
+        x[sampled.numpy()], labels.labels[sampled].numpy(), params=settings, categorical_feature=categories
+    ).construct()
     growers = []
     for learns in folds.train_mask[sampled].T:
         dataset = whole.subset(learns.nonzero()[:, 0].numpy())

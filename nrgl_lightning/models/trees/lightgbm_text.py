@@ -4,26 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nrgl_lightning.models.boosted import BoostedTrees
+from nrgl_lightning.models.trees.forest import Forest
 
 # The bits of a split's `decision_type`.
+IS_CATEGORY = 0b0001
 DEFAULT_LEFT = 0b0010
 KNOWS_NAN = 0b1000  # without it, NaN counts as 0
-LEAF = {"column": 0, "threshold": np.inf, "missing_right": False}
+LEAF = {"column": 0, "threshold": np.inf, "missing_right": False, "codes_right": 0}
 TYPES = {
     "fold": np.int32,
     "root": np.int32,
     "column": np.int32,
     "threshold": np.float32,
     "missing_right": bool,
+    "codes_right": np.int64,
     "left": np.int32,
     "value": np.float32,
 }
 
 
-def from_lightgbm(texts: Sequence[str]) -> BoostedTrees:
-    """The member whose folds are the boosters that were saved as `texts`."""
-    arrays: dict[str, list[np.ndarray]] = {name: [np.zeros(0)] for name in TYPES}
+def from_lightgbm(texts: Sequence[str]) -> Forest:
+    """The forest whose folds are the boosters that were saved as `texts`."""
+    arrays: dict[str, list[np.ndarray]] = {name: [np.zeros(0, kind)] for name, kind in TYPES.items()}
     start = 0
     for fold, text in enumerate(texts):
         for block in text.partition("end of trees")[0].split("\nTree=")[1:]:
@@ -35,7 +37,7 @@ def from_lightgbm(texts: Sequence[str]) -> BoostedTrees:
                     arrays[name].append(values)
                 start += len(tree["left"])
     joined = {name: np.concatenate(arrays[name]).astype(kind) for name, kind in TYPES.items()}
-    return BoostedTrees(np.zeros(len(texts)), **joined)
+    return Forest(np.zeros(len(texts)), **joined)
 
 
 def _tree(fields: dict[str, str]) -> dict[str, np.ndarray]:
@@ -51,9 +53,16 @@ def _tree(fields: dict[str, str]) -> dict[str, np.ndarray]:
     leaf = np.where(is_leaf, ~nodes, 0)
     threshold = numbers("threshold")
     kind = numbers("decision_type", int)
+    is_category = kind & IS_CATEGORY > 0
+    codes_right = np.zeros(len(kind), np.int64)
+    if is_category.any():  # the threshold is then the number of a set of codes that go left, in words of 32 bits
+        sets = np.split(numbers("cat_threshold", int), numbers("cat_boundaries", int)[1:-1])
+        codes_left = np.array([(words << 32 * np.arange(len(words))).sum() for words in sets])
+        codes_right[is_category] = ~codes_left[threshold[is_category].astype(int)]
     splits = {
+        "codes_right": codes_right,
         "column": numbers("split_feature", int),
-        "threshold": _float32_below(threshold),
+        "threshold": np.where(is_category, np.inf, _float32_below(threshold)),
         "missing_right": np.where(kind & KNOWS_NAN, kind & DEFAULT_LEFT == 0, threshold < 0),
     }
     tree = {name: np.where(is_leaf, LEAF[name], values[split]) for name, values in splits.items()}

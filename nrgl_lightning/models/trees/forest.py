@@ -1,28 +1,24 @@
-"""Boosted trees as a member. They are stored as tensors, and need no tree library to score."""
+"""Trees as arrays, which need no tree library to score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 import torch
 from numba import njit
-from torch import Tensor
 
-from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.features.numeric import feature_of_columns, numeric_matrix
-from nrgl_lightning.models.member import Member
-from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
+from nrgl_lightning.features.numeric import LARGEST
+from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.utils.compiled import compiled
 
-CHUNK_ROWS = 65_536  # whose features are gathered at once
 BLOCK_ROWS = 1024  # whose features stay in the processor's cache while all trees read them
 FEW_ROWS = 8  # fewer than this walk the trees one by one
 
 
 @dataclass
-class BoostedTrees(Member):
+class Forest:
     """Each fold's logit is `base` plus the value of the leaf that a row reaches in each of the fold's trees.
 
     The nodes of all trees lie in the same arrays, tree after tree. A node's children are neighbours, and come after it.
@@ -32,8 +28,9 @@ class BoostedTrees(Member):
     fold: np.ndarray  # int32 [trees]
     root: np.ndarray  # int32 [trees]
     column: np.ndarray  # int32 [nodes]
-    threshold: np.ndarray  # float32 [nodes]: a greater value goes right. A leaf's is infinite
+    threshold: np.ndarray  # float32 [nodes]: a greater value goes right. Infinite at a leaf or a category
     missing_right: np.ndarray  # bool [nodes]: where NaN goes
+    codes_right: np.ndarray  # int64 [nodes]: at a split on a category, a bit for each code that goes right. Else 0
     left: np.ndarray  # int32 [nodes]. A leaf leads to itself
     value: np.ndarray  # float32 [nodes]: a leaf's output, or the mean over the training rows that reach the node
 
@@ -47,14 +44,9 @@ class BoostedTrees(Member):
             start += len(part.left)
         return cls(**{name: np.concatenate([one[name] for one in arrays]) for name in arrays[0]} | {"base": base})
 
-    def fold_logits(self, graph: Graph, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
-        logits = np.tile(self.base, (len(nodes), 1))
-        for rows, x in self._chunks(graph, nodes):
-            logits[rows] += self.outputs(x)
-        return torch.from_numpy(logits)
-
     def outputs(self, x: np.ndarray) -> np.ndarray:
-        """What the trees add to `base` for the rows of a `numeric_matrix`: [n, folds]."""
+        """What the trees add to `base` for the rows of a `tree_matrix`: [n, folds]."""
+        self._check_width(x)
         add_leaves = _leaves_by_row if len(x) < FEW_ROWS else _leaves_by_split
         outputs = np.empty((len(x), len(self.base)))
         for start in range(0, len(x), BLOCK_ROWS):
@@ -64,25 +56,26 @@ class BoostedTrees(Member):
             outputs[start : start + BLOCK_ROWS] = total.T
         return outputs
 
-    def contributions(self, graph: Graph, nodes: Tensor, typical: Sequence[float]) -> Tensor:
+    def contributions(self, x: np.ndarray) -> np.ndarray:
         """Each split on a row's path credits its feature with the change in the mean output (Saabas's method)."""
-        feature = feature_of_columns(graph)
-        total = np.zeros((len(nodes), len(typical)))
-        for rows, x in self._chunks(graph, nodes):
-            _add_paths(x, feature, self.root, *self._nodes, total[rows])
-        return torch.from_numpy(total / len(self.base))
+        self._check_width(x)
+        total = np.zeros(x.shape)
+        _add_paths(x, self.root, *self._nodes, total)
+        return total / len(self.base)
 
     def state(self) -> dict[str, Any]:
+        """The arrays as tensors."""
         return {name: torch.from_numpy(values) for name, values in vars(self).items()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        """The inverse of `state`."""
         return cls(**{field.name: state[field.name].numpy() for field in fields(cls)})
 
     def __post_init__(self) -> None:
         """The walks check no bounds, so trees that lead outside themselves are refused here."""
         place = np.arange(len(self.left))
-        is_leaf = (self.left == place) & (self.threshold == np.inf) & ~self.missing_right
+        is_leaf = (self.left == place) & (self.threshold == np.inf) & ~self.missing_right & (self.codes_right == 0)
         tree = np.searchsorted(self.root, place, side="right")
         valid = (
             len({len(values) for values in self._nodes}) == 1
@@ -99,15 +92,19 @@ class BoostedTrees(Member):
 
     @property
     def _nodes(self) -> tuple[np.ndarray, ...]:
-        return self.column, self.threshold, self.missing_right, self.left, self.value
+        return self.column, self.threshold, self.missing_right, self.codes_right, self.left, self.value
 
-    def _chunks(self, graph: Graph, nodes: Tensor) -> Iterator[tuple[slice, np.ndarray]]:
-        for start in range(0, len(nodes) if len(self.root) else 0, CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            x = numeric_matrix(graph, nodes[rows].numpy())
-            if self.column.max() >= x.shape[1]:
-                raise _damaged()
-            yield rows, x
+    def _check_width(self, x: np.ndarray) -> None:
+        if self.column.max(initial=-1) >= x.shape[1]:
+            raise _damaged()
+
+
+def tree_matrix(table: FeatureTable, rows: np.ndarray) -> np.ndarray:
+    """Float32 [n, features]. In a category, an empty cell has the code after all others."""
+    own = table.x[rows].clip(-LARGEST, LARGEST).astype(np.float32)
+    codes = table.num_categories[: own.shape[1]]
+    own = np.where(np.isnan(own) & (codes > 0), codes.astype(np.float32), own)
+    return own if table.derived is None else np.hstack([own, table.derived[rows]])
 
 
 def _damaged() -> InputError:
@@ -115,7 +112,9 @@ def _damaged() -> InputError:
 
 
 @njit(inline="always")
-def _goes_right(cell: float, threshold: float, missing_right: bool) -> bool:
+def _goes_right(cell: float, threshold: float, missing_right: bool, codes_right: int) -> bool:
+    if codes_right:
+        return (codes_right >> (np.int64(cell) & 63)) & 1 == 1
     return (cell > threshold) | (np.isnan(cell) & missing_right)
 
 
@@ -127,6 +126,7 @@ def _leaves_by_row(
     column: np.ndarray,
     threshold: np.ndarray,
     missing_right: np.ndarray,
+    codes_right: np.ndarray,
     left: np.ndarray,
     value: np.ndarray,
     total: np.ndarray,
@@ -135,7 +135,9 @@ def _leaves_by_row(
     for row in range(x.shape[1]):
         for tree, node in enumerate(root):
             while left[node] != node:
-                node = left[node] + _goes_right(x[column[node], row], threshold[node], missing_right[node])
+                node = left[node] + _goes_right(
+                    x[column[node], row], threshold[node], missing_right[node], codes_right[node]
+                )
             total[fold[tree], row] += value[node]
 
 
@@ -147,6 +149,7 @@ def _leaves_by_split(
     column: np.ndarray,
     threshold: np.ndarray,
     missing_right: np.ndarray,
+    codes_right: np.ndarray,
     left: np.ndarray,
     value: np.ndarray,
     total: np.ndarray,
@@ -164,8 +167,13 @@ def _leaves_by_split(
             cells = x[column[node]]
             limit = threshold[node]
             nan_right = missing_right[node]
+            codes = codes_right[node]
+            if codes:
+                for row in range(len(at)):
+                    at[row] += np.int32(at[row] == here) * np.int32(step + _goes_right(cells[row], limit, False, codes))
+                continue
             for row in range(len(at)):
-                at[row] += np.int32(at[row] == here) * np.int32(step + _goes_right(cells[row], limit, nan_right))
+                at[row] += np.int32(at[row] == here) * np.int32(step + _goes_right(cells[row], limit, nan_right, 0))
         sums = total[fold[tree]]
         for row in range(len(at)):
             sums[row] += value[np.uint32(at[row])]
@@ -174,11 +182,11 @@ def _leaves_by_split(
 @compiled
 def _add_paths(
     x: np.ndarray,
-    feature: np.ndarray,
     root: np.ndarray,
     column: np.ndarray,
     threshold: np.ndarray,
     missing_right: np.ndarray,
+    codes_right: np.ndarray,
     left: np.ndarray,
     value: np.ndarray,
     total: np.ndarray,
@@ -186,6 +194,8 @@ def _add_paths(
     for row in range(len(x)):
         for node in root:
             while left[node] != node:
-                child = left[node] + _goes_right(x[row, column[node]], threshold[node], missing_right[node])
-                total[row, feature[column[node]]] += value[child] - value[node]
+                child = left[node] + _goes_right(
+                    x[row, column[node]], threshold[node], missing_right[node], codes_right[node]
+                )
+                total[row, column[node]] += value[child] - value[node]
                 node = child

@@ -1,0 +1,157 @@
+"""Features from the tallies of the training labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+
+from nrgl_lightning.data.bags import NO_KEY, Bag
+from nrgl_lightning.data.content import mix, text_hash
+from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.features.encodings.tallies import Tallies
+from nrgl_lightning.features.feature import Feature, FeatureGroup
+from nrgl_lightning.features.keys import key_values
+from nrgl_lightning.features.wording import Wording, escaped
+from nrgl_lightning.utils.compiled import compiled
+
+PARTS = 10  # a row reads all but its own, and so nine tenths of the labels
+Key = tuple[str, ...]  # one column, a pair, or one bag
+PHRASES = {
+    "count": "how common this {} was in training",
+    "risk": "the share of frauds with this {} in training",
+    "highest risk": "the share of frauds in training with its riskiest {}",
+    "mean risk": "the mean share of frauds in training with each {}",
+    "least count": "how common its rarest {} was in training",
+}
+KINDS = ("count", "risk")
+BAG_KINDS = ("least count", "highest risk", "mean risk")
+
+
+class Encoding(NamedTuple):
+    """One feature: one of KINDS of a column or a pair, or one of BAG_KINDS of a bag."""
+
+    kind: str
+    key: Key
+
+
+@dataclass(frozen=True)
+class EncodingFeatures(FeatureGroup):
+    """Each row belongs to one of PARTS parts by a hash, and reads the tallies of the other parts.
+
+    So no training row reads its own label, a new row is treated just as a training row, and the order of rows has no
+    effect. The hash is of the row's cells or, for a bag, of the value by which the row was joined.
+
+    Args:
+        encodings: The features.
+        tallies: Those of each of their keys.
+        usual_share: Of frauds among the training labels.
+    """
+
+    encodings: Sequence[Encoding]
+    tallies: Mapping[Key, Tallies]
+    usual_share: float
+    row_wise = True
+
+    @property
+    def features(self) -> Sequence[Feature]:
+        features = []
+        for kind, key in self.encodings:
+            title = " and ".join(key)
+            phrase = PHRASES[kind].format(escaped(title)) + " {}"
+            known: dict[str, Any] = {"unit": "level", "direction": int("risk" in kind), "held_out": "risk" in kind}
+            features.append(Feature(f"{title}: {kind} in training", key, None, phrase, topic=title, **known))
+        return features
+
+    def compute(self, graph: Graph) -> np.ndarray:
+        found = {}
+        own_parts = row_parts(row_hashes(graph))
+        for key, tallies in self.tallies.items():
+            parts = row_parts(graph.bags[key[0]].holder) if key[0] in graph.bags else own_parts
+            found[key] = encode(graph, key, tallies, parts, ~np.eye(PARTS, dtype=bool), self.usual_share)
+        return np.stack([found[key][kind] for kind, key in self.encodings], 1, dtype=np.float32)
+
+    def reword(self, plain: Sequence[Wording], graph: Graph, values: np.ndarray, nodes: np.ndarray) -> list[Wording]:
+        """A share is set against that of all training labels."""
+        return [
+            Wording(one.feature, self.usual_share if one.feature.direction else one.usual, one.clock) for one in plain
+        ]
+
+    def state(self) -> dict[str, Any]:
+        arrays = [(key, [torch.from_numpy(array) for array in vars(one).values()]) for key, one in self.tallies.items()]
+        return {"encodings": list(map(tuple, self.encodings)), "tallies": arrays, "usual_share": self.usual_share}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        tallies = {tuple(key): Tallies(*(array.numpy() for array in arrays)) for key, arrays in state["tallies"]}
+        return cls([Encoding(kind, tuple(key)) for kind, key in state["encodings"]], tallies, state["usual_share"])
+
+
+def row_hashes(graph: Graph) -> np.ndarray:
+    """A uint64 for each row, from its cells. Dates are left out, since their last digits depend on the reader."""
+    names = tuple(column.name for column in graph.columns if column.kind != "date" and not column.since)
+    return sum((_salted(graph, name) for name in names), np.zeros(graph.num_nodes, np.uint64))
+
+
+def row_parts(hashes: np.ndarray) -> np.ndarray:
+    """The part of each row."""
+    return (mix(hashes) % np.uint64(PARTS)).astype(np.int64)
+
+
+def bag_of(graph: Graph, key: Key) -> Bag:
+    """The values of a key as a bag. A column or a pair gives each row one value."""
+    if key[0] in graph.bags:
+        return graph.bags[key[0]]
+    is_empty = np.any([key_values(graph, name) == NO_KEY for name in key], 0)
+    keys = np.where(is_empty, np.uint64(NO_KEY), sum(_salted(graph, name) for name in key))
+    rows = np.arange(graph.num_nodes)
+    return Bag(keys, rows, rows + 1, keys)
+
+
+def encode(
+    graph: Graph, key: Key, tallies: Tallies, parts: np.ndarray, sources: np.ndarray, usual_share: float
+) -> dict[str, np.ndarray]:
+    """Each kind of feature of a key, for rows in these `parts`, which read the parts that `sources` marks for them."""
+    bag = bag_of(graph, key)
+    root = np.sqrt(usual_share)  # the rarer fraud is, the more labels it takes to leave the usual share
+
+    def count_and_risk(keys: np.ndarray, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        count, frauds = tallies.look_up(keys, read).T
+        return count, (frauds + root) / (count + 1 / root)
+
+    if key[0] not in graph.bags:
+        return dict(zip(KINDS, count_and_risk(bag.keys, sources[parts]), strict=True))
+    found = np.full((graph.num_nodes, len(BAG_KINDS)), np.nan)
+    for part in np.unique(parts):
+        rows = np.flatnonzero((parts == part) & (bag.stop > bag.start))
+        starts, which = np.unique(bag.start[rows], return_inverse=True)
+        lengths = np.zeros(len(starts), np.int64)
+        np.maximum.at(lengths, which, bag.stop[rows] - bag.start[rows])
+        offsets = lengths.cumsum() - lengths
+        keys = bag.keys[np.arange(lengths.sum()) + np.repeat(starts - offsets, lengths)]
+        running = _running(*count_and_risk(keys, np.broadcast_to(sources[part], (len(keys), len(sources)))), lengths)
+        found[rows] = running[offsets[which] + bag.stop[rows] - bag.start[rows] - 1]
+    return dict(zip(BAG_KINDS, found.T, strict=True))
+
+
+def _salted(graph: Graph, name: str) -> np.ndarray:
+    return mix(key_values(graph, name) ^ text_hash(name))
+
+
+@compiled
+def _running(counts: np.ndarray, risks: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """BAG_KINDS up to each value, within ranges of these `lengths` that follow one another."""
+    out = np.full((len(counts), 3), np.nan)
+    place = 0
+    for length in lengths:
+        least, highest, total, filled = np.inf, 0.0, 0.0, 0
+        for _ in range(length):
+            if not np.isnan(counts[place]):
+                least, highest = min(least, counts[place]), max(highest, risks[place])
+                total += risks[place]
+                filled += 1
+            if filled:
+                out[place, 0], out[place, 1], out[place, 2] = least, highest, total / filled
+            place += 1
+    return out

@@ -1,0 +1,5 @@
+"""Boosted trees, as a member of an ensemble."""
+
+from nrgl_lightning.models.trees.member import BoostedTrees
+
+__all__ = ["BoostedTrees"]

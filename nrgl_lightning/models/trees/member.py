@@ -1,0 +1,94 @@
+"""Boosted trees, with their options."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nrgl_lightning.errors import require
+from nrgl_lightning.features.table import FeatureTable
+from nrgl_lightning.models.member import REFIT_MODELS, Member, Training
+from nrgl_lightning.models.trees.forest import Forest, tree_matrix
+from nrgl_lightning.models.trees.growing import Plan, grow_again, grow_until_done
+from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
+
+CHUNK_ROWS = 65_536  # whose features are gathered at once
+# The numbers of anomaly labels at which a default is halfway between that for few and that for many.
+SOME_ANOMALIES = 1500
+MANY_ANOMALIES = 20_000
+
+
+@dataclass(eq=False)
+class BoostedTrees(Member):
+    """LightGBM's trees, grown under the noise-corrected loss until the held-out labels stop gaining.
+
+    Args:
+        learning_rate: Default: from 0.1, rising towards 0.3 as anomaly labels become plentiful.
+        leaves: The most leaves of a tree.
+        max_trees: The most trees of a fold.
+        random_splits: The share of trees whose split points are random, which overfits less. Default: from 1, falling
+            towards 0 as anomaly labels become plentiful.
+        column_share: The share of features that a tree may use.
+        l2: The penalty on the leaves' values.
+        settings: Any other parameters of LightGBM.
+    """
+
+    learning_rate: float | None = None
+    leaves: int = 16
+    max_trees: int = 600
+    random_splits: float | None = None
+    column_share: float = 0.4
+    l2: float = 8.0
+    settings: dict[str, Any] | None = None
+    forest: Forest = field(init=False, repr=False)
+    plan: Plan | None = field(init=False, repr=False, default=None)
+
+    def __post_init__(self) -> None:
+        are_shares = 0 < self.column_share <= 1 and 0 <= (self.random_splits or 0) <= 1
+        are_sizes = self.leaves >= 2 and self.max_trees >= 1 and self.l2 >= 0
+        valid = are_shares and are_sizes and (self.learning_rate is None or self.learning_rate > 0)
+        require(valid, "model.members", self.arguments, "shares up to 1, two leaves or more, and positive numbers")
+
+    def fit(self, training: Training) -> None:
+        """A refit grows as many trees as the backtest kept, with its settings and flip rates."""
+        earlier = training.earlier
+        if isinstance(earlier, BoostedTrees) and earlier.plan:
+            folds = replace(training.folds, count=min(training.folds.count, REFIT_MODELS), holds_out=False)
+            folds = replace(folds, fold_index=folds.fold_index % folds.count)
+            self.plan = earlier.plan
+            self.forest = grow_again(replace(training, folds=folds), self.plan)
+        else:
+            self.forest, self.plan = grow_until_done(training, self._plan(training), self.max_trees)
+
+    def _plan(self, training: Training) -> Plan:
+        anomalies = int(training.folds.fit_split.labels.sum())
+        plenty = anomalies**2 / (anomalies**2 + MANY_ANOMALIES**2)
+        scarcity = SOME_ANOMALIES**2 / (anomalies**2 + SOME_ANOMALIES**2)
+        settings = {
+            "learning_rate": self.learning_rate or 0.1 + 0.2 * plenty,
+            "num_leaves": self.leaves,
+            "feature_fraction": self.column_share,
+            "lambda_l2": self.l2,
+        }
+        return Plan(settings | (self.settings or {}), scarcity if self.random_splits is None else self.random_splits)
+
+    def fold_logits(self, table: FeatureTable, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
+        outputs = [self.forest.outputs(tree_matrix(table, rows.numpy())) for rows in nodes.split(CHUNK_ROWS)]
+        return torch.from_numpy(self.forest.base + np.concatenate(outputs))
+
+    def contributions(self, table: FeatureTable, nodes: Tensor, typical: Sequence[float]) -> Tensor:
+        parts = [self.forest.contributions(tree_matrix(table, rows.numpy())) for rows in nodes.split(CHUNK_ROWS)]
+        return torch.from_numpy(np.concatenate(parts))
+
+    def state(self) -> dict[str, Any]:
+        return {"forest": self.forest.state(), "plan": self.plan and vars(self.plan)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        member = cls()
+        member.forest = Forest.from_state(state["forest"])
+        member.plan = state["plan"] and Plan(**state["plan"])
+        return member
