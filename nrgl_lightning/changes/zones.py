@@ -8,15 +8,16 @@ from nrgl_lightning.data.columns import Zone
 from nrgl_lightning.data.text import quote
 from nrgl_lightning.errors import InputError
 
-# The group is the zone after a time of day, or "".
-_zone_in = re.compile(r"(?i)\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m\b)? *([a-z/_]*(?:[-+]\d[\d:]*)?)").search
+# The groups are the end of a time of day, and the zone after it or "". Python and DuckDB read the pattern alike.
+CLOCK_AND_ZONE = r"(?i)(\d(?::\d\d)+(?:[.,]\d+)?(?: ?[ap]m\b)?) *((?:[a-z/_]|-[a-z])*(?:[-+]\d[\d:]*)?)"
+_zone_in = re.compile(CLOCK_AND_ZONE).search
 _is_utc = re.compile(r"(?i)(?:z|(?:etc/)?(?:utc|gmt)|wet)?(?:[-+][0:]+)?").fullmatch
 
 
 def written_zones(time: object) -> list[str]:
     """The zone that one time is written with, or "" if it has none. A value without a time of day gives no item."""
     found = _zone_in(time.isoformat() if isinstance(time, datetime) else str(time))
-    return [found[1]] if found else []
+    return [found[2]] if found else []
 
 
 def checked_zone(origin: str, name: str, written: Collection[str], expected: Zone | None) -> Zone | None:

@@ -77,6 +77,13 @@ def parse_seconds(
     return replace(column, date_order=order or None), seconds - ahead
 
 
+def local_seconds(cells: TableColumn, text: str, column: Column, date_format: str | None) -> np.ndarray:
+    """The SQL `text`, which is the cells without their zones, as seconds on their own clocks. NaN where none fits."""
+    if date_format:
+        return _read_as_told(cells, text, re.sub(" ?%[zZ]", "", date_format))
+    return _read(cells, text, _formats(column.date_order or DAY_FIRST))
+
+
 def shown_order(cells: TableColumn) -> str | None:
     """The order of day and month that a column's own text proves, if it proves one."""
     orders = set()

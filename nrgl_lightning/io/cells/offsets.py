@@ -2,9 +2,15 @@
 
 from dataclasses import replace
 
-from nrgl_lightning.changes.zones import checked_zone, written_zones
+import numpy as np
+
+from nrgl_lightning.changes.zones import CLOCK_AND_ZONE, checked_zone, written_zones
+from nrgl_lightning.data.events import SECONDS_A_DAY
+from nrgl_lightning.io.cells.dates import local_seconds
 from nrgl_lightning.io.cells.times import Times
-from nrgl_lightning.io.tables.table import SAMPLE_SIZE
+from nrgl_lightning.io.tables.table import SAMPLE_SIZE, TEXTS
+
+_AFTER_CLOCK = r":\d\d[.,\d]* *[-+a-zA-Z]"  # a quick test that spares most cells without a zone the full pattern
 
 
 def with_zone(times: Times) -> Times:
@@ -20,3 +26,19 @@ def with_zone(times: Times) -> Times:
         written = {"date": [], "timestamp with time zone": ["Z"]}.get(cells.type, [""])
     zone = checked_zone(cells.table.origin, cells.name, written, times.column.zone)
     return replace(times, column=replace(times.column, zone=zone))
+
+
+def utc_offsets(times: Times, date_format: str | None) -> np.ndarray | None:
+    """Int32: the seconds by which each time is ahead of UTC, or None unless some are text with a zone.
+
+    A time without a zone is read as UTC, so it has 0.
+    """
+    if not times.dates or times.cells.type not in TEXTS:
+        return None
+    cells = times.cells.unquoted
+    zone = f"regexp_extract({cells.text}, '{CLOCK_AND_ZONE}', 2)"
+    if not cells.any(f"CASE WHEN regexp_matches({cells.text}, '{_AFTER_CLOCK}') THEN {zone} <> '' END"):
+        return None
+    without_zone = rf"regexp_replace({cells.text}, '{CLOCK_AND_ZONE}', '\1')"
+    ahead = local_seconds(cells, without_zone, times.column, date_format) - times.values * SECONDS_A_DAY
+    return np.rint(np.nan_to_num(ahead)).astype(np.int32)

@@ -101,9 +101,11 @@ def _rows(stack: Stack) -> Graph:
 def _log(stack: Stack) -> EventLog:
     schema = stack.schema
     assert schema.clock is not None
+    has_zones = any(rows.offsets is not None for rows in stack.parts)
     return EventLog(
         clock=schema.clock,
         ticks=stack.of_nodes(stack.ticks),
+        offsets=stack.of_nodes(stack.gather("offsets", 0)).astype(np.int32) if has_zones else None,
         amount=stack.of_nodes(stack.gather("amount", np.nan)) if schema.amount else None,
         amount_column=schema.amount,
         currencies=_codes(stack, schema.currency),

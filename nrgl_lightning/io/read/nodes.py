@@ -10,7 +10,7 @@ from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import NO_SPLIT, TEST, TRAIN, VAL, row_ids
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, Problems, option
-from nrgl_lightning.io.cells.offsets import with_zone
+from nrgl_lightning.io.cells.offsets import utc_offsets, with_zone
 from nrgl_lightning.io.cells.readings import Fix
 from nrgl_lightning.io.cells.times import Times
 from nrgl_lightning.io.read.features import days_of, read_features
@@ -34,6 +34,7 @@ class NodeRows:
     ids: np.ndarray = field(init=False)
     times: Times | None = None
     ticks: np.ndarray | None = None
+    offsets: np.ndarray | None = None
     columns: tuple[Column, ...] = ()
     x: np.ndarray = field(init=False)
     entities: dict[str, TableColumn] = field(default_factory=dict)
@@ -62,6 +63,7 @@ def read_nodes(sheet: Sheet, schema: Schema, problems: Problems, is_history: boo
     rows = NodeRows(sheet)
     with problems.collect():
         rows.times, rows.ticks = read_row_times(sheet, schema)
+        rows.offsets = utc_offsets(rows.times, sheet.spelling.date_format) if rows.times else None
     with problems.collect():
         rows.id_cells = sheet.find(schema.id)
         tells_apart = rows.times.cells if rows.times and is_history and schema.reuses_ids else None

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -30,6 +30,7 @@ from nrgl_lightning.errors import InputError, nearest
 from nrgl_lightning.io.cells.conventions import with_shared_mark
 from nrgl_lightning.io.cells.keys import cell_text, entity_key
 from nrgl_lightning.io.cells.labels import BLANK, NO_MEANING, label_word, meaning_of, no_label
+from nrgl_lightning.io.cells.offsets import utc_offsets
 from nrgl_lightning.io.cells.times import known_from
 from nrgl_lightning.io.cells.units import MIN_BARE_PERCENTAGE
 from nrgl_lightning.io.read.cautions import rounded_times, undated_labels, without_label_times
@@ -94,7 +95,7 @@ class RowReader:
         """Read a row. Its id, its label and that label's time may be left out."""
         schema = self.schema
         cells = _Cells(row)
-        ticks, is_rounded = self._row_time(cells)
+        ticks, is_rounded, offset = self._row_time(cells)
         features = [
             _emptied(cells.require(column.name), among_features(schema.missing_values)) for column in self._columns
         ]
@@ -103,6 +104,7 @@ class RowReader:
         found = Row(
             x=values[: len(schema.features)],
             ticks=ticks,
+            offset=offset,
             amount=math.nan if schema.amount is None else float(values[self._columns.index(schema.amount)]),
             entities={
                 name: entity_key(_emptied(cells.require(name), schema.missing_values)) for name in schema.entities
@@ -169,10 +171,10 @@ class RowReader:
             return own, True
         return int(after_delay(np.array([ticks]), labels.delay)[0]), False
 
-    def _row_time(self, cells: "_Cells") -> tuple[int, bool]:
+    def _row_time(self, cells: "_Cells") -> tuple[int, bool, int | None]:
         column = self.schema.time
         if column is None:
-            return NEVER, False
+            return NEVER, False, None
         time, time_of_day = cells.get(column.name, None), cells.get(column.time_of_day, _ABSENT)
         found = self._ticks(time, column, time_of_day)
         if column.zone:
@@ -183,11 +185,11 @@ class RowReader:
             raise InputError(f"{ORIGIN}: has no {quote(column.name)}, and each row of a log needs a time. Add it.")
         return found
 
-    def _ticks(self, value: Any, column: Column, time_of_day: Any = _ABSENT) -> tuple[int, bool]:
-        """One time as ticks or NEVER, and whether the clock dropped its fraction."""
+    def _ticks(self, value: Any, column: Column, time_of_day: Any = _ABSENT) -> tuple[int, bool, int | None]:
+        """One time as ticks or NEVER, whether the clock dropped its fraction, and any offset from UTC in seconds."""
         clock = self.schema.clock
         if clock is None or _is_empty(_single(value, column.name)):
-            return NEVER, False
+            return NEVER, False, None
         is_whole = clock.ticks_per_unit == 1 and column.kind != "date"
         value = _as_date(value, column)
         written = {column.name: value}
@@ -200,15 +202,17 @@ class RowReader:
         if not is_spelled or self._is_clear(cell_text(value), column):
             try:
                 if column.kind == "date":
-                    return int(clock.from_dates(np.array(to_ticks(value, Clock())))), False
-                return to_ticks(value, clock), is_whole and float(value) % 1 > 0
+                    return int(clock.from_dates(np.array(to_ticks(value, Clock())))), False, _offset(value)
+                return to_ticks(value, clock), is_whole and float(value) % 1 > 0, None
             except InputError as error:
                 raise InputError(f"{ORIGIN}, column {quote(column.name)}: {error}") from None
         with self._sheet(written) as sheet:
             times = sheet.times(
                 sheet.time_cells(column.name, column.time_of_day) or sheet.table.columns[0], column, "Correct it."
             )
-            return int(times.ticks(clock)[0]), is_whole and times.values[0] % 1 > 0
+            offsets = utc_offsets(times, self.spelling.date_format)
+            offset = None if offsets is None else int(offsets[0])
+            return int(times.ticks(clock)[0]), is_whole and times.values[0] % 1 > 0, offset
 
     def _values(self, given: list[Any], days: float) -> np.ndarray:
         """The features of a row whose time is so many `days`."""
@@ -325,6 +329,13 @@ def _as_date(value: Any, column: Column) -> Any:
     if column.epoch and isinstance(value, _NUMBERS) and epoch_unit(float(value), float(value)) == column.epoch:
         return np.datetime64(round(float(value) / column.epoch * TICKS_PER_SECOND), "us")
     return value
+
+
+def _offset(time: Any) -> int | None:
+    """The seconds by which a datetime or ISO text is ahead of UTC, or None if it has no zone."""
+    time = datetime.fromisoformat(time.strip()) if isinstance(time, str) else time
+    ahead = time.utcoffset() if isinstance(time, datetime) else None
+    return None if ahead is None else round(ahead.total_seconds())
 
 
 def _flat(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
