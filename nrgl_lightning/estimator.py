@@ -79,6 +79,7 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
     edges: Any
     history: Any
     labels: Any
+    related: Any = None
     label_column: str | None
     weight_column: str | None
     anomaly_label: Any
@@ -161,7 +162,7 @@ class NRGLClassifier(ClassifierMixin, BaseEstimator):
         ensemble = self.ensemble_
         names = getattr(self, "feature_names_in_", ())
         table, places = with_distinct_ids(self._table(X, reset=False), names, ensemble.schema.id)
-        graph = ensemble.read(table, self._edges, self.history_ or None, labels=self._labels)
+        graph = ensemble.read(table, self._edges, self.history_ or None, labels=self._labels, related=self.related)
         scores = ensemble.predict(graph, has_history=bool(self.history_)).numpy()[places]
         if graph.time is not None:
             warn(_earlier_rows(graph.time[graph.scored][places], self._last_time))

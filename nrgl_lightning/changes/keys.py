@@ -95,7 +95,7 @@ class KnownKeys:
     def _split(self, origin: str, key: bytes, twin: bytes) -> InputError:
         return InputError(
             f"{origin}, column {quote(self.name)}: {_show(key)} is {_show(twin)} in other rows, so one entity would "
-            f"count as two. It has {_change(key, twin)}. {REMEDY}"
+            f"count as two. It has {how_changed(key, twin)}. {REMEDY}"
         )
 
 
@@ -123,7 +123,7 @@ def check_shapes(
     key = max(respelled)
     return [
         f"{origin}, column {quote(name)}: {len(respelled):,} keys are not written as in training. {_show(key)} seems "
-        f"to have {_change(key, respelled[key])}. Rows that keep the old spelling would not match them. {REMEDY}"
+        f"to have {how_changed(key, respelled[key])}. Rows that keep the old spelling would not match them. {REMEDY}"
     ]
 
 
@@ -141,7 +141,8 @@ def _prefix(keys: Iterable[bytes]) -> bytes:
     return bytes(letter for letter, _ in shared).rstrip(b"0123456789")
 
 
-def _change(key: bytes, twin: bytes) -> str:
+def how_changed(key: bytes, twin: bytes) -> str:
+    """What has happened to a key that was once spelled as its `twin`."""
     if _bare(key) != _bare(twin):
         return "lost its prefix"
     if len(key) == len(twin):

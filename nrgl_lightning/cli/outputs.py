@@ -12,6 +12,7 @@ from nrgl_lightning.io.locations import source_files, source_places
 from nrgl_lightning.io.options import SOURCE_COMPANIONS
 from nrgl_lightning.io.output import check_table_path, table_columns
 from nrgl_lightning.io.read.reviews import has_answers
+from nrgl_lightning.io.related.entries import entries_of, sources_of
 from nrgl_lightning.io.tables.formats import is_table
 from nrgl_lightning.io.tables.patterns import covers, is_pattern
 from nrgl_lightning.utils.values import as_list
@@ -25,7 +26,8 @@ def input_files(config: Namespace) -> list[Path]:
     data = config.data
     files = [Path(name).expanduser() for name in (config.ckpt_path, *as_list(config.config)) if name]
     places = []
-    for source in (source for name in ("source", *SOURCE_COMPANIONS) for source in as_list(data.get(name))):
+    sources = [one for name in ("source", *SOURCE_COMPANIONS) if name != "related" for one in as_list(data.get(name))]
+    for source in (*sources, *sources_of(entries_of(data.get("related")))):
         with suppress(InputError):  # the reader names the cause
             files += source_files(source, data.root)
             places += source_places(source)

@@ -9,7 +9,8 @@ import yaml
 from jsonargparse import ArgumentParser, Namespace, get_loader
 
 from nrgl_lightning.cli.flags import is_list, read_list, read_text
-from nrgl_lightning.errors import require
+from nrgl_lightning.errors import InputError, option, require
+from nrgl_lightning.io.related.entries import EXAMPLE, OPTION, entries_of
 from nrgl_lightning.io.table_options import LABEL_OPTIONS
 from nrgl_lightning.sampling.options import DataOptions
 from nrgl_lightning.utils.docstrings import documented_arguments
@@ -19,6 +20,7 @@ ONE_OR_MORE = str | Sequence[str] | None
 TEXT_OPTIONS = [name for name, kind in DATA_TYPES.items() if kind in (str, str | None, Any, ONE_OR_MORE)]
 LIST_OPTIONS = [name for name, kind in DATA_TYPES.items() if kind in (Sequence[str], Sequence[str] | None)]
 TEXT_OR_LIST_OPTIONS = ["source", "history", "labels", "reviews", "time_column", *LABEL_OPTIONS]
+RELATED = "related"  # its entries are mappings, with text at any depth
 TEXT_KEYS = {*TEXT_OPTIONS, *LIST_OPTIONS, "out", "ckpt_path"}
 
 # Where a YAML file holds these options: at its top, under `data`, or under a benchmark's data set.
@@ -33,7 +35,9 @@ class StoreText(argparse.Action):
 
     def __call__(self, parser: Any, namespace: Any, typed: Any, option_string: str | None = None) -> None:
         name = self.dest.removeprefix("data.")
-        if name in TEXT_OR_LIST_OPTIONS and is_list(typed):
+        if name == RELATED and typed.lstrip().startswith(("[", "{")):
+            namespace[self.dest] = _read_entries(typed)
+        elif name in TEXT_OR_LIST_OPTIONS and is_list(typed):
             namespace[self.dest] = read_list(typed)
         else:
             namespace[self.dest] = read_text(name, typed)
@@ -57,8 +61,9 @@ def add_data_options(parser: ArgumentParser) -> None:
 
 def check_text_options(data: Namespace) -> None:
     """Refuse a list or a mapping where a config file should give one name."""
+    entries_of(data[RELATED])
     for name in TEXT_OPTIONS:
-        value = data[name]
+        value = None if name == RELATED else data[name]
         items = value if name in TEXT_OR_LIST_OPTIONS and isinstance(value, list) else [value]
         is_text = not any(isinstance(item, list | dict | Namespace) for item in items)
         require(is_text, f"data.{name}", value, "one name, in quotes if it has brackets")
@@ -81,11 +86,38 @@ def _quote_options(node: yaml.Node, section: str, source: str, seen: set[int]) -
         path = f"{section}.{key.value}".removeprefix(".")
         parent, _, name = path.rpartition(".")
         if name.removesuffix("+") in TEXT_KEYS and TEXT_SECTION.fullmatch(parent):
-            node.value[index] = (key, _quoted_value(value, source))
+            node.value[index] = (
+                key,
+                _quoted_entries(value, set()) if name == RELATED else _quoted_value(value, source),
+            )
             found = True
         else:
             found |= _quote_options(value, path, source, seen | {id(node)})
     return found
+
+
+def _read_entries(typed: str) -> Any:
+    try:
+        root = yaml.compose(typed, yaml.SafeLoader)
+        return root and yaml.safe_load(yaml.serialize(_quoted_entries(root, set())))
+    except yaml.YAMLError as error:
+        raise InputError(
+            f"{option(OPTION)} cannot be read ({getattr(error, 'problem', 'it is no YAML')}). Give a list such as "
+            f"{EXAMPLE}, with a name or a path in double quotes if it holds a comma or a bracket, or starts with *."
+        ) from error
+
+
+def _quoted_entries(node: yaml.Node, seen: set[int]) -> yaml.Node:
+    """Make text of every value under `node` but null."""
+    if isinstance(node, yaml.ScalarNode):
+        return node if node.tag == NULL_TAG else yaml.ScalarNode(TEXT_TAG, node.value, style='"')
+    if id(node) not in seen:
+        seen.add(id(node))
+        if isinstance(node, yaml.MappingNode):
+            node.value = [(key, _quoted_entries(value, seen)) for key, value in node.value]
+        else:
+            node.value = [_quoted_entries(item, seen) for item in node.value]
+    return node
 
 
 def _quoted_value(node: yaml.Node, source: str) -> yaml.Node:

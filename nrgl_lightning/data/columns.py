@@ -25,6 +25,7 @@ class Column:
         epoch: How many units make a second, if dates were written as numbers that count from 1970.
         stored_as: Whether the table held text, or values of a type such as integers.
         zone: Whether the rows' times had no zone, or offsets from UTC. Times in UTC suit both, and give `any`.
+        table: The related table that it is made from, if it is not one of the main table's own.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Column:
     epoch: int | None = field(default=None, compare=False)
     stored_as: Literal["text", "typed"] | None = field(default=None, compare=False)
     zone: Zone | None = field(default=None, compare=False)
+    table: str | None = field(default=None, compare=False)
 
 
 def unnamed_columns(count: int) -> tuple[Column, ...]:

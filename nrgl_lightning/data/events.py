@@ -41,6 +41,13 @@ class Clock:
         return np.where(microseconds == NEVER, NEVER, ticks)
 
 
+def days_of(ticks: np.ndarray | None, clock: Clock | None) -> np.ndarray | float:
+    """The rows' times in days since 1970, or NaN where those are not known."""
+    if ticks is None or clock is None or clock.day is None:
+        return np.nan
+    return np.where(ticks == NEVER, np.nan, ticks / (clock.day / SECONDS_A_DAY) / SECONDS_A_DAY)
+
+
 @dataclass(frozen=True, eq=False)
 class Superseded:
     """Reports that a later label event took back, such as a chargeback that was reversed.

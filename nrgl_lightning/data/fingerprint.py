@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 
+from nrgl_lightning.data.bags import Bag
 from nrgl_lightning.data.graph import Graph
 
 
@@ -17,6 +18,12 @@ def digest(*arrays: np.ndarray) -> str:
 
 
 def graph_digest(graph: Graph) -> str:
-    """A hash of the ids, features and edges, but not of the labels."""
+    """A hash of the ids, features, bags and edges, but not of the labels."""
     edges = (array for relation in graph.relations.values() for array in (relation.indptr, relation.indices))
-    return digest(graph.ids, graph.x, *edges)
+    return digest(graph.ids, graph.x, *edges, *map(_bag_hashes, graph.bags.values()))
+
+
+def _bag_hashes(bag: Bag) -> np.ndarray:
+    """A uint64 for each row, from its own values alone."""
+    total = np.append(np.uint64(0), np.cumsum(bag.keys))
+    return total[bag.stop] - total[bag.start]

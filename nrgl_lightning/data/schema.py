@@ -6,6 +6,7 @@ from typing import Any, Literal
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, Graph
+from nrgl_lightning.data.related import Related, with_nested
 from nrgl_lightning.data.transfers import TransferRules
 
 Blank = Literal["unknown", "unreported"]
@@ -92,7 +93,7 @@ class Schema:
     any other column.
 
     Args:
-        features: The columns that a model learns from.
+        features: The table's own columns that a model learns from.
         relations: The relations of training, from entities and from edges.
         id: The column that names each row. Without it, rows are numbered.
         reuses_ids: Whether an id at another time is another row. If not, two times for one id are refused.
@@ -112,6 +113,7 @@ class Schema:
         missing_values: Further spellings of an empty cell among entities and features, in lower case.
         labels: The labels.
         edges: The edge table.
+        related: The related tables. Their features follow the table's own.
     """
 
     features: tuple[Column, ...] = ()
@@ -134,6 +136,7 @@ class Schema:
     missing_values: tuple[str, ...] = ()
     labels: LabelSchema = LabelSchema()
     edges: EdgeSchema = EdgeSchema()
+    related: tuple[Related, ...] = ()
 
     @classmethod
     def of(cls, graph: Graph) -> "Schema":
@@ -162,6 +165,10 @@ class Schema:
     @property
     def needs_time(self) -> bool:
         """Whether links or features depend on the rows' times."""
+        tables = list(with_nested(self.related))
+        has_dates = any(column.kind == "date" for table in tables for column in table.columns)
+        if any(table.time for table in tables) or (has_dates and self.timed and self.clock and self.clock.day):
+            return True
         return bool(self.timed and self.entities) or any(column.since for column in self.features)
 
     def names(self) -> list[str]:
@@ -169,7 +176,7 @@ class Schema:
         columns = [*self.features, *filter(None, (self.time, self.amount, self.labels.time))]
         names = [self.id, self.labels.column, self.split, self.verified, self.currency, self.weight, self.person]
         names += [name for column in columns for name in (column.name, column.time_of_day)]
-        return [*filter(None, names), *self.entities]
+        return [*filter(None, names), *self.entities, *(table.main_key for table in self.related)]
 
 
 def without_categories(columns: tuple[Column, ...]) -> tuple[Column, ...]:

@@ -22,13 +22,13 @@ LEAST_SCORE = 1e-15  # keeps log-odds finite
 
 
 def explain(
-    model: Model, data: Any, node_id: str, top: int = 5, edges: Any = None, history: Any = None
+    model: Model, data: Any, node_id: str, top: int = 5, edges: Any = None, history: Any = None, related: Any = None
 ) -> dict[str, Any]:
     """A node's score, and the `top` columns, neighbours and reasons that moved it most.
 
-    `data` is a `GraphDataModule`, or a source with any `edges` and `history`. Each item is taken away in turn: a
-    column gets its typical value, and a neighbour loses its edges to the node. `effect` is the log-odds that it
-    added to the score, with the rest of the graph and the history features held fixed.
+    `data` is a `GraphDataModule`, or a source with any `edges`, `history` and `related`. Each item is taken away in
+    turn: a column gets its typical value, and a neighbour loses its edges to the node. `effect` is the log-odds that
+    it added to the score, with the rest of the graph and the history features held fixed.
 
     Example:
         >>> answer = explain(Ensemble.load("checkpoints/demo.ckpt"), "demo", "7", top=2)
@@ -37,7 +37,7 @@ def explain(
     """
     require(top >= 1, "top", top, "1 or more")
     ensemble = ensemble_of(model)
-    source = _read(ensemble, data, edges, history)
+    source = _read(ensemble, data, edges, history, related)
     node = _find(source, str(node_id))
     pipeline = ensemble.pipeline
     whole = pipeline.with_groups(source)
@@ -88,13 +88,13 @@ def explain(
     }
 
 
-def _read(ensemble: Ensemble, data: Any, edges: Any, history: Any) -> Graph:
+def _read(ensemble: Ensemble, data: Any, edges: Any, history: Any, related: Any) -> Graph:
     if isinstance(data, LabelledGraph):
         ensemble.instruct(data)
         graph = data.unlabelled_graph
         history = data.history
     else:
-        graph = ensemble.read(data, edges, history)
+        graph = ensemble.read(data, edges, history, related=related)
     warn(ensemble.check(graph, history is not None))
     return graph
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from nrgl_lightning import __version__
 from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.data.bags import Bag
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.events import Clock, EventLog
@@ -73,6 +74,7 @@ def _store(dataset: Dataset, folder: Path) -> None:
         "log": _take_apart("log", graph.log, arrays),
         "transfers": _take_apart("transfers", graph.transfers, arrays),
         "events": _take_apart("events", None if dataset.whole else dataset.events, arrays),
+        "bags": {name: _take_apart(f"bag{index}", bag, arrays) for index, (name, bag) in enumerate(graph.bags.items())},
         "schema": asdict(dataset.schema),
         "plain": {name: getattr(graph, name) for name in PLAIN_FIELDS},
     }
@@ -120,8 +122,8 @@ def _map(folder: Path) -> Dataset:
     def array(name: str) -> Any:
         return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
 
-    def part(prefix: str, kind: type) -> Any:
-        stored = header[prefix]
+    def part(prefix: str, kind: type, stored: Any = None) -> Any:
+        stored = stored or header[prefix]
         return stored and revived(
             kind, stored["plain"] | {name: array(f"{prefix}_{name}") for name in stored["arrays"]}
         )
@@ -138,6 +140,7 @@ def _map(folder: Path) -> Dataset:
         relations=relations,
         entities={name: array(f"entities{index}") for index, name in enumerate(header["entities"])},
         entity_keys={name: array(f"keys{index}") for index, name in enumerate(header["entity_keys"])},
+        bags={name: part(f"bag{index}", Bag, bag) for index, (name, bag) in enumerate(header["bags"].items())},
         log=part("log", EventLog),
         transfers=part("transfers", Transfers),
         **{name: array(name) for name in header["arrays"]},

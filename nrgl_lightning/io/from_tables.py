@@ -14,6 +14,8 @@ from nrgl_lightning.io.infer.schema import infer_schema, revise_schema
 from nrgl_lightning.io.infer.suggestions import LABEL_NAMES
 from nrgl_lightning.io.read.dataset import read_dataset
 from nrgl_lightning.io.read.sheets import load_sheets
+from nrgl_lightning.io.related.infer import infer_related, take_names
+from nrgl_lightning.io.related.sheets import load_related
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.workspace import workspace
 
@@ -26,7 +28,7 @@ def from_tables(
     split: str | None,
     rows: np.ndarray | None,
 ) -> Dataset:
-    """Read tables. The arguments are those of `load_dataset`, with `source`, `edges`, `history` and `labels` by name.
+    """Read tables. The arguments are those of `load_dataset`, with the tables in `sources` by name.
 
     As much as possible is read past each problem, so that one message can report them all.
     """
@@ -35,19 +37,24 @@ def from_tables(
     needed = [] if trained is None else [*(column.name for column in trained.features), *trained.entities]
     keys = [*options.node_keys(trained_id), *(LABEL_NAMES if trained is None else trained.names())]
     with workspace(options.encoding) as space:
+        related = load_related(space, sources["related"], options, trained.related if trained else None)
+        keys += [one.table.main_key for one in related]
         sheets = load_sheets(space, sources, options, keys, needed, problems)
         jobs = Jobs(sheets, options, problems, trained)
         if trained is None:
+            named = take_names(jobs, related)
             edges = sheets.edge_sheets[0].table if sheets.edges else None
             labels = [sheet.table for sheet in sheets.labels]
-            plain = with_plain_roles(sheets.main.without_repeats, options, problems, labels, edges, split=split)
+            plain = with_plain_roles(sheets.main.without_repeats, jobs.options, problems, labels, edges, split=split)
             jobs.options, jobs.notes, jobs.warnings = plain
         sheets.keep(jobs.options.id_column or trained_id or "id", rows)
         if trained is None:
             schema = infer_schema(jobs, need_labels, is_split_at_random=split == "random")
+            related = infer_related(jobs, related, schema, named)
+            schema = replace(schema, related=tuple(one.table for one in related))
         else:
-            schema = revise_schema(jobs, trained, need_labels)
-        dataset = read_dataset(sheets, schema, problems)
+            schema = revise_schema(jobs, replace(trained, related=tuple(one.table for one in related)), need_labels)
+        dataset = read_dataset(sheets, related, schema, problems)
 
     graph = dataset.rows
     lacks_edges = trained is None and not sheets.has_edges

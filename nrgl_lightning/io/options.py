@@ -12,11 +12,12 @@ from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.io.cache import cached
 from nrgl_lightning.io.locations import NO_SOURCE, absolute, listed_sources, source_files
 from nrgl_lightning.io.read.reviews import with_reviews
+from nrgl_lightning.io.related.entries import as_settings, entries_of, sources_of
 from nrgl_lightning.io.sources import load_dataset, source_options
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.utils.values import plain
 
-SOURCE_COMPANIONS = ("edges", "history", "labels", "reviews")  # options that belong to one source
+SOURCE_COMPANIONS = ("edges", "history", "labels", "reviews", "related")  # options that belong to one source
 NOT_INHERITED = (*SOURCE_COMPANIONS, "cache")  # by another source. A cache would keep copies of it unasked
 
 
@@ -32,6 +33,8 @@ class SourceOptions(TableOptions):
         history: Earlier rows, which are context and are not scored: a table, a list of tables, or `none`.
         labels: Label events, such as chargebacks: a table of ids, with any labels and their times, or a list of them.
         reviews: A queue with `verified_label` filled in, or a list of them with the oldest round first.
+        related: Tables that describe the rows, such as `[{source: items.csv, key: order_id}]`. An entry may also have
+            `main_key`, `time_column`, `name`, and `related` tables of its own.
         root: Where named data sets are kept. Default: $NRGL_DATA, else the user's cache folder.
         relations: The relations to use. Default: all.
         cache: A folder in which to keep the processed graph, memory-mapped. For large graphs.
@@ -43,6 +46,7 @@ class SourceOptions(TableOptions):
     history: Any = None
     labels: Any = None
     reviews: Any = None
+    related: Any = None
     root: str | None = None
     relations: Sequence[str] | None = None
     cache: str | None = None
@@ -58,9 +62,10 @@ class SourceOptions(TableOptions):
         settings = {field.name: getattr(self, field.name) for field in fields(self)}
         settings |= vars(source_options(self.source, self.table_options()))
         settings["source"] = absolute(self.source)
-        for name in ("root", "cache", *SOURCE_COMPANIONS):
+        for name in ("root", "cache", "edges", "history", "labels", "reviews"):
             settings[name] = _absolute_paths(settings[name])
-        for name in ("history", "labels", "reviews"):
+        settings["related"] = self._related_settings()
+        for name in ("history", "labels", "reviews", "related"):
             if getattr(self, name) is not None and not listed_sources(getattr(self, name)):
                 settings[name] = NO_SOURCE
         return plain(settings)
@@ -71,7 +76,12 @@ class SourceOptions(TableOptions):
 
     def files(self) -> list[Path]:
         """The files that `read` opens, after any download."""
-        return source_files(self.source, self.root, self.edges, self.history, labels=self.labels)
+        others = [*listed_sources(self.labels), *sources_of(entries_of(self.related))]
+        return source_files(self.source, self.root, self.edges, self.history, others)
+
+    def _related_settings(self) -> list[dict[str, Any]] | None:
+        entries = entries_of(self.related)
+        return as_settings(entries) if entries and absolute(list(sources_of(entries))) is not None else None
 
     def read(
         self,
@@ -90,6 +100,7 @@ class SourceOptions(TableOptions):
                 edges=self.edges,
                 history=self.history,
                 labels=self.labels,
+                related=self.related,
                 options=options,
                 expected=expected,
                 need_labels=need_labels,
@@ -102,7 +113,7 @@ class SourceOptions(TableOptions):
             return dataset if expected else replace(dataset, schema=replace(dataset.schema, relations=tuple(names)))
 
         if self.cache and rows is None and (files := self.files()):
-            key = (absolute(self.source), options, self.relations, expected, split)
+            key = (absolute(self.source), options, self.relations, expected, split, self._related_settings())
             dataset = cached(Path(self.cache).expanduser(), files, key, load)
         else:
             dataset = load()

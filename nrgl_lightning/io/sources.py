@@ -35,6 +35,7 @@ def load_dataset(
     edges: Any = None,
     history: Any = None,
     labels: Any = None,
+    related: Any = None,
     options: TableOptions | None = None,
     expected: Schema | None = None,
     need_labels: bool = False,
@@ -49,6 +50,7 @@ def load_dataset(
         edges: The edge table, if `source` is a node table.
         history: Earlier rows and edges, as context: a table, a folder or a list of them. `none` is no history.
         labels: A table of label events, or a list of them.
+        related: Tables that describe the rows, as for `SourceOptions`.
         options: How tables are read.
         expected: A trained model's schema, by which tables are then read. Options that do not apply to the source
             are ignored, since they may be those of the model's training table.
@@ -63,10 +65,16 @@ def load_dataset(
         source = existing(source)
     if holds_tables(source):
         earlier = [_as_table(part) for part in listed_sources(history)]
-        sources = {"source": _as_table(source), "edges": edges, "history": earlier, "labels": labels}
+        sources = {
+            "source": _as_table(source),
+            "edges": edges,
+            "history": earlier,
+            "labels": labels,
+            "related": related,
+        }
         dataset = from_tables(sources, options, expected, need_labels, split, rows)
     else:
-        companions = {"edges": edges, "history": history, "labels": labels}
+        companions = {"edges": edges, "history": history, "labels": labels, "related": related}
         dataset = Dataset.of(_from_graph(source, root, companions, LabelRules(options, expected, need_labels)))
     graph = dataset.rows
     if expected is None:

@@ -1,5 +1,7 @@
 """Rows that are copies of one another. A model would be tested on what it learned, if a split parted them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from nrgl_lightning.data.content import feature_hash, float_bits, mix
@@ -13,10 +15,12 @@ LARGEST_SMALL_GROUP = 20  # however short the table
 def copy_groups(graph: Graph) -> np.ndarray | None:
     """For each row, the first row that it is a copy of, or itself. None if there are no copies.
 
-    Nodes of an edge table are never copies, since their edges tell them apart.
+    Nodes of an edge table are never copies, since their edges tell them apart. Related tables play no part.
     """
     if any(name not in graph.entities for name in graph.relations):
         return None
+    own = tuple(column for column in graph.columns if column.table is None)
+    graph = replace(graph, x=graph.x[:, : len(own)], columns=own) if own != graph.columns else graph
     hashes = feature_hash(graph.x, graph.columns)
     if graph.time is not None:
         hashes = mix(hashes + float_bits(graph.time))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nrgl_lightning.data.bags import NO_KEY, Bag
 from nrgl_lightning.data.clock import show_span
 from nrgl_lightning.data.events import NEVER, EventLog
 from nrgl_lightning.data.graph import NO_ENTITY
@@ -92,7 +93,21 @@ def leaky_columns(train: Split) -> dict[str, bool]:
         if has_mark or _auroc_alone(values, ranks, labels[rows], is_ordered) >= LEAK_AUROC:
             is_filled_in_later = any(mark is marks[0] for mark in marking)
             leaky[column.name] = is_filled_in_later or any(_is_copy(mark, labels[rows], weights) for mark in marking)
+    for name, bag in train.graph.bags.items():
+        marks = _common_values(bag.take(train.nodes.numpy()[rows]), labels[rows])
+        if marking := [mark for mark in marks if _marks_anomalies(mark, labels[rows], weights)]:
+            leaky[name] = any(_is_copy(mark, labels[rows], weights) for mark in marking)
     return leaky
+
+
+def _common_values(bag: Bag, labels: np.ndarray) -> list[np.ndarray]:
+    """For each of the values that are commonest in the anomalies' bags, which rows have it."""
+    starts, stops = (np.bincount(ends[labels == 1], minlength=len(bag.keys) + 1) for ends in (bag.start, bag.stop))
+    values, codes = np.unique(bag.keys, return_inverse=True)
+    counts = np.bincount(codes, np.cumsum(starts - stops)[:-1]) * (values != NO_KEY)
+    common = [code for code in np.argsort(-counts)[:NUM_BINS] if counts[code] >= LEAK_RECALL * labels.sum()]
+    totals = (np.append(0, np.cumsum(codes == code)) for code in common)
+    return [total[bag.stop] > total[bag.start] for total in totals]
 
 
 def leaky_links(train: Split) -> list[str]:

@@ -1,7 +1,7 @@
 """Which columns are features, and of what kind."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from nrgl_lightning.data.columns import Column
@@ -36,22 +36,29 @@ def infer_features(jobs: Jobs, candidates: Sequence[TableColumn], schema: Schema
     left_out = defaultdict(list)
     for cells in candidates:
         with jobs.problems.collect():
-            _check_single(cells)
+            check_single(cells)
             cleaned = emptied(cells, among_features(schema.missing_values))
-            found = _infer_feature(
+            found = infer_feature(
                 jobs.sheets.main, cleaned, forced=cells in forced, kept=cells in kept, is_timed=bool(since)
             )
             if isinstance(found, str):
                 left_out[found].append(cells)
             else:
                 features.append(replace(found, kind="number", since=since) if since and found.kind == "date" else found)
-    for reason, columns in left_out.items():
-        keeper = f" ({option(_KEPT_BY[reason])} keeps one)" if reason in _KEPT_BY else ""
-        jobs.notes.append(f"Left out as {reason}{keeper}: {listing([quote(cells.name) for cells in columns])}.")
+    jobs.notes += left_out_notes({reason: [cells.name for cells in columns] for reason, columns in left_out.items()})
     counts = {cells.name: cells.count_distinct() for cells in left_out[_IDENTIFIER]}
     if linkable := [name for name, (distinct, filled) in counts.items() if 1 < distinct < filled]:
         jobs.notes.append(f"To link the rows that share an identifier, add {option('data.link_by', linkable)}.")
     return tuple(features)
+
+
+def left_out_notes(left_out: Mapping[str, Sequence[str]]) -> list[str]:
+    """A line for each reason, with the names of the columns that were left out for it."""
+    notes = []
+    for reason, columns in left_out.items():
+        keeper = f" ({option(_KEPT_BY[reason])} keeps one)" if reason in _KEPT_BY else ""
+        notes.append(f"Left out as {reason}{keeper}: {listing(list(map(quote, columns)))}.")
+    return notes
 
 
 def _named_in(jobs: Jobs, name: str) -> list[TableColumn]:
@@ -63,7 +70,7 @@ def _named_in(jobs: Jobs, name: str) -> list[TableColumn]:
     return found
 
 
-def _infer_feature(sheet: Sheet, cells: TableColumn, forced: bool, kept: bool, is_timed: bool) -> Column | str:
+def infer_feature(sheet: Sheet, cells: TableColumn, forced: bool, kept: bool, is_timed: bool) -> Column | str:
     """The column as a feature, or what it is left out as. A `forced` one is a category, and a `kept` one stays."""
     if not cells.any(cells.filled):
         return "empty"
@@ -95,7 +102,7 @@ def _fix_for_bad_cell(cells: TableColumn) -> dict[str, object]:
     return {"data.category_columns" if few else "data.drop_columns": [cells.name]}
 
 
-def _check_single(cells: TableColumn) -> None:
+def check_single(cells: TableColumn) -> None:
     """Refuse a column whose name is repeated, or whose cells hold several values."""
     fix = {"data.drop_columns": [cells.name]}
     try:

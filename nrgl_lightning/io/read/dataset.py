@@ -24,20 +24,28 @@ from nrgl_lightning.io.read.sheet import emptied
 from nrgl_lightning.io.read.sheets import Sheets
 from nrgl_lightning.io.read.stack import Stack
 from nrgl_lightning.io.read.transfers import read_transfers
+from nrgl_lightning.io.related.read import RelatedTables
+from nrgl_lightning.io.related.sheets import RelatedSheet
 from nrgl_lightning.io.tables.matrices import matrix_ends
 from nrgl_lightning.io.tables.spelling import quote
 
 
-def read_dataset(sheets: Sheets, schema: Schema, problems: Problems) -> Dataset:
+def read_dataset(sheets: Sheets, related: Sequence[RelatedSheet], schema: Schema, problems: Problems) -> Dataset:
     """Read the tables. Nodes stay in the order of their rows, and the rows of history follow them."""
     parts = [read_nodes(sheet, schema, problems, place > 0) for place, sheet in enumerate(sheets.nodes)]
     edges = [read_edges(sheet, part, schema, problems) for sheet, part in sheets.edges]
     id_codes = _match_ids(parts, edges, problems)
+    tables = RelatedTables(schema)
+    for loaded in related:
+        name = loaded.table.main_key
+        tables.read(loaded, [rows.join_keys[name] for rows in parts if name in rows.join_keys], problems)
     problems.stop()
 
     with problems.collect():
         stack = Stack(parts, schema, id_codes)
         rows = _with_links(_with_edges(_rows(stack), stack, edges), stack)
+        if related:
+            rows = tables.added_to(rows, {name: stack.of_nodes(keys) for name, keys in stack.join_keys.items()})
         dataset = with_labels(rows, stack, sheets, problems)
     problems.stop()
     return dataset

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from nrgl_lightning.data.columns import Column, Kind
-from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, Clock
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import Problems
 from nrgl_lightning.io.cells.conventions import rules_for
@@ -42,13 +41,6 @@ def read_features(
             arrays.append(values - time if column.since else values)
     problems.stop()
     return tuple(columns), np.stack(arrays, axis=1) if arrays else np.empty((sheet.table.num_rows, 0))
-
-
-def days_of(ticks: np.ndarray | None, clock: Clock | None) -> np.ndarray | float:
-    """The rows' times in days since 1970, or NaN where those are not known."""
-    if ticks is None or clock is None or clock.day is None:
-        return np.nan
-    return np.where(ticks == NEVER, np.nan, ticks / (clock.day / SECONDS_A_DAY) / SECONDS_A_DAY)
 
 
 def describe_features(columns: Sequence[Column], x: np.ndarray) -> list[str]:

@@ -6,16 +6,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.data.events import NEVER, days_of
 from nrgl_lightning.data.graph import NO_SPLIT, TEST, TRAIN, VAL, row_ids
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, Problems, option
 from nrgl_lightning.io.cells.offsets import utc_offsets, with_zone
 from nrgl_lightning.io.cells.readings import Fix
 from nrgl_lightning.io.cells.times import Times
-from nrgl_lightning.io.read.features import days_of, read_features
+from nrgl_lightning.io.read.features import read_features
 from nrgl_lightning.io.read.labels import LabelColumn, read_label_column
 from nrgl_lightning.io.read.sheet import Sheet, emptied
+from nrgl_lightning.io.related.keys import Keys
 from nrgl_lightning.io.tables.limits import MAX_ID_LENGTH
 from nrgl_lightning.io.tables.spelling import BOOLEANS, EMPTY, fold, fold_name
 from nrgl_lightning.io.tables.table import TableColumn, without_zero_fraction
@@ -38,6 +39,7 @@ class NodeRows:
     columns: tuple[Column, ...] = ()
     x: np.ndarray = field(init=False)
     entities: dict[str, TableColumn] = field(default_factory=dict)
+    join_keys: dict[str, Keys] = field(default_factory=dict)  # for each `main_key` of a related table
     amount: np.ndarray | None = None
     weights: np.ndarray | None = None
     split: np.ndarray | None = None
@@ -74,6 +76,9 @@ def read_nodes(sheet: Sheet, schema: Schema, problems: Problems, is_history: boo
         with problems.collect():
             cells = sheet.table.require(name, f"Add it, or correct {option('data.link_by')}.")
             rows.entities[name] = emptied(cells, schema.missing_values)
+    for name in dict.fromkeys(table.main_key for table in schema.related):
+        with problems.collect():
+            rows.join_keys[name] = Keys.read(sheet, name, "main_key", schema.missing_values)
     with problems.collect():
         if not is_history and (found := sheet.find(schema.split)):
             rows.split = _read_words(sheet, found, "split", _SPLITS, NO_SPLIT, "train, val or test")

@@ -22,9 +22,10 @@ from nrgl_lightning.data.bags import Bag
 from nrgl_lightning.data.clock import TICKS_PER_SECOND, epoch_unit, is_missing, to_ticks
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.dataset import after_delay
-from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, Clock
+from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, Clock, days_of
 from nrgl_lightning.data.graph import NORMAL, UNLABELLED
 from nrgl_lightning.data.inputs import Inputs
+from nrgl_lightning.data.related import NO_JOIN
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, nearest
 from nrgl_lightning.io.cells.conventions import with_shared_mark
@@ -34,7 +35,7 @@ from nrgl_lightning.io.cells.offsets import utc_offsets
 from nrgl_lightning.io.cells.times import known_from
 from nrgl_lightning.io.cells.units import MIN_BARE_PERCENTAGE
 from nrgl_lightning.io.read.cautions import rounded_times, undated_labels, without_label_times
-from nrgl_lightning.io.read.features import days_of, read_features
+from nrgl_lightning.io.read.features import read_features
 from nrgl_lightning.io.read.labels import is_instant
 from nrgl_lightning.io.read.sheet import Sheet, among_features, is_same_name
 from nrgl_lightning.io.table_options import TableOptions
@@ -68,6 +69,7 @@ class Row:
     warnings: tuple[str, ...]  # those that the table reader would have of this row. They never quote its cells
     offset: int | None = None  # as in `EventLog.offsets`
     bags: dict[str, Bag] = field(default_factory=dict)  # as in `Graph.bags`
+    join_keys: dict[str, bytes] = field(default_factory=dict)  # the key in each `main_key` of a related table
     has_label: bool = False  # whether it brings a label event
     label: int = UNLABELLED
     report_tick: int = NEVER  # from when the label is known
@@ -80,11 +82,11 @@ class RowReader:
 
     Args:
         schema: What the columns and labels mean.
-        inputs: The model's codes for categories.
+        inputs: The model's codes for categories. Without them, any filled category has the code 0.
         spelling: The options on decimal marks and dates that its tables were read with.
     """
 
-    def __init__(self, schema: Schema, inputs: Inputs, spelling: TableOptions) -> None:
+    def __init__(self, schema: Schema, inputs: Inputs | None, spelling: TableOptions) -> None:
         self.schema = schema
         self.inputs = inputs
         self.spelling = spelling
@@ -94,7 +96,7 @@ class RowReader:
     def row(self, row: Mapping[str, Any], with_label: bool = True) -> Row:
         """Read a row. Its id, its label and that label's time may be left out."""
         schema = self.schema
-        cells = _Cells(row)
+        cells = Cells(row)
         ticks, is_rounded, offset = self._row_time(cells)
         features = [
             _emptied(cells.require(column.name), among_features(schema.missing_values)) for column in self._columns
@@ -108,6 +110,10 @@ class RowReader:
             amount=math.nan if schema.amount is None else float(values[self._columns.index(schema.amount)]),
             entities={
                 name: entity_key(_emptied(cells.require(name), schema.missing_values)) for name in schema.entities
+            },
+            join_keys={
+                table.main_key: entity_key(_emptied(cells.require(table.main_key), schema.missing_values)) or NO_JOIN
+                for table in schema.related
             },
             id=read_id(cells.get(schema.id, None)),
             words={column.name: fold(cell_text(value)) for column, value in pairs if column.kind == "category"},
@@ -126,7 +132,7 @@ class RowReader:
             without_label_times(ORIGIN, np.array([meaning]), self.schema)
         return meaning, *self._known_from(time, ticks)
 
-    def _with_label(self, row: Row, cells: "_Cells") -> Row:
+    def _with_label(self, row: Row, cells: "Cells") -> Row:
         """A blank is an event only where it has a time, or where a fixed delay makes silence a normal label."""
         labels = self.schema.labels
         given = cells.get(labels.column, None if labels.files else _ABSENT)
@@ -171,10 +177,12 @@ class RowReader:
             return own, True
         return int(after_delay(np.array([ticks]), labels.delay)[0]), False
 
-    def _row_time(self, cells: "_Cells") -> tuple[int, bool, int | None]:
+    def _row_time(self, cells: "Cells") -> tuple[int, bool, int | None]:
         column = self.schema.time
         if column is None:
             return NEVER, False, None
+        if self.schema.related and self.schema.needs_time:
+            cells.require(column.name)
         time, time_of_day = cells.get(column.name, None), cells.get(column.time_of_day, _ABSENT)
         found = self._ticks(time, column, time_of_day)
         if column.zone:
@@ -235,7 +243,9 @@ class RowReader:
         if column.kind == "category":
             word = fold(cell_text(value))
             typed = not isinstance(value, str)
-            return math.nan if word in ALWAYS_EMPTY else self.inputs.category_code(column.name, word, typed)
+            if word in ALWAYS_EMPTY:
+                return math.nan
+            return self.inputs.category_code(column.name, word, typed) if self.inputs else 0
         if _is_empty(value):
             return math.nan
         if column.kind == "boolean":
@@ -278,7 +288,7 @@ def read_id(value: Any) -> bytes | None:
     return text.encode() or None
 
 
-class _Cells:
+class Cells:
     """A row's values, by their folded names."""
 
     def __init__(self, row: Mapping[str, Any]) -> None:

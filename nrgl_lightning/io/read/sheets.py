@@ -9,6 +9,7 @@ import numpy as np
 from nrgl_lightning.errors import InputError, Problems, option
 from nrgl_lightning.io.locations import listed_sources
 from nrgl_lightning.io.read.sheet import Sheet
+from nrgl_lightning.io.related.entries import entries_of, sources_of
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.folders import files_of, locate
 from nrgl_lightning.io.tables.spelling import fold_name
@@ -75,14 +76,15 @@ def load_sheets(
 
     Args:
         space: Where to load them.
-        sources: What the user gave as `source`, `edges`, `history` and `labels`.
+        sources: What the user gave as `source`, `edges`, `history`, `labels` and `related`.
         options: How their cells are spelled.
         keys: The names by which a node table's header is known.
         needed: The columns that every node table must have, if those are settled.
         problems: The problems so far.
     """
     label_tables = [locate(source).nodes for source in listed_sources(sources["labels"])]
-    located = locate(sources["source"], sources["edges"], [path for one in label_tables for path in files_of(one)])
+    others = [*label_tables, *(locate(source).nodes for source in sources_of(entries_of(sources["related"])))]
+    located = locate(sources["source"], sources["edges"], [path for one in others for path in files_of(one)])
     sheets = Sheets(has_edges=located.edges is not None, unread=located.unread_note("data.edges"))
     with problems.collect():
         table = space.load(located.nodes, "nodes", keys)

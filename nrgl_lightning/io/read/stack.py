@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.content import feature_hash, mix
+from nrgl_lightning.data.content import feature_hash, id_hash, mix
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import NORMAL
 from nrgl_lightning.data.schema import Schema
@@ -125,6 +125,12 @@ class Stack:
         return {name: found[name] for name in names}
 
     @cached_property
+    def join_keys(self) -> dict[str, np.ndarray]:
+        """Every row's key in each column that leads to a related table."""
+        names = self.parts[0].join_keys
+        return {name: np.concatenate([rows.join_keys[name].values for rows in self.parts]) for name in names}
+
+    @cached_property
     def time_order(self) -> np.ndarray:
         """The nodes sorted by time, then by the hashes that `ties.graph_ties` describes."""
         keys = [self.ticks, self._feature_hash, self._link_hash, feature_hash(self.x, self.columns, exact=True)]
@@ -151,7 +157,7 @@ class Stack:
     def _winners(self) -> np.ndarray:
         """For each row, the row that counts in its place. Rows match on their id or else their content, and time."""
         ids = self.id_codes if self.has_ids else None
-        keys = [self._feature_hash, self._link_hash] if ids is None else [ids]
+        keys = [self._feature_hash, self._link_hash, *map(id_hash, self.join_keys.values())] if ids is None else [ids]
         has_times = all(rows.times for rows in self.parts)
         is_event = self.has_ids and not self.schema.reuses_ids
         if has_times and not is_event:

@@ -14,12 +14,13 @@ def graph_ties(graph: Graph, has_ids: bool) -> np.ndarray:
     """Uint64 [N, 4], by which `Stack.time_order` sorts the rows of one time. The graph must be as it was read.
 
     They are hashes of the rounded features, the `link_by` values, the exact features and the id. So ids only order
-    rows that are otherwise equal, and labels never count.
+    rows that are otherwise equal, and labels and related tables never count.
     """
     links = sum(value_hashes(name, graph.entity_keys[name])[codes] for name, codes in graph.entities.items())
     ids = _md5(graph.ids.tolist()) if has_ids else np.zeros(graph.num_nodes, np.uint64)
-    rounded = feature_hash(graph.x, graph.columns)
-    return np.column_stack([rounded, links, feature_hash(graph.x, graph.columns, exact=True), ids])
+    columns = _own(graph.columns)
+    x = graph.x[:, : len(columns)]
+    return np.column_stack([feature_hash(x, columns), links, feature_hash(x, columns, exact=True), ids])
 
 
 def value_hashes(name: str, keys: np.ndarray) -> np.ndarray:
@@ -36,19 +37,26 @@ class RowTies:
     """
 
     def __init__(self, columns: Sequence[Column], link_by: Sequence[str]) -> None:
+        columns = _own(columns)
         self.places = {column.name: place for place, column in enumerate(columns)}
         self.column_hashes = np.array([text_hash(column.name) for column in columns], np.uint64)
         self.link_hashes = np.array(list(map(text_hash, link_by)), np.uint64)
 
     def of(self, x: np.ndarray, words: Mapping[str, str], keys: Iterable[bytes | None], id: bytes | None) -> np.ndarray:
         """Uint64 [4], from a row's features [F], the text of its categories, its entities' keys and its id."""
+        x = x[: len(self.places)]
         with np.errstate(over="ignore"):
             bits = float_bits(np.array([x.astype(np.float32), x]))
-        for name, word in words.items():
-            bits[:, self.places[name]] = text_hash(word)
+        for name in words.keys() & self.places.keys():
+            bits[:, self.places[name]] = text_hash(words[name])
         rounded, exact = mix(bits ^ self.column_hashes).sum(1, where=~np.isnan(x))
         digests = _md5([*keys, id])
         return np.array([rounded, mix(digests[:-1] ^ self.link_hashes).sum(), exact, digests[-1]])
+
+
+def _own(columns: Sequence[Column]) -> list[Column]:
+    """The main table's own columns, which come first."""
+    return [column for column in columns if column.table is None]
 
 
 def _md5(values: Iterable[bytes | None]) -> np.ndarray:
