@@ -85,6 +85,8 @@ def _as_yaml(value: object) -> str:
     """A value on one line. Text is in double quotes, where YAML escapes line breaks and guesses no type."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_as_yaml, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{name}: {_as_yaml(item)}' for name, item in value.items())}}}"
     style = '"' if isinstance(value, str) else None
     return yaml.safe_dump(value, default_style=style, allow_unicode=True, width=sys.maxsize).partition("\n")[0]
 

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from nrgl_lightning.data.summaries import source_of
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.infer import names
 from nrgl_lightning.io.infer.roles import Guess, guess_roles
 from nrgl_lightning.io.infer.survey import has_labels, labels_beside, survey_folder
 from nrgl_lightning.io.locations import holds_tables, is_named
+from nrgl_lightning.io.related.guess import without_times
 from nrgl_lightning.io.tables.folders import locate
 from nrgl_lightning.io.tables.spelling import fold_name, listing, quote
 from nrgl_lightning.io.tables.workspace import Workspace, workspace
@@ -67,7 +69,7 @@ def propose(source: Any, **options: Any) -> Proposal:
     """Guess the options that are not given, and check that the data can be read and split with them.
 
     Args:
-        source: A table, or a folder that holds one beside its label files.
+        source: A table, or a folder that holds one beside its label files and related tables.
         options: Any other options of a `GraphDataModule`. They are kept.
     """
     proposal = Proposal({"source": source, **options})
@@ -114,7 +116,10 @@ def _guess_roles(proposal: Proposal, space: Workspace) -> None:
     label_tables = [space.load(locate(source).nodes, "labels", data.node_keys()) for source in label_sources]
     edge_table = None if located.edges is None else space.load(located.edges, "edges", ends=data.ends)
     guesses = guess_roles(table, data.table_options(), label_tables, edge_table)
-    if edge_table is not None or not (data.time_column or "time_column" in guesses or table.find("time")):
+    has_time = data.time_column or "time_column" in guesses or table.find("time")
+    if not has_time and (related := proposal.guesses.get("related")):
+        proposal.guesses["related"] = replace(related, value=without_times(related.value))
+    if edge_table is not None or not has_time:
         for name in LINKS:
             if guess := guesses.pop(name, None):
                 reason = f"{guess.reason} Without times, linked rows fall on both sides of a random split."
@@ -167,6 +172,10 @@ def _leave_out_leaks(proposal: Proposal, data: DataOptions) -> None:
         else:
             strong.append(name)
     wanted = {fold_name(name) for key in ("keep_columns", "category_columns") for name in proposal.given.get(key, ())}
+    related = {column.name for column in train.graph.columns if column.table}
+    # All summaries of a related table's column go with it, so one reason is enough.
+    reasons = {source_of(name) if name in related else name: reason for name, reason in reasons.items()}
+    strong = [name for name in strong if name not in related or source_of(name) not in reasons]
     for name, reason in reasons.items():
         if fold_name(name) in wanted:
             proposal.remarks.append(reason)

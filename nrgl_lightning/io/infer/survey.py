@@ -1,15 +1,18 @@
-"""Telling the main table, the label files and the edges apart among the files of an export."""
+"""Telling the main table, the label files, the edges and the related tables apart among the files of an export."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.infer import names
+from nrgl_lightning.io.infer.event_times import NEARLY_ALL
 from nrgl_lightning.io.infer.label_files import has_verdicts
 from nrgl_lightning.io.infer.profiles import Guess, profiles
-from nrgl_lightning.io.infer.suggestions import guess_label, likely_end, matching_id
+from nrgl_lightning.io.infer.suggestions import guess_label, likely_end, matching_id, named_id
+from nrgl_lightning.io.related.guess import Candidate, best_link, guess_related
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.folders import is_table, locate
 from nrgl_lightning.io.tables.spelling import listing, quote
@@ -23,14 +26,19 @@ class _Parts:
 
     paths: list[Path]
     tables: list[Table]
+    options: TableOptions
 
     @property
     def source(self) -> str | list[str]:
         return _one_or_list(self.paths)
 
+    @cached_property
+    def candidate(self) -> Candidate:
+        return Candidate(self.source, self.paths[0].name, self.tables, self.options)
+
 
 def survey_folder(space: Workspace, folder: Path, options: TableOptions) -> dict[str, Guess]:
-    """Guesses for `source`, `labels` and `edges`. There are none if the tables are alike, or one is called `nodes`."""
+    """Guesses for `source`, `labels`, `edges` and `related`, unless the tables are alike or one is called `nodes`."""
     paths = _tables_in(folder)
     if any(path.name.lower().startswith("nodes.") for path in paths):
         return {}
@@ -38,17 +46,19 @@ def survey_folder(space: Workspace, folder: Path, options: TableOptions) -> dict
     if len(groups) < 2:
         return {}
     groups.sort(key=lambda group: -sum(table.num_rows for table in group.tables))
-    main = groups[0]
-    labels = [group for group in groups[1:] if _labels_rows_of(group, main.tables, options)]
-    if not labels:
-        main = next((group for group in groups if has_labels(group.tables[0], options)), main)
+    main, labels = _main_and_labels(groups, options)
     others = [group for group in groups if group not in (main, *labels)]
     edges = next((group for group in others if _links_rows_of(group, main.tables[0], options)), None)
-    unread = [quote(path.name) for group in others if group is not edges for path in group.paths]
+    others = [group for group in others if group is not edges]
+    related, used = guess_related(main.candidate, [group.candidate for group in others])
+    unread = [quote(path.name) for group in others if group.candidate not in used for path in group.paths]
     reason = "The main table of its folder." + (f" Not read: {listing(unread)}." if unread else "")
     guesses = {"source": Guess(main.source, reason, sure=not unread), **_labels_guess(labels, sure=len(labels) == 1)}
     if edges:
         guesses["edges"] = Guess(edges.source, "Each of its rows names two rows of the main table.")
+    if related:
+        reason = "Each shares a key with the table above it. Check that its columns were known at the time of scoring."
+        guesses["related"] = Guess(related, reason)
     return guesses
 
 
@@ -62,6 +72,31 @@ def labels_beside(space: Workspace, source: Path, table: Table, options: TableOp
 def has_labels(table: Table, options: TableOptions) -> bool:
     """Whether a column is plainly the label."""
     return bool(table.find(options.label_column or "label") or guess_label(profiles(table, options), only_plain=True))
+
+
+def _main_and_labels(groups: Sequence[_Parts], options: TableOptions) -> tuple[_Parts, list[_Parts]]:
+    """The largest table that has labels, of its own or in smaller tables, and those tables."""
+    for place, main in enumerate(groups):
+        labels = [group for group in groups[place + 1 :] if _labels_rows_of(group, main.tables, options)]
+        labels = [group for group in labels if not _is_parent(group, main) and not _names_other(group, main, groups)]
+        if labels or has_labels(main.tables[0], options):
+            return main, labels
+    return groups[0], []
+
+
+def _names_other(group: _Parts, main: _Parts, groups: Sequence[_Parts]) -> bool:
+    """Whether a table's one column of ids is called after another table's rows. Serial ids match those of any table."""
+    ids = [column for column in group.candidate.keys if named_id(column)]
+    named = [one for one in groups if one is not group and len(ids) == 1 and one.candidate.has_ids_like(ids[0])]
+    return bool(named) and main not in named and any(_is_parent(one, main) for one in named)
+
+
+def _is_parent(group: _Parts, main: _Parts) -> bool:
+    """Whether a table's rows each stand for several of `main`, whatever ids the two may have in common."""
+    link = best_link(main.candidate, group.candidate)
+    if link is None or link.main_key.is_unique:
+        return False
+    return link.is_named and link.key.is_unique and link.overlap >= NEARLY_ALL
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -78,7 +113,7 @@ def _by_columns(space: Workspace, paths: Sequence[Path], options: TableOptions) 
     for path in paths:
         with suppress(InputError):
             table = space.load(locate(path).nodes, "nodes", [*options.node_keys(), *names.LABEL_NAMES])
-            group = groups.setdefault(frozenset(table.by_name), _Parts([], []))
+            group = groups.setdefault(frozenset(table.by_name), _Parts([], [], options))
             group.paths.append(path.absolute())
             group.tables.append(table)
     return list(groups.values())
