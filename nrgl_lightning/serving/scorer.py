@@ -24,6 +24,7 @@ from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 from nrgl_lightning.serving.horizon import default_horizon, read_span
 from nrgl_lightning.serving.labels import Label
 from nrgl_lightning.serving.live_log import LiveLog
+from nrgl_lightning.serving.related import LiveRelated
 from nrgl_lightning.serving.saved import damaged, model_digest, read_state, write_state
 from nrgl_lightning.serving.watch import Watch, count_unlabelled
 
@@ -47,6 +48,7 @@ class Scorer:
         checkpoint: A run's `best.ckpt`, or a trained model.
         history: For a log, its rows so far: a table, a list of tables, or `none`.
         labels: Label events of those rows, such as chargebacks: a table of ids, or a list of such tables.
+        related: The model's related tables so far, as for `predict`. With `none`, they start without rows.
         horizon: How much older than the latest events a row, or the event that a label names, may be: such as `90d`,
             or a number where times are numbers. Default: 25 times the median delay of training's reports, or 4 times
             its `label_delay`, and at least 30 days. One row with a wrong time cannot move it.
@@ -59,6 +61,7 @@ class Scorer:
         checkpoint: str | Path | Model,
         history: Any = None,
         labels: Any = None,
+        related: Any = None,
         *,
         horizon: Span | None = None,
         max_gap: Span | None = None,
@@ -66,6 +69,7 @@ class Scorer:
         self.ensemble = Ensemble.load(checkpoint) if isinstance(checkpoint, str | Path) else ensemble_of(checkpoint)
         spelling = SourceOptions.among(self.ensemble.record.settings).table_options()
         self._reader = RowReader(self.ensemble.schema, self.ensemble.pipeline.inputs, spelling)
+        self._related = LiveRelated(self.ensemble.schema, self.ensemble.pipeline.inputs, spelling, related)
         self._lock = Lock()
         self._log: LiveLog | None = None
         self._was_overruled = False
@@ -84,7 +88,7 @@ class Scorer:
             gap = read_span("max_gap", max_gap, clock, max(ticks, usual))
             self._log = LiveLog(schema, self.ensemble.pipeline.inputs.columns, features, ticks, gap)
             if sources := listed_sources(history):
-                graph = self.ensemble.read(sources[-1], history=sources[:-1], labels=labels)
+                graph = self.ensemble.read(sources[-1], history=sources[:-1], labels=labels, related=related)
                 changes = self.ensemble.changes(graph, np.arange(graph.num_nodes))
                 self._log.start_from(graph, has_ids=graph.has_ids)
                 self._watch.learn(graph)
@@ -98,8 +102,9 @@ class Scorer:
     @classmethod
     def load(cls, checkpoint: str | Path | Model, path: str | Path, *, max_gap: Span | None = None) -> Self:
         """The scorer that `save` wrote to `path`, with its horizon and, unless one is given, its `max_gap`."""
-        scorer = cls(checkpoint, NO_SOURCE)
+        scorer = cls(checkpoint, NO_SOURCE, related=NO_SOURCE)
         arrays = read_state(Path(path), scorer._digest, scorer.ensemble.earlier_digest)
+        scorer._related.restore(arrays, Path(path))
         if log := scorer._log:
             try:
                 log.restore(arrays)
@@ -134,6 +139,7 @@ class Scorer:
         """
         found = self._reader.row(row, with_label=False)
         with self._lock, torch.inference_mode():
+            found = self._related.complete(found)
             self._watch.check(found)
             graph = self._log.around(found) if self._log else self._alone(found)
             logits = self.ensemble.fold_logits(graph, torch.zeros(1, dtype=torch.long))
@@ -152,12 +158,18 @@ class Scorer:
         if self._log is None:
             return True
         with self._lock:
+            found = self._related.complete(found)
             self._watch.check(found)
             is_new = self._log.add(found)
             report_tick = self._as_evidence(found.label, found.report_tick)
             lines = self._watch.added(replace(found, report_tick=report_tick), is_new)
         warn(lines)
         return is_new
+
+    def add_related(self, name: str, rows: Any) -> None:
+        """Add a dict, a list of dicts or a table to a related table. If it is looked up, a row replaces its key's."""
+        with self._lock:
+            self._related.add(name, rows)
 
     def label(self, id: Any, label: Any, time: Any, review: bool = False) -> None:
         """Give an event inside the horizon a label from `time` on. Rows up to that time still see any earlier label.
@@ -190,7 +202,7 @@ class Scorer:
         with self._lock:
             log = self._log
             arrays = {**log.arrays(), "max_gap": log.max_gap, "unlabelled": self._watch.unlabelled} if log else {}
-            write_state(Path(path), self._digest, arrays)
+            write_state(Path(path), self._digest, arrays | self._related.arrays())
 
     @cached_property
     def _digest(self) -> str:
@@ -212,6 +224,7 @@ class Scorer:
             {},
             np.full(1, UNLABELLED, np.int8),
             log=log,
+            bags=row.bags,
         )
         return self.ensemble.pipeline.transform(graph)
 
