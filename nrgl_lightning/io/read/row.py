@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -22,18 +22,20 @@ from nrgl_lightning.data.bags import Bag
 from nrgl_lightning.data.clock import TICKS_PER_SECOND, epoch_unit, is_missing, to_ticks
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.dataset import after_delay
-from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, Clock
+from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, Clock, days_of
 from nrgl_lightning.data.graph import NORMAL, UNLABELLED
 from nrgl_lightning.data.inputs import Inputs
+from nrgl_lightning.data.related import NO_JOIN
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, nearest
 from nrgl_lightning.io.cells.conventions import with_shared_mark
 from nrgl_lightning.io.cells.keys import cell_text, entity_key
 from nrgl_lightning.io.cells.labels import BLANK, NO_MEANING, label_word, meaning_of, no_label
+from nrgl_lightning.io.cells.offsets import utc_offsets
 from nrgl_lightning.io.cells.times import known_from
 from nrgl_lightning.io.cells.units import MIN_BARE_PERCENTAGE
 from nrgl_lightning.io.read.cautions import rounded_times, undated_labels, without_label_times
-from nrgl_lightning.io.read.features import days_of, read_features
+from nrgl_lightning.io.read.features import read_features
 from nrgl_lightning.io.read.labels import is_instant
 from nrgl_lightning.io.read.sheet import Sheet, among_features, is_same_name
 from nrgl_lightning.io.table_options import TableOptions
@@ -67,6 +69,7 @@ class Row:
     warnings: tuple[str, ...]  # those that the table reader would have of this row. They never quote its cells
     offset: int | None = None  # as in `EventLog.offsets`
     bags: dict[str, Bag] = field(default_factory=dict)  # as in `Graph.bags`
+    join_keys: dict[str, bytes] = field(default_factory=dict)  # the key in each `main_key` of a related table
     has_label: bool = False  # whether it brings a label event
     label: int = UNLABELLED
     report_tick: int = NEVER  # from when the label is known
@@ -79,11 +82,11 @@ class RowReader:
 
     Args:
         schema: What the columns and labels mean.
-        inputs: The model's codes for categories.
+        inputs: The model's codes for categories. Without them, any filled category has the code 0.
         spelling: The options on decimal marks and dates that its tables were read with.
     """
 
-    def __init__(self, schema: Schema, inputs: Inputs, spelling: TableOptions) -> None:
+    def __init__(self, schema: Schema, inputs: Inputs | None, spelling: TableOptions) -> None:
         self.schema = schema
         self.inputs = inputs
         self.spelling = spelling
@@ -93,8 +96,8 @@ class RowReader:
     def row(self, row: Mapping[str, Any], with_label: bool = True) -> Row:
         """Read a row. Its id, its label and that label's time may be left out."""
         schema = self.schema
-        cells = _Cells(row)
-        ticks, is_rounded = self._row_time(cells)
+        cells = Cells(row)
+        ticks, is_rounded, offset = self._row_time(cells)
         features = [
             _emptied(cells.require(column.name), among_features(schema.missing_values)) for column in self._columns
         ]
@@ -103,9 +106,14 @@ class RowReader:
         found = Row(
             x=values[: len(schema.features)],
             ticks=ticks,
+            offset=offset,
             amount=math.nan if schema.amount is None else float(values[self._columns.index(schema.amount)]),
             entities={
                 name: entity_key(_emptied(cells.require(name), schema.missing_values)) for name in schema.entities
+            },
+            join_keys={
+                table.main_key: entity_key(_emptied(cells.require(table.main_key), schema.missing_values)) or NO_JOIN
+                for table in schema.related
             },
             id=read_id(cells.get(schema.id, None)),
             words={column.name: fold(cell_text(value)) for column, value in pairs if column.kind == "category"},
@@ -124,7 +132,7 @@ class RowReader:
             without_label_times(ORIGIN, np.array([meaning]), self.schema)
         return meaning, *self._known_from(time, ticks)
 
-    def _with_label(self, row: Row, cells: "_Cells") -> Row:
+    def _with_label(self, row: Row, cells: "Cells") -> Row:
         """A blank is an event only where it has a time, or where a fixed delay makes silence a normal label."""
         labels = self.schema.labels
         given = cells.get(labels.column, None if labels.files else _ABSENT)
@@ -169,10 +177,12 @@ class RowReader:
             return own, True
         return int(after_delay(np.array([ticks]), labels.delay)[0]), False
 
-    def _row_time(self, cells: "_Cells") -> tuple[int, bool]:
+    def _row_time(self, cells: "Cells") -> tuple[int, bool, int | None]:
         column = self.schema.time
         if column is None:
-            return NEVER, False
+            return NEVER, False, None
+        if self.schema.related and self.schema.needs_time:
+            cells.require(column.name)
         time, time_of_day = cells.get(column.name, None), cells.get(column.time_of_day, _ABSENT)
         found = self._ticks(time, column, time_of_day)
         if column.zone:
@@ -183,11 +193,11 @@ class RowReader:
             raise InputError(f"{ORIGIN}: has no {quote(column.name)}, and each row of a log needs a time. Add it.")
         return found
 
-    def _ticks(self, value: Any, column: Column, time_of_day: Any = _ABSENT) -> tuple[int, bool]:
-        """One time as ticks or NEVER, and whether the clock dropped its fraction."""
+    def _ticks(self, value: Any, column: Column, time_of_day: Any = _ABSENT) -> tuple[int, bool, int | None]:
+        """One time as ticks or NEVER, whether the clock dropped its fraction, and any offset from UTC in seconds."""
         clock = self.schema.clock
         if clock is None or _is_empty(_single(value, column.name)):
-            return NEVER, False
+            return NEVER, False, None
         is_whole = clock.ticks_per_unit == 1 and column.kind != "date"
         value = _as_date(value, column)
         written = {column.name: value}
@@ -200,15 +210,17 @@ class RowReader:
         if not is_spelled or self._is_clear(cell_text(value), column):
             try:
                 if column.kind == "date":
-                    return int(clock.from_dates(np.array(to_ticks(value, Clock())))), False
-                return to_ticks(value, clock), is_whole and float(value) % 1 > 0
+                    return int(clock.from_dates(np.array(to_ticks(value, Clock())))), False, _offset(value)
+                return to_ticks(value, clock), is_whole and float(value) % 1 > 0, None
             except InputError as error:
                 raise InputError(f"{ORIGIN}, column {quote(column.name)}: {error}") from None
         with self._sheet(written) as sheet:
             times = sheet.times(
                 sheet.time_cells(column.name, column.time_of_day) or sheet.table.columns[0], column, "Correct it."
             )
-            return int(times.ticks(clock)[0]), is_whole and times.values[0] % 1 > 0
+            offsets = utc_offsets(times, self.spelling.date_format)
+            offset = None if offsets is None else int(offsets[0])
+            return int(times.ticks(clock)[0]), is_whole and times.values[0] % 1 > 0, offset
 
     def _values(self, given: list[Any], days: float) -> np.ndarray:
         """The features of a row whose time is so many `days`."""
@@ -231,7 +243,9 @@ class RowReader:
         if column.kind == "category":
             word = fold(cell_text(value))
             typed = not isinstance(value, str)
-            return math.nan if word in ALWAYS_EMPTY else self.inputs.category_code(column.name, word, typed)
+            if word in ALWAYS_EMPTY:
+                return math.nan
+            return self.inputs.category_code(column.name, word, typed) if self.inputs else 0
         if _is_empty(value):
             return math.nan
         if column.kind == "boolean":
@@ -274,7 +288,7 @@ def read_id(value: Any) -> bytes | None:
     return text.encode() or None
 
 
-class _Cells:
+class Cells:
     """A row's values, by their folded names."""
 
     def __init__(self, row: Mapping[str, Any]) -> None:
@@ -325,6 +339,13 @@ def _as_date(value: Any, column: Column) -> Any:
     if column.epoch and isinstance(value, _NUMBERS) and epoch_unit(float(value), float(value)) == column.epoch:
         return np.datetime64(round(float(value) / column.epoch * TICKS_PER_SECOND), "us")
     return value
+
+
+def _offset(time: Any) -> int | None:
+    """The seconds by which a datetime or ISO text is ahead of UTC, or None if it has no zone."""
+    time = datetime.fromisoformat(time.strip()) if isinstance(time, str) else time
+    ahead = time.utcoffset() if isinstance(time, datetime) else None
+    return None if ahead is None else round(ahead.total_seconds())
 
 
 def _flat(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
