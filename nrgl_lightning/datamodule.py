@@ -16,7 +16,7 @@ from nrgl_lightning.labels.summary import describe_graph, describe_split, traini
 from nrgl_lightning.sampling.loaders import Once, TrainLoader, batches_per_epoch, sampling_device
 from nrgl_lightning.sampling.neighbours import NeighbourSampler
 from nrgl_lightning.sampling.options import DataOptions
-from nrgl_lightning.sampling.seeds import seed_probability
+from nrgl_lightning.sampling.seeds import seed_probability, towards_hard_normals
 
 NEEDED_PARTS = {"fit": ["train", "val"], "validate": ["val"], "test": ["test"], "predict": []}
 
@@ -81,18 +81,20 @@ class GraphDataModule(DataOptions, LightningDataModule):
             sampler=NeighbourSampler(graph, self.fan_out, device),
             nodes=seeds.nodes.to(device),
             hops=hops,
-            num_batches=num_batches or batches_per_epoch(seeds.labels, self.batch_size),
+            num_batches=num_batches or batches_per_epoch(seeds.labels, self.batch_size, graph.is_log),
             batch_size=self.batch_size,
             seed=self.seed,
             rank=self.trainer.global_rank,
             world_size=world_size,
         )
 
-    def weigh_seeds(self, epoch: int, division: Division, strength: float) -> Tensor:
-        """Set the chances with which `epoch` draws its seeds, and return them."""
+    def weigh_seeds(self, epoch: int, division: Division, strength: float, risk: Tensor | None = None) -> Tensor:
+        """Set the chances with which `epoch` draws its seeds, and return them. Normal ones follow any `risk` [n]."""
         classes = (division.targets.mean(1) > 0.5).long()
         trust = division.sample_weight.mean(1)
         probability = seed_probability(self._seed_degree, classes, trust, strength, self._seed_weights)
+        if risk is not None:
+            probability = towards_hard_normals(probability, classes, risk)
         self.train_dataloader().start_epoch(epoch, probability)
         return probability
 

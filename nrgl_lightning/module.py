@@ -199,13 +199,15 @@ class NRGL(EnsembleModule):
             ensemble.members |= self.trainer.strategy.broadcast(members)
         if self.template.is_absent and len(ensemble.members) == 1:
             raise InputError(
-                f"With {option('model.network', 'none')} and no other member, nothing would be trained. Keep the trees, or name {option('model.members')}."
+                f"With {option('model.network', 'none')} and no other member, nothing would be trained. "
+                f"Keep the trees, or name {option('model.members')}."
             )
+        self._other_logits = other_logits(ensemble, self.folds)
         return Evaluator(
             ensemble=ensemble,
             data=data,
             folds=self.folds,
-            other_logits=other_logits(ensemble, self.folds),
+            other_logits=self._other_logits,
             noise_correction=self.options.noise_correction,
             known_errors=errors,
             reviewed=reviewed,
@@ -215,6 +217,7 @@ class NRGL(EnsembleModule):
     def _start_refit(self, replay: Replay) -> Replay:
         self.folds = replay.folds
         self.ensemble.members |= self.fit_members(replay.member_folds)
+        self._other_logits = other_logits(self.ensemble, self.folds)
         return replay
 
     def fit_members(self, folds: Folds) -> dict[str, Member]:
@@ -271,7 +274,8 @@ class NRGL(EnsembleModule):
     def on_train_epoch_start(self) -> None:
         labels = self.folds.fit_split
         division = self.division
-        probability = self.datamodule.weigh_seeds(self.current_epoch, division, self.options.sampler_strength)
+        risk = self._risk() if self.options.noise_correction and self.network.reads_events else None
+        probability = self.datamodule.weigh_seeds(self.current_epoch, division, self.options.sampler_strength, risk)
         weights = division.sample_weight
         if self.options.noise_correction:  # undo the sampler's bias, which the loss would mistake for noise
             sizes = labels.fit_weights
@@ -291,6 +295,12 @@ class NRGL(EnsembleModule):
             rates=noise.rates(labels)[:, None].unless(division.sets == CONFIDENT).to(self.device, torch.float32),
             node_cache=node_cache.to(self._features.device),
         )
+
+    def _risk(self) -> Tensor | None:
+        """The highest chance of an anomaly that any member gives each training node, once any has learned."""
+        logits = [values[: len(self.folds.fit_split)] for values in self._other_logits.values()]
+        logits += [self.evaluation().logits.mean((1, 2)).double()] if self.global_step else []
+        return torch.stack(logits).amax(0).sigmoid() if logits else None
 
     def training_step(self, batch: Batch, batch_idx: int) -> None:
         torch.manual_seed(batch.seed)

@@ -1,6 +1,9 @@
 # The default recipe against two peers, on seven event logs that are cut at 75% of their labelled rows.
 methods:
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
+  no network:
+    class_path: nrgl_lightning.baselines.nrgl.Recipe
+    init_args: {model: {class_path: nrgl_lightning.NRGL, init_args: {network: none, refit: false}}}
   velocity trees:
     class_path: nrgl_lightning.baselines.velocity_trees.VelocityTrees
     init_args:
@@ -12,6 +15,9 @@ methods:
         accountNumber: [1h, 1d, 30d]
         user: [1h, 1d, 30d]
         importer: [7d, 30d, 180d]
+  velocity trees, one seed: # the measure of speed
+    class_path: nrgl_lightning.baselines.velocity_trees.VelocityTrees
+    init_args: {windows: *windows, models: 1}
   CatBoost:
     class_path: nrgl_lightning.baselines.velocity_trees.VelocityCatBoost
     init_args:

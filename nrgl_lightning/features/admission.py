@@ -20,7 +20,7 @@ QUANTILES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])  # of each class, at
 NUM_BINS = 4 * len(QUANTILES) + 2  # the cuts, the ranges between them, and unknown values
 QUANTILE_ROWS = 2000
 PRIOR_LABELS = 4.0  # of each class in each bin, which say that the bin changes nothing
-LEAST_EVIDENCE = 2.0  # standard errors of the gain
+LEAST_EVIDENCE = 1.0  # standard errors of the gain. That of a useless feature is negative on average
 MAX_ADMITTED = 24
 
 Name = TypeVar("Name")

@@ -15,7 +15,7 @@ LEAST_REPEATS = 1.2  # rows for each value
 
 
 def key_values(graph: Graph, name: str) -> np.ndarray:
-    """Uint64 [N] for a column of a conformed graph. Equal cells get equal values in any table, and empty ones NO_KEY."""
+    """Uint64 [N] for a column of a conformed graph. Equal cells are equal in any table, and empty ones are NO_KEY."""
     if name in graph.keys:
         return graph.keys[name]
     with np.errstate(over="ignore"):

@@ -34,4 +34,7 @@ def _as_served(graph: Graph, row: int, alone: bool) -> Graph:
         rows = np.append(earlier[np.argsort(ticks[earlier], kind="stable")], row)
     part = replace(graph, relations={}, derived=None, transfers=None, entity_keys={}).subgraph(rows)
     labels = np.full(len(rows), UNLABELLED, np.int8)
-    return replace(part, ids=row_ids(len(rows)), labels=labels, bags=part.bags if len(rows) == 1 else {})
+    part = replace(part, ids=row_ids(len(rows)), labels=labels)
+    if alone or not graph.is_log or part.log is None:
+        return replace(part, entities={})
+    return replace(part, bags={}, log=replace(part.log, offsets=None))

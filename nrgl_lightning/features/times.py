@@ -79,8 +79,8 @@ class TimeFeatures(FeatureGroup):
         ticks, day = log.ticks, log.clock.day
         if self.local and log.offsets is None:
             raise InputError(
-                f"{graph.origin}, column {self.time_column!r}: the model reads each row's local hour, which these times "
-                "do not tell. Write them as text with their own offsets, such as 2024-01-31T18:30+01:00."
+                f"{graph.origin}, column {self.time_column!r}: the model reads each row's local hour, which these "
+                "times do not tell. Write them as text with their own offsets, such as 2024-01-31T18:30+01:00."
             )
         if self.local and log.offsets is not None:
             ticks = ticks + log.offsets.astype(np.int64) * (day // SECONDS_A_DAY)

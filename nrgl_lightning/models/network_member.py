@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.graph import ANOMALY, NO_ENTITY, Graph
 from nrgl_lightning.data.inputs import nothing_to_learn
 from nrgl_lightning.data.neighbourhood import neighbourhood, with_copies
 from nrgl_lightning.data.per_graph import PerGraph
@@ -24,6 +24,7 @@ from nrgl_lightning.nn.events import Events
 from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.full_graph import ALONE, FullGraphBlock, ProcessGroup
 from nrgl_lightning.utils.memory import release_freed_memory
+from nrgl_lightning.utils.seeding import stream
 
 LARGE_GRAPH = 500_000  # nodes, from which an exact pass sets the peak of memory
 MAX_COPIED_EDGES = 4_000_000  # bounds the memory of one pass over copies
@@ -103,11 +104,15 @@ class NetworkMember(Member):
             raise nothing_to_learn(graph, "has no edges, and no feature varies in training. Add a column that does.")
         labels = folds.fit_split
         encoder = deepcopy(template.encoder)
-        encoder.fold_index = folds.fold_index if folds.count > 1 and folds.holds_out else None
+        measured = _without_bursts(graph, folds)
+        encoder.fold_index = folds.fold_index[measured] if folds.count > 1 and folds.holds_out else None
         for_logs = graph.is_log and graph.looks_back
         network = template.network.for_logs() if for_logs else template.network
         graph = graph.for_neighbours() if network.reads_neighbours else graph
-        statistics = {**network.measure(graph), **encoder.measure(graph, labels.nodes, labels.labels)}
+        statistics = {
+            **network.measure(graph),
+            **encoder.measure(graph, labels.nodes[measured], labels.labels[measured]),
+        }
         prior = float(torch.tensor(labels.mean(labels.targets), dtype=torch.float64).logit())
         return cls(template, statistics, len(graph.relations), prior, for_logs)
 
@@ -167,6 +172,22 @@ class NetworkMember(Member):
         member = cls(template or Template.rebuild(state["template"]), **state["sizes"])
         member.best_network.load_state_dict(state["weights"])
         return member
+
+
+def _without_bursts(graph: Graph, folds: Folds) -> Tensor:
+    """Bool for `folds.fit_split`: in a log, all but the further anomalies of one entity in one fold.
+
+    Counted one by one, they would be evidence for any fine range of a feature in which that entity happens to lie.
+    """
+    labels = folds.fit_split
+    kept = torch.ones(len(labels), dtype=torch.bool)
+    if graph.is_log:
+        owners = next(iter(graph.entities.values()))[labels.nodes].astype(np.int64)
+        rows = np.flatnonzero((labels.labels.numpy() == ANOMALY) & (owners != NO_ENTITY))
+        rows = rows[torch.randperm(len(rows), generator=stream("bursts")).numpy()]
+        firsts = np.unique(owners[rows] * folds.count + folds.fold_index.numpy()[rows], return_index=True)[1]
+        kept[np.delete(rows, firsts)] = False
+    return kept
 
 
 def _varies(values: np.ndarray) -> bool:

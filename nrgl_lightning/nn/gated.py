@@ -15,6 +15,8 @@ from nrgl_lightning.nn.encoder import Encoder, Statistics
 from nrgl_lightning.nn.event_network import EVENT_INPUTS, EventNetwork
 from nrgl_lightning.nn.network import Network
 
+WIDTH = 64
+LOG_WIDTH = 32
 FIRST_LIKENESS = 0.5  # positive, so that at first like keys give a high weight
 LOGIT_SCALE = 2  # a self-logit is sent in these units, and so is of the keys' size
 
@@ -34,7 +36,7 @@ class GatedNetwork(Network):
     def __init__(
         self,
         members: int = 5,
-        width: int = 64,
+        width: int | None = None,
         key_width: int = 8,
         dropout: float = 0.25,
         edge_loss: float = 1.0,
@@ -43,31 +45,32 @@ class GatedNetwork(Network):
         """
         Args:
             members: The number of classifiers, each of which holds one fold out. `--model.folds` overrules it.
-            width: Each member's hidden width.
+            width: Each classifier's hidden width. Default: 64, or 32 on a log.
             key_width: The width of the keys that edges compare and carry.
             dropout: The share of hidden units that is dropped in training.
             edge_loss: The weight of the loss that teaches w from the logits at an edge's ends.
             event_inputs: On a log, what the gates read of an earlier event: any of gap, amount and label.
         """
         super().__init__()
-        valid = min(members, width, key_width) >= 1 and 0 <= dropout < 1
+        valid = min(members, WIDTH if width is None else width, key_width) >= 1 and 0 <= dropout < 1
         require(valid, "model.network", self.arguments, "positive sizes, and a dropout below 1")
         known = set(event_inputs) <= set(EVENT_INPUTS)
         require(known, "model.network.event_inputs", event_inputs, f"a list of any of {', '.join(EVENT_INPUTS)}")
         self.members = members
         self.memory_width = members
-        self.width = width
+        self.width = width or WIDTH
+        self.log_width = width or LOG_WIDTH
         self.key_width = key_width
         self.dropout = dropout
         self.edge_loss = edge_loss
         self.event_inputs = event_inputs
 
     def for_logs(self) -> Network:
-        """An `EventNetwork` of the same size. A subclass that changes what is computed stays as it is written."""
+        """An `EventNetwork`. A subclass that changes what is computed stays as it is written."""
         methods = [name for name in dir(GatedNetwork) if name != "__init__" and isfunction(getattr(GatedNetwork, name))]
         if any(getattr(type(self), name) is not getattr(GatedNetwork, name) for name in methods):
             return self
-        return EventNetwork(self.members, self.width, self.dropout, self.event_inputs)
+        return EventNetwork(self.members, self.log_width, self.dropout, self.event_inputs)
 
     def build(self, encoder: Encoder, statistics: Statistics, num_relations: int, prior: float) -> None:
         hidden = self.members * self.width

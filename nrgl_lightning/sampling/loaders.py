@@ -16,6 +16,7 @@ MIN_BATCHES = 4  # per epoch, so that the limits and schedules that count epochs
 # Where anomalies are rare, a pass over all labels would repeat each of them so often that it is learned by heart.
 SEEDS_PER_ANOMALY = 20
 LONG_EPOCH = 100  # batches. Only a longer epoch is shortened
+LOG_EPOCH = (24, 64)  # batches. A log's network is at its best early, which longer epochs would step over
 
 T = TypeVar("T")
 
@@ -64,9 +65,10 @@ class TrainLoader:
             yield Batch(rows, self.sampler.sample(self.nodes[rows], self.hops, generator), seed)
 
 
-def batches_per_epoch(labels: Tensor, batch_size: int) -> int:
-    """Enough batches to draw as many seeds as there are `labels`, or fewer where anomalies are rare."""
-    enough = max(SEEDS_PER_ANOMALY * int(labels.sum()), LONG_EPOCH * batch_size)
+def batches_per_epoch(labels: Tensor, batch_size: int, is_log: bool = False) -> int:
+    """Enough batches to draw as many seeds as there are `labels`, or fewer in a log or where anomalies are rare."""
+    least, most = LOG_EPOCH if is_log else (LONG_EPOCH, math.inf)
+    enough = min(max(SEEDS_PER_ANOMALY * int(labels.sum()), least * batch_size), most * batch_size)
     return max(math.ceil(min(len(labels), enough) / batch_size), MIN_BATCHES)
 
 

@@ -6,6 +6,8 @@ from torch import Tensor
 from nrgl_lightning.metrics import weighted
 from nrgl_lightning.utils.seeding import stream
 
+LEAST_RISK = 1e-9
+
 
 def seed_probability(
     degree: Tensor, classes: Tensor, sample_weight: Tensor, strength: float = 1.0, row_weights: Tensor | None = None
@@ -17,6 +19,16 @@ def seed_probability(
     frequency = torch.bincount(classes, row_weights, minlength=2)[classes]
     weight = weighted(sample_weight, row_weights) * ((1 + degree).double().sqrt() / frequency) ** strength
     return weight / weight.sum()
+
+
+def towards_hard_normals(probability: Tensor, classes: Tensor, risk: Tensor) -> Tensor:
+    """The chances with half of the normal rows' share dealt out by their `risk`.
+
+    In a large log, the normal rows that look like fraud are so few that even draws would hardly ever meet them.
+    """
+    normal = probability * (classes == 0)
+    by_risk = normal * risk.double().clamp(min=LEAST_RISK)
+    return probability + (by_risk * normal.sum() / by_risk.sum() - normal).nan_to_num() / 2
 
 
 def representative(weights: Tensor | None) -> Tensor | slice:

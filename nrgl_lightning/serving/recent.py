@@ -14,6 +14,7 @@ from nrgl_lightning.features.history import Report
 from nrgl_lightning.serving.labels import Label, as_table, spans_by_row, with_label
 
 TIE_TYPE = ">u8"  # big-endian, so that the bytes sort as the numbers do
+ALL = 2**62  # as `max_links`, so that no event is forgotten
 
 _tick = attrgetter("tick")
 
@@ -24,11 +25,12 @@ class Event:
 
     tick: int
     tie: bytes
-    codes: Sequence[int]  # of its entities
+    codes: Sequence[int]  # of its entities, and then of any other keys
     amount: float
     id: bytes  # empty if it has none
     labels: tuple[Label, ...] = ()
     spans: tuple[Report, ...] = ()  # in which `labels` stood
+    cells: np.ndarray | None = None  # kept only for a user's own features
 
     def __lt__(self, other: "Event") -> bool:
         return (self.tick, self.tie) < (other.tick, other.tie)
@@ -38,7 +40,7 @@ class RecentEvents:
     """All events inside the horizon, and each entity's last `max_links` before it.
 
     Args:
-        num_entities: How many codes an event has.
+        num_entities: How many of an event's codes are those of entities.
         max_links: The most events that a row reads of one entity.
 
     Attributes:
@@ -58,7 +60,7 @@ class RecentEvents:
         return events[max(stop - self.max_links, 0) : stop]
 
     def add(self, event: Event) -> None:
-        for by_code, code in zip(self._by_code, event.codes, strict=True):
+        for by_code, code in zip(self._by_code, event.codes, strict=False):
             if code != NO_ENTITY:
                 insort(by_code[code], event)
         heapq.heappush(self._inside, event)
@@ -72,7 +74,7 @@ class RecentEvents:
             if self.by_id.get(event.id) is event:
                 del self.by_id[event.id]
             event.id = b""
-            for by_code, code in zip(self._by_code, event.codes, strict=True):
+            for by_code, code in zip(self._by_code, event.codes, strict=False):
                 events = by_code.get(code, [])
                 del events[: max(bisect_left(events, earliest, key=_tick) - self.max_links, 0)]
 
@@ -80,7 +82,9 @@ class RecentEvents:
         """The fields of all events, each as an array, and their labels as by `as_table`."""
         linked = (event for by_code in self._by_code for events in by_code.values() for event in events)
         events = sorted(dict.fromkeys([*linked, *self._inside]))
+        cells = [event.cells for event in events if event.cells is not None]
         return {
+            **({"cells": np.array(cells)} if cells else {}),
             "ticks": np.array([event.tick for event in events], np.int64),
             "ties": np.array([np.frombuffer(event.tie, TIE_TYPE) for event in events], np.uint64),
             "codes": np.array([event.codes for event in events], np.int32),
@@ -96,7 +100,7 @@ class RecentEvents:
         order = np.lexsort([*ties.T[::-1], ticks])
         kept = ticks >= earliest
         old = order[~kept[order]]
-        for codes in arrays["codes"].T:
+        for codes in arrays["codes"].T[: len(self._by_code)]:
             rows = old[np.argsort(codes[old], kind="stable")]
             from_end = np.searchsorted(codes[rows], codes[rows], "right") - np.arange(len(rows))
             kept[rows[from_end <= self.max_links]] = True
@@ -107,6 +111,7 @@ class RecentEvents:
             labels[row] = with_label(labels[row], Label(*label))
         others = [arrays[name][rows].tolist() for name in ("codes", "amounts", "ids")]
         others += [[by_row.get(row, ()) for row in rows.tolist()] for by_row in (labels, spans_by_row(table))]
+        others.append(list(arrays["cells"][rows]) if "cells" in arrays else [None] * len(rows))
         for fields in zip(ticks[rows].tolist(), map(np.ndarray.tobytes, ties[rows]), *others, strict=True):
             self.add(Event(*fields))
         self.forget(earliest)

@@ -11,20 +11,20 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from nrgl_lightning.data.events import NEVER, EventLog
-from nrgl_lightning.data.graph import UNLABELLED, Graph, row_ids
+from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.errors import InputError, option, warn
-from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.history.settings import log_of
+from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.io.locations import NO_SOURCE, listed_sources
 from nrgl_lightning.io.options import SourceOptions
-from nrgl_lightning.io.read.row import ORIGIN, Row, RowReader, read_id
-from nrgl_lightning.io.tables.spelling import fold_name, quote
+from nrgl_lightning.io.read.row import Row, RowReader, read_id
+from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 from nrgl_lightning.serving.horizon import default_horizon, read_span
 from nrgl_lightning.serving.labels import Label
 from nrgl_lightning.serving.live_log import LiveLog
 from nrgl_lightning.serving.related import LiveRelated
+from nrgl_lightning.serving.row_table import row_graph, servable_history
 from nrgl_lightning.serving.saved import damaged, model_digest, read_state, write_state
 from nrgl_lightning.serving.watch import Watch, count_unlabelled
 
@@ -75,7 +75,7 @@ class Scorer:
         self._was_overruled = False
         schema = self.ensemble.schema
         self._watch = Watch(schema, self.ensemble.pipeline.inputs, self.ensemble.record.profile)
-        features = _servable_history(self.ensemble)
+        features = servable_history(self.ensemble)
         if features is not None:
             if history is None:
                 raise InputError(
@@ -86,7 +86,7 @@ class Scorer:
             usual = default_horizon(schema, features.settings)
             ticks = read_span("horizon", horizon, clock, usual)
             gap = read_span("max_gap", max_gap, clock, max(ticks, usual))
-            self._log = LiveLog(schema, self.ensemble.pipeline.inputs.columns, features, ticks, gap)
+            self._log = LiveLog(schema, self.ensemble.pipeline, features, ticks, gap)
             if sources := listed_sources(history):
                 graph = self.ensemble.read(sources[-1], history=sources[:-1], labels=labels, related=related)
                 changes = self.ensemble.changes(graph, np.arange(graph.num_nodes))
@@ -141,8 +141,8 @@ class Scorer:
         with self._lock, torch.inference_mode():
             found = self._related.complete(found)
             self._watch.check(found)
-            graph = self._log.around(found) if self._log else self._alone(found)
-            logits = self.ensemble.fold_logits(graph, torch.zeros(1, dtype=torch.long))
+            table = self._log.around(found) if self._log else self._alone(found)
+            logits = self.ensemble.fold_logits(table, torch.zeros(1, dtype=torch.long))
             score = float(self.ensemble.decision.probability(logits.mean(1)))
             lines = self._watch.scored(found)
         warn(lines)
@@ -212,48 +212,14 @@ class Scorer:
         """From when later rows read this label, or NEVER."""
         return since if self.ensemble.schema.labels.is_read(label) else NEVER
 
-    def _alone(self, row: Row) -> Graph:
-        """A plain table's row as a graph with all features."""
-        schema = self.ensemble.schema
-        log = EventLog(schema.clock, np.array([row.ticks]), np.array([row.amount])) if schema.clock else None
-        graph = Graph(
-            ORIGIN,
-            row_ids(1),
-            row.x[None],
-            self.ensemble.pipeline.inputs.columns,
-            {},
-            np.full(1, UNLABELLED, np.int8),
-            log=log,
-            bags=row.bags,
-        )
-        return self.ensemble.pipeline.transform(graph)
+    def _alone(self, row: Row) -> FeatureTable:
+        """A plain table's row with all features."""
+        pipeline = self.ensemble.pipeline
+        return pipeline.transform(row_graph(self.ensemble.schema, pipeline.inputs.columns, row))
 
 
 def _overruled(id: str) -> str:
     return (
         f"The label for {quote(id)} has no time, so it does not undo the label that the event has. "
         "Give it the time from which it holds, or the other label's time to replace that."
-    )
-
-
-def _servable_history(ensemble: Ensemble) -> HistoryFeatures | None:
-    """The history features of a log's model, or None for a plain table's. Any other model is refused."""
-    schema = ensemble.schema
-    if not schema.relations and not schema.is_log:
-        return None
-    groups = ensemble.pipeline.groups
-    from_edges = [name for name in schema.relations if fold_name(name) not in map(fold_name, schema.entities)]
-    if from_edges:
-        reason = f"reads the edges {quote(from_edges[0])}, which one row does not bring"
-    elif not schema.is_log:
-        reason = "links rows that have no times, so that each new row changes the links of others"
-    elif not ensemble.network.best_network.reads_events:
-        reason = f"has a {type(ensemble.network.best_network).__name__}, which reads the features of earlier rows"
-    elif len(groups) == 1 and isinstance(groups[0], HistoryFeatures) and not ensemble.pipeline.neighbours.summaries:
-        return groups[0]
-    else:
-        reason = "has other derived features than the default history features"
-    raise InputError(
-        f"The model {reason}, so a Scorer cannot give its scores exactly. Score whole tables with predict, or train "
-        f"the default model on a table with times and {option('data.link_by')}, and no edge table."
     )

@@ -50,7 +50,7 @@ class HistoryFeatures(FeatureGroup):
 
     @classmethod
     def of(cls, graph: Graph, use_labels: bool = True) -> Self:
-        """The features of a log's entities, without traits. It matters when labels were reported, but not what they say.
+        """The features of a log's entities, without traits. What the labels say does not affect their choice.
 
         Args:
             graph: The events that training may know of.

@@ -49,7 +49,7 @@ class HistoryState:
     Whatever is more than `horizon` older than `now` is refused. A refusal changes nothing. Only `advance` moves `now`,
     so an event with a wrong time costs the state nothing that it still needs.
 
-    Events are given as a tick, an amount (NaN if there is none), a code for each of `names` and any `numbers`. A code is
+    Events are given as a tick, an amount or NaN, a code for each of `names`, and any `numbers`. A code is
     any int32 from 0 up, or NO_ENTITY; one that the state has not seen is a new entity. A call takes a constant time,
     plus the time to redo the steps that it is late by. The state is not safe for threads, not even `features`.
 

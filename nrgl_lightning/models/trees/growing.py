@@ -153,8 +153,9 @@ class Growth:
 def grow_until_done(training: Training, plan: Plan, max_trees: int) -> tuple[Forest, Plan]:
     """Grow all folds' trees in step, until their out-of-fold likelihood stops rising.
 
-    Where the folds are periods, the last one alone has too few labels to tell when to stop. But it is the only one that
-    is judged from its past, so the trees also stop once it clearly loses.
+    That is judged after calibration. The raw likelihood dips while the trees adjust to new flip rates, though they rank
+    better all the time. Where the folds are periods, the last one alone has too few labels to tell when to stop. But it
+    is the only one that is judged from its past, so the trees also stop once it clearly loses.
 
     After each stage, the noise model is fitted to the out-of-fold logits, and corrects the loss from then on.
     """
@@ -164,19 +165,18 @@ def grow_until_done(training: Training, plan: Plan, max_trees: int) -> tuple[For
     noise = NoiseModel()
     rates = []
     num_kept = 0
-    best: list[Predictions] = []
+    best = best_latest = -math.inf
     for _ in tqdm(range(math.ceil(max_trees / ROUNDS_PER_CHECK)), "Growing trees", leave=False, disable=None, delay=2):
         growth.grow(noise)
         rates.append(noise.class_rates)
         out_of_fold = Predictions(folds.out_of_fold(growth.logits), folds.known)
         if noise_model:
             noise = noise_model.fit(out_of_fold.logits, folds.known)
-        parts = [out_of_fold[rows] for rows in (folds.unseen_rows, folds.selection_rows)]
-        overall, latest = (
-            now.log_likelihood(noise) - one.log_likelihood(noise) for now, one in zip(parts, best or parts, strict=True)
-        )
-        if not best or (overall > 0 and latest > -TOLERANCE):
-            best = [parts[0], parts[1] if latest >= 0 else best[1]]
+        overall = out_of_fold[folds.unseen_rows].calibrated_log_likelihood()
+        latest = out_of_fold[folds.selection_rows].calibrated_log_likelihood() if folds.by_time else overall
+        best_latest = max(best_latest, latest)
+        if overall > best and latest > best_latest - TOLERANCE:
+            best = overall
             num_kept = len(rates)
         if len(rates) - num_kept >= PATIENCE:
             break

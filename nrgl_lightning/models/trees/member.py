@@ -17,7 +17,7 @@ from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 
 CHUNK_ROWS = 65_536  # whose features are gathered at once
 # The numbers of anomaly labels at which a default is halfway between that for few and that for many.
-SOME_ANOMALIES = 1500
+SOME_ANOMALIES = 4000
 MANY_ANOMALIES = 20_000
 
 
