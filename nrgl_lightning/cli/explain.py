@@ -30,7 +30,8 @@ def _text(answer: dict[str, Any]) -> str:
         columns.append(_line(column, f"{column['column']} = {value}"))
     neighbours = []
     for neighbour in answer["neighbours"]:
-        description = f"{neighbour['id']} by {neighbour['relation']}, homophily {neighbour['homophily']:.2f}"
+        description = f"{neighbour['id']} by {neighbour['relation']}"
+        description += "" if neighbour["homophily"] is None else f", homophily {neighbour['homophily']:.2f}"
         neighbours.append(_line(neighbour, description))
     verdict = "flagged" if answer["flagged"] else "not flagged"
     lines = [

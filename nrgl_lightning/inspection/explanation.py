@@ -70,7 +70,7 @@ def explain(
         {
             "id": around.ids[other].decode(),
             "relation": ", ".join(name for name, edges in around.relations.items() if other in edges.of(centre)),
-            "homophily": float(np.mean(weights[other])),
+            "homophily": float(np.mean(weights[other])) if weights else None,
             **change,
         }
         for other, change in zip(neighbours, changes[width:], strict=True)
@@ -119,8 +119,10 @@ def _candidates(ensemble: Ensemble, graph: FeatureTable, node: int) -> np.ndarra
 
 
 def _weights(ensemble: Ensemble, transformed: FeatureTable, node: int) -> dict[int, list[float]]:
-    """The learned weights of the node's edges, by neighbour."""
+    """The learned weights of the node's edges, by neighbour. Without a network there are none."""
     weights: dict[int, list[float]] = {}
+    if ensemble.network.template.is_absent:
+        return weights
     block, weight = learned_weights(ensemble, transformed)
     for edges in block.graph.relations.values():
         own = weight[edges.indptr[node] : edges.indptr[node + 1]]

@@ -54,7 +54,9 @@ def write_report(findings: Findings, epochs: figures.Epochs, path: Path) -> None
         few=FEW_ANOMALIES,
         changes=int(changed(labels).sum()),
         views=VIEWS,
-        homophily=None if data.graph.is_log else like_share(ensemble, data.graph, data.given_labels),
+        homophily=None
+        if data.graph.is_log or ensemble.network.template.is_absent
+        else like_share(ensemble, data.graph, data.given_labels),
         plots={
             "precision_recall": figures.precision_recall(findings.measured, part, threshold),
             "scores": figures.score_histogram(findings.measured, part, threshold),

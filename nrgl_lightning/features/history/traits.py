@@ -32,7 +32,7 @@ def _single_traits(settings: Settings, graph: Graph, keys: Sequence[str]) -> Ite
         yield from (Trait(kind, (name,)) for kind in ("count", "risk", "recent risk")[: 3 if settings.labels else 1])
         yield from (Trait("habit", (entity, name)) for entity in settings.scales)
     for column in graph.columns:
-        if column.kind == "number" and column.name != settings.amount_column:
+        if column.kind == "number" and not column.since and column.name != settings.amount_column:
             unit = level_unit(graph.cells(column.name))
             yield from (Trait("level", (entity, column.name), unit) for entity in settings.scales)
 

@@ -17,7 +17,7 @@ from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 
 CHUNK_ROWS = 65_536  # whose features are gathered at once
 # The numbers of anomaly labels at which a default is halfway between that for few and that for many.
-SOME_ANOMALIES = 4000
+SOME_ANOMALIES = 3000
 MANY_ANOMALIES = 20_000
 
 
@@ -65,8 +65,8 @@ class BoostedTrees(Member):
 
     def _plan(self, training: Training) -> Plan:
         anomalies = int(training.folds.fit_split.labels.sum())
-        plenty = anomalies**2 / (anomalies**2 + MANY_ANOMALIES**2)
-        scarcity = SOME_ANOMALIES**2 / (anomalies**2 + SOME_ANOMALIES**2)
+        plenty = _passed(anomalies, MANY_ANOMALIES)
+        scarcity = 1 - _passed(anomalies, SOME_ANOMALIES)
         settings = {
             "learning_rate": self.learning_rate or 0.1 + 0.2 * plenty,
             "num_leaves": self.leaves,
@@ -92,3 +92,8 @@ class BoostedTrees(Member):
         member.forest = Forest.from_state(state["forest"])
         member.plan = state["plan"] and Plan(**state["plan"])
         return member
+
+
+def _passed(count: int, middle: int) -> float:
+    """Rises smoothly from 0 to 1, and is a half at `middle`."""
+    return count**4 / (count**4 + middle**4)
