@@ -20,7 +20,6 @@ from nrgl_lightning.metrics import weighted
 
 BLEND_STEPS = 20  # the weights that are tried are twentieths
 BLEND_PRIOR = 6.0  # nats for each squared step from equal influence. It matters where labels are few
-TOLERANCE = 3.0  # of log-likelihood. Folds are judged one by one, and their mean peaks later than they do
 LEAST_SPREAD = 1e-6  # of a member whose logits are all equal
 
 

@@ -12,7 +12,7 @@ from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.labels.ranges import alert_ranges
-from nrgl_lightning.labels.selection import TOLERANCE, Predictions, blend_weights
+from nrgl_lightning.labels.selection import Predictions, blend_weights
 from nrgl_lightning.metrics import auroc, best_threshold, detection_metrics, macro_f1
 from nrgl_lightning.models.ensemble import NETWORK, Ensemble
 from nrgl_lightning.models.network_member import exact_pass
@@ -20,6 +20,7 @@ from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.full_graph import ProcessGroup
 from nrgl_lightning.sampling.seeds import representative
 
+TOLERANCE = 3.0  # of log-likelihood. Folds are judged one by one, and their mean peaks later than they do
 VIEW_NAMES = ("low_pass", "high_pass")
 
 

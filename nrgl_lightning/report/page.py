@@ -30,6 +30,7 @@ def write_report(findings: Findings, epochs: figures.Epochs, path: Path) -> None
     environment = Environment(loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined)
     environment.filters["percent"] = _percent
     environment.filters["count"] = "{:,}".format
+    lacks_edge_weights = data.graph.is_log or ensemble.network.template.is_absent
     page = environment.get_template("report.html").render(
         version=__version__,
         source=PurePath(data.graph.origin).name,
@@ -54,9 +55,7 @@ def write_report(findings: Findings, epochs: figures.Epochs, path: Path) -> None
         few=FEW_ANOMALIES,
         changes=int(changed(labels).sum()),
         views=VIEWS,
-        homophily=None
-        if data.graph.is_log or ensemble.network.template.is_absent
-        else like_share(ensemble, data.graph, data.given_labels),
+        homophily=None if lacks_edge_weights else like_share(ensemble, data.graph, data.given_labels),
         plots={
             "precision_recall": figures.precision_recall(findings.measured, part, threshold),
             "scores": figures.score_histogram(findings.measured, part, threshold),

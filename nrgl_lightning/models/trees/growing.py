@@ -14,7 +14,7 @@ from nrgl_lightning.data.splits import Split
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import FlipRates, NoiseModel
-from nrgl_lightning.labels.selection import TOLERANCE, Predictions
+from nrgl_lightning.labels.selection import Predictions
 from nrgl_lightning.metrics import weighted
 from nrgl_lightning.models.member import Training
 from nrgl_lightning.models.trees.forest import Forest, tree_matrix
@@ -55,12 +55,12 @@ class Plan:
 
     Args:
         settings: For LightGBM, beside SETTINGS.
-        random_splits: The share of trees whose split points are random.
+        random_trees: How many of the first trees have random split points.
         rates: For each stage that was kept, the flip rates of its loss.
     """
 
     settings: dict[str, Any]
-    random_splits: float
+    random_trees: int
     rates: Sequence[tuple[float, float]] = ()
 
 
@@ -88,7 +88,7 @@ class FoldGrower:
         anomalies = self.weights @ self.targets
         return float(((anomalies + 1) / (self.weights.sum() - anomalies + 1)).log())
 
-    def grow(self, logits: Tensor, rates: FlipRates, seed: int, random_splits: float) -> str:
+    def grow(self, logits: Tensor, rates: FlipRates, seed: int, is_random: bool) -> str:
         """ROUNDS_PER_CHECK more trees in LightGBM's format, given the `logits` so far and the `rates` of all labels."""
         if not can_split(self.dataset):
             return ""
@@ -101,12 +101,9 @@ class FoldGrower:
             gradient = anomaly - posterior(current)
             return (self.weights * gradient).numpy(), (self.weights * anomaly * (1 - anomaly)).numpy()
 
-        num_random = round(random_splits * ROUNDS_PER_CHECK)
-        settings = {**self.settings, "seed": seed % 2**31, "extra_trees": num_random > 0}
+        settings = {"extra_trees": is_random, **self.settings, "seed": seed % 2**31}
         booster = load_lightgbm().Booster(settings, self.dataset)
-        for count in range(ROUNDS_PER_CHECK):
-            if count == num_random > 0:
-                booster.reset_parameter({"extra_trees": False})
+        for _ in range(ROUNDS_PER_CHECK):
             booster.update(fobj=objective)
         return booster.model_to_string()
 
@@ -136,10 +133,9 @@ class Growth:
     def grow(self, noise: NoiseModel) -> None:
         """Add a stage to each fold, under the loss that allows for `noise`."""
         rates = noise.rates(self.folds.known)
+        is_random = ROUNDS_PER_CHECK * len(self.stages) < self.plan.random_trees
         texts = [
-            grower.grow(
-                self.logits[:, fold], rates, derive_seed(self.seed, fold, len(self.stages)), self.plan.random_splits
-            )
+            grower.grow(self.logits[:, fold], rates, derive_seed(self.seed, fold, len(self.stages)), is_random)
             for fold, grower in enumerate(self.growers)
         ]
         self.stages.append(from_lightgbm(texts))
@@ -153,9 +149,8 @@ class Growth:
 def grow_until_done(training: Training, plan: Plan, max_trees: int) -> tuple[Forest, Plan]:
     """Grow all folds' trees in step, until their out-of-fold likelihood stops rising.
 
-    That is judged after calibration. The raw likelihood dips while the trees adjust to new flip rates, though they rank
-    better all the time. Where the folds are periods, the last one alone has too few labels to tell when to stop. But it
-    is the only one that is judged from its past, so the trees also stop once it clearly loses.
+    That is judged after calibration, since the raw likelihood dips while the trees adjust to new flip rates. Where the
+    folds are periods, only the last is judged from its past, but it has few labels. It counts as much as all others.
 
     After each stage, the noise model is fitted to the out-of-fold logits, and corrects the loss from then on.
     """
@@ -165,18 +160,18 @@ def grow_until_done(training: Training, plan: Plan, max_trees: int) -> tuple[For
     noise = NoiseModel()
     rates = []
     num_kept = 0
-    best = best_latest = -math.inf
+    best = -math.inf
     for _ in tqdm(range(math.ceil(max_trees / ROUNDS_PER_CHECK)), "Growing trees", leave=False, disable=None, delay=2):
         growth.grow(noise)
         rates.append(noise.class_rates)
         out_of_fold = Predictions(folds.out_of_fold(growth.logits), folds.known)
         if noise_model:
             noise = noise_model.fit(out_of_fold.logits, folds.known)
-        overall = out_of_fold[folds.unseen_rows].calibrated_log_likelihood()
-        latest = out_of_fold[folds.selection_rows].calibrated_log_likelihood() if folds.by_time else overall
-        best_latest = max(best_latest, latest)
-        if overall > best and latest > best_latest - TOLERANCE:
-            best = overall
+        score = out_of_fold[folds.unseen_rows].calibrated_log_likelihood()
+        if folds.by_time:
+            score += (folds.count - 2) * out_of_fold[folds.selection_rows].calibrated_log_likelihood()
+        if score > best:
+            best = score
             num_kept = len(rates)
         if len(rates) - num_kept >= PATIENCE:
             break

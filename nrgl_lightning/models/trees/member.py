@@ -16,9 +16,7 @@ from nrgl_lightning.models.trees.growing import Plan, grow_again, grow_until_don
 from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 
 CHUNK_ROWS = 65_536  # whose features are gathered at once
-# The numbers of anomaly labels at which a default is halfway between that for few and that for many.
-SOME_ANOMALIES = 3000
-MANY_ANOMALIES = 20_000
+MANY_ANOMALIES = 20_000  # labels, at which the default learning rate is halfway up
 
 
 @dataclass(eq=False)
@@ -29,8 +27,8 @@ class BoostedTrees(Member):
         learning_rate: Default: from 0.1, rising towards 0.3 as anomaly labels become plentiful.
         leaves: The most leaves of a tree.
         max_trees: The most trees of a fold.
-        random_splits: The share of trees whose split points are random, which overfits less. Default: from 1, falling
-            towards 0 as anomaly labels become plentiful.
+        random_trees: How many of the first trees have random split points, which overfit less. Only labels that
+            still have more to teach then reach the later trees, which search for the best points.
         column_share: The share of features that a tree may use.
         l2: The penalty on the leaves' values.
         settings: Any other parameters of LightGBM.
@@ -38,8 +36,8 @@ class BoostedTrees(Member):
 
     learning_rate: float | None = None
     leaves: int = 16
-    max_trees: int = 600
-    random_splits: float | None = None
+    max_trees: int = 800
+    random_trees: int = 120
     column_share: float = 0.4
     l2: float = 8.0
     settings: dict[str, Any] | None = None
@@ -47,10 +45,9 @@ class BoostedTrees(Member):
     plan: Plan | None = field(init=False, repr=False, default=None)
 
     def __post_init__(self) -> None:
-        are_shares = 0 < self.column_share <= 1 and 0 <= (self.random_splits or 0) <= 1
-        are_sizes = self.leaves >= 2 and self.max_trees >= 1 and self.l2 >= 0
-        valid = are_shares and are_sizes and (self.learning_rate is None or self.learning_rate > 0)
-        require(valid, "model.members", self.arguments, "shares up to 1, two leaves or more, and positive numbers")
+        are_sizes = self.leaves >= 2 and self.max_trees >= 1 and min(self.l2, self.random_trees) >= 0
+        valid = are_sizes and 0 < self.column_share <= 1 and (self.learning_rate is None or self.learning_rate > 0)
+        require(valid, "model.members", self.arguments, "a share up to 1, two leaves or more, and positive numbers")
 
     def fit(self, training: Training) -> None:
         """A refit grows as many trees as the backtest kept, with its settings and flip rates."""
@@ -65,15 +62,14 @@ class BoostedTrees(Member):
 
     def _plan(self, training: Training) -> Plan:
         anomalies = int(training.folds.fit_split.labels.sum())
-        plenty = _passed(anomalies, MANY_ANOMALIES)
-        scarcity = 1 - _passed(anomalies, SOME_ANOMALIES)
+        plenty = anomalies**4 / (anomalies**4 + MANY_ANOMALIES**4)
         settings = {
             "learning_rate": self.learning_rate or 0.1 + 0.2 * plenty,
             "num_leaves": self.leaves,
             "feature_fraction": self.column_share,
             "lambda_l2": self.l2,
         }
-        return Plan(settings | (self.settings or {}), scarcity if self.random_splits is None else self.random_splits)
+        return Plan(settings | (self.settings or {}), self.random_trees)
 
     def fold_logits(self, table: FeatureTable, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
         outputs = [self.forest.outputs(tree_matrix(table, rows.numpy())) for rows in nodes.split(CHUNK_ROWS)]
@@ -92,8 +88,3 @@ class BoostedTrees(Member):
         member.forest = Forest.from_state(state["forest"])
         member.plan = state["plan"] and Plan(**state["plan"])
         return member
-
-
-def _passed(count: int, middle: int) -> float:
-    """Rises smoothly from 0 to 1, and is a half at `middle`."""
-    return count**4 / (count**4 + middle**4)
