@@ -9,6 +9,7 @@ from tqdm import tqdm
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.features.admission import Admission
 from nrgl_lightning.features.encodings.group import (
+    BAG_KINDS,
     PARTS,
     Encoding,
     EncodingFeatures,
@@ -25,7 +26,7 @@ from nrgl_lightning.labels.folds import Folds
 
 
 def admitted_encodings(table: FeatureTable, folds: Folds) -> EncodingFeatures | None:
-    """Try each category and bag, and then pairs of a category and another column."""
+    """Try each category and bag, and then pairs of a category and another column. A bag is admitted as a whole."""
     has_history = table.is_log and table.log is not None and table.log.reports is not None
     categories = [] if has_history else list(table.keys)
     if not categories and not table.bags:
@@ -50,8 +51,15 @@ def admitted_encodings(table: FeatureTable, folds: Folds) -> EncodingFeatures | 
     offer([(name,) for name in (*names, *table.bags) if name in table.bags or name in categories])
     names.sort(key=lambda name: -admission.strength(Encoding("risk", (name,))) if name in categories else np.inf)
     offer([pair for pair in likely_pairs(names, len(labels)) if pair[0] in categories])
-    encodings = admission.admit()
-    tallies = {key: Tallies.count(bag_of(rows, key), _stored_parts(rows, key), sums) for _, key in encodings}
+    admitted = admission.admit()
+    bags = dict.fromkeys(key for _, key in admitted if key[0] in table.bags)
+    encodings = [one for one in admitted if one.key not in bags] + [
+        Encoding(kind, key) for key in bags for kind in BAG_KINDS
+    ]
+    tallies = {
+        key: Tallies.count(bag_of(rows, key), _stored_parts(rows, key), sums)
+        for key in dict.fromkeys(one.key for one in encodings)
+    }
     return EncodingFeatures(encodings, tallies, usual_share) if encodings else None
 
 

@@ -21,12 +21,14 @@ Key = tuple[str, ...]  # one column, a pair, or one bag
 PHRASES = {
     "count": "how common this {} was in training",
     "risk": "the share of frauds with this {} in training",
-    "highest risk": "the share of frauds in training with its riskiest {}",
-    "mean risk": "the mean share of frauds in training with each {}",
     "least count": "how common its rarest {} was in training",
+    "mean count": "how common each {} was in training, on average,",
+    "greatest count": "how common its commonest {} was in training",
+    "least risk": "the share of frauds in training with its safest {}",
+    "mean risk": "the mean share of frauds in training with each {}",
+    "greatest risk": "the share of frauds in training with its riskiest {}",
 }
-KINDS = ("count", "risk")
-BAG_KINDS = ("least count", "highest risk", "mean risk")
+KINDS, BAG_KINDS = tuple(PHRASES)[:2], tuple(PHRASES)[2:]
 
 
 class Encoding(NamedTuple):
@@ -38,7 +40,7 @@ class Encoding(NamedTuple):
 
 @dataclass(frozen=True)
 class EncodingFeatures(FeatureGroup):
-    """Each row belongs to one of PARTS parts by a hash, and reads the tallies of the other parts.
+    """Each row belongs to one of PARTS parts by a hash, and reads the frauds of the other parts alone.
 
     So no training row reads its own label, a new row is treated just as a training row, and the order of rows has no
     effect. The hash is of the row's cells or, for a bag, of the value by which the row was joined.
@@ -117,8 +119,10 @@ def encode(
     root = np.sqrt(usual_share)  # the rarer fraud is, the more labels it takes to leave the usual share
 
     def count_and_risk(keys: np.ndarray, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        count, frauds = tallies.look_up(keys, read).T
-        return count, (frauds + root) / (count + 1 / root)
+        every, count, frauds = tallies.look_up(keys, read).T
+        return every.clip(min=1), (frauds + root) / (
+            count + 1 / root
+        )  # a training row counts itself, so a new one does
 
     if key[0] not in graph.bags:
         return dict(zip(KINDS, count_and_risk(bag.keys, sources[parts]), strict=True))
@@ -130,7 +134,8 @@ def encode(
         np.maximum.at(lengths, which, bag.stop[rows] - bag.start[rows])
         offsets = lengths.cumsum() - lengths
         keys = bag.keys[np.arange(lengths.sum()) + np.repeat(starts - offsets, lengths)]
-        running = _running(*count_and_risk(keys, np.broadcast_to(sources[part], (len(keys), len(sources)))), lengths)
+        read = np.broadcast_to(sources[part], (len(keys), len(sources)))
+        running = np.hstack([_running(values, lengths) for values in count_and_risk(keys, read)])
         found[rows] = running[offsets[which] + bag.stop[rows] - bag.start[rows] - 1]
     return dict(zip(BAG_KINDS, found.T, strict=True))
 
@@ -140,18 +145,16 @@ def _salted(graph: Graph, name: str) -> np.ndarray:
 
 
 @compiled
-def _running(counts: np.ndarray, risks: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """BAG_KINDS up to each value, within ranges of these `lengths` that follow one another."""
-    out = np.full((len(counts), 3), np.nan)
+def _running(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """[n, 3]: the least, the mean and the greatest up to each value, in successive ranges of these `lengths`."""
+    out = np.full((len(values), 3), np.nan)
     place = 0
     for length in lengths:
-        least, highest, total, filled = np.inf, 0.0, 0.0, 0
-        for _ in range(length):
-            if not np.isnan(counts[place]):
-                least, highest = min(least, counts[place]), max(highest, risks[place])
-                total += risks[place]
-                filled += 1
+        least, total, greatest, filled = np.inf, 0.0, -np.inf, 0
+        for value in values[place : place + length]:
+            if not np.isnan(value):
+                least, total, greatest, filled = min(least, value), total + value, max(greatest, value), filled + 1
             if filled:
-                out[place, 0], out[place, 1], out[place, 2] = least, highest, total / filled
+                out[place, 0], out[place, 1], out[place, 2] = least, total / filled, greatest
             place += 1
     return out

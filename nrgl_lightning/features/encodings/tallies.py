@@ -44,14 +44,15 @@ class Tallies:
         return cls(values[order], parts[order], sums[order])
 
     def look_up(self, keys: np.ndarray, sources: np.ndarray) -> np.ndarray:
-        """[n, 2]: the sums of each key over the parts that its row of the bool `sources` [n, parts] marks."""
+        """[n, 3]: each key's rows in all parts, and its sums over those that the bool `sources` [n, parts] marks."""
         short = _short(keys)
         first, stop = self.values.searchsorted(short), self.values.searchsorted(short, "right")
-        found = np.zeros((len(keys), 2))
+        found = np.zeros((len(keys), 3))
         rows = np.flatnonzero(first < stop)
         while len(rows):
             entries = first[rows]
-            found[rows] += self.sums[entries] * sources[rows, self.parts[entries], None]
+            found[rows, 0] += self.sums[entries, 0]
+            found[rows, 1:] += self.sums[entries] * sources[rows, self.parts[entries], None]
             first[rows] += 1
             rows = rows[first[rows] < stop[rows]]
         return np.where((keys == NO_KEY)[:, None], np.nan, found)
