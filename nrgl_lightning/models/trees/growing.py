@@ -1,7 +1,6 @@
 """Growing trees with LightGBM, under the noise-corrected loss."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +19,7 @@ from nrgl_lightning.models.member import Training
 from nrgl_lightning.models.trees.forest import Forest, tree_matrix
 from nrgl_lightning.models.trees.library import can_split, lightgbm_threads, load_lightgbm
 from nrgl_lightning.models.trees.lightgbm_text import from_lightgbm
+from nrgl_lightning.models.trees.plan import Plan
 from nrgl_lightning.utils.seeding import derive_seed, stream
 
 SETTINGS = {
@@ -47,21 +47,6 @@ MAX_NORMALS = 150_000
 PILOT_ROUNDS = 40
 # Where anomalies are plentiful too, rows are sampled evenly, so that the time stops growing with the data.
 MAX_ANOMALIES = 50_000
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How trees are grown, so that a refit can repeat it.
-
-    Args:
-        settings: For LightGBM, beside SETTINGS.
-        random_trees: How many of the first trees have random split points.
-        rates: For each stage that was kept, the flip rates of its loss.
-    """
-
-    settings: dict[str, Any]
-    random_trees: int
-    rates: Sequence[tuple[float, float]] = ()
 
 
 @dataclass

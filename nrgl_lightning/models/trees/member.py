@@ -12,7 +12,7 @@ from nrgl_lightning.errors import require
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.models.member import REFIT_MODELS, Member, Training
 from nrgl_lightning.models.trees.forest import Forest, tree_matrix
-from nrgl_lightning.models.trees.growing import Plan, grow_again, grow_until_done
+from nrgl_lightning.models.trees.plan import Plan
 from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 
 CHUNK_ROWS = 65_536  # whose features are gathered at once
@@ -51,6 +51,8 @@ class BoostedTrees(Member):
 
     def fit(self, training: Training) -> None:
         """A refit grows as many trees as the backtest kept, with its settings and flip rates."""
+        from nrgl_lightning.models.trees.growing import grow_again, grow_until_done  # slow, and scoring needs neither
+
         earlier = training.earlier
         if isinstance(earlier, BoostedTrees) and earlier.plan:
             folds = replace(training.folds, count=min(training.folds.count, REFIT_MODELS), holds_out=False)
