@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from nrgl_lightning.data.inputs import Inputs
-from nrgl_lightning.features.numeric import feature_rows
 from nrgl_lightning.features.pipeline import FeaturePipeline, typical_values
 from tests.helpers import quiet_data
 
@@ -25,7 +24,7 @@ def sentences(source, groups=(), **more):
     graph = pipeline.transform(source)
     pipeline = replace(pipeline, typical=typical_values(graph))
     nodes = np.argsort(source.ids.astype(int))
-    columns = zip(pipeline.wordings(source, graph, nodes), feature_rows(graph, nodes).T.tolist(), strict=True)
+    columns = zip(pipeline.wordings(source, graph, nodes), graph.values(nodes).T.tolist(), strict=True)
     return {wording.feature.name: list(map(wording.sentence, nodes.tolist(), values)) for wording, values in columns}
 
 

@@ -20,7 +20,7 @@ def transfers(count=150):
 
 def table(edges, nodes=NODES):
     graph = load_graph(nodes, edges=edges)
-    flows = FlowFeatures.fit(graph)
+    flows = FlowFeatures.of(graph)
     flows = FlowFeatures.from_state(json.loads(json.dumps(flows.state())))
     names = [feature.name for feature in flows.features]
     return pd.DataFrame(flows.compute(graph), graph.ids, names).sort_index()
@@ -87,7 +87,7 @@ def test_a_direction_that_follows_ids_or_rows_gives_nothing():
         (NODES, pd.concat([rising.assign(relation="a"), falling.assign(relation="b")])),
         (NODES, None),
     ]
-    assert [FlowFeatures.fit(load_graph(nodes, edges=edges)) for nodes, edges in cases] == [None] * len(cases)
+    assert [FlowFeatures.of(load_graph(nodes, edges=edges)) for nodes, edges in cases] == [None] * len(cases)
     assert "sent: count" in table(transfers()[["source", "target"]].drop_duplicates())
 
 
@@ -101,4 +101,4 @@ def test_weighted_edges_without_a_direction_count_both_ways():
 def test_a_graph_that_lacks_the_transfers_is_refused():
     graph = load_graph(NODES, edges=transfers())
     with pytest.raises(InputError, match="Supply them as in training"):
-        FlowFeatures.fit(graph).compute(replace(graph, transfers=None))
+        FlowFeatures.of(graph).compute(replace(graph, transfers=None))

@@ -6,8 +6,10 @@ import torch
 
 from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.features import neighbours
+from nrgl_lightning.features.makers import Neighbours
 from nrgl_lightning.features.neighbours import NeighbourFeatures, all_summaries
 from nrgl_lightning.features.pipeline import FeaturePipeline
+from nrgl_lightning.labels.folds import Folds
 from tests.helpers import fit, labelled, quiet_data, random_graph
 
 
@@ -30,7 +32,8 @@ def test_the_pipeline_keeps_and_names_the_summary_that_tells():
     graph = random_graph(2000, 6000, relations=2, features=20)
     telling = graph.relations["r1"].mean(graph.x[:, [17]])[:, 0]
     labels = replace(labelled(torch.from_numpy(telling > 0.3).long()), graph=graph)
-    pipeline = FeaturePipeline.fit(Inputs.of(graph), labels, [], 1)
+    folds = Folds(labels, labels.take(slice(0)), labels, labels, torch.zeros(2000).long(), count=1)
+    pipeline = FeaturePipeline.fit(Inputs.of(graph), [Neighbours(max_columns=1)], folds)
     feature = pipeline.features[-1]
     assert (feature.name, feature.sources, feature.entity) == ("r1: mean of x17", ("x17",), "r1")
     for made in (pipeline, FeaturePipeline.from_state(pipeline.state())):

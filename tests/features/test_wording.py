@@ -122,7 +122,7 @@ def test_sentences_on_transfers_are_true_of_the_edge_table():
     edges = transfers(70)
     edges = edges.assign(time=edges.time.where(edges.index % 6 > 0), amount=(edges.amount * 1e6).round(2))
     graph = graph_of(NODES, edges=edges)
-    flows = FlowFeatures.fit(graph)
+    flows = FlowFeatures.of(graph)
     found = sentences(graph, [flows])
     truth = pd.DataFrame([slow(edges, node) for node in NODES.id])
     assert {feature.name for feature in flows.features} == set(truth)
@@ -143,7 +143,7 @@ def test_sentences_on_transfers_are_true_of_the_edge_table():
 
 def test_stored_phrases_are_kept_but_not_used():
     graph = graph_of(NODES, edges=transfers().rename(columns={"amount": "{eur}"}), amount_column="{eur}")
-    flows = FlowFeatures.fit(graph)
+    flows = FlowFeatures.of(graph)
     state = flows.state()
     state["kept"] = tuple({**feature, "phrase": "{eur} {}"} for feature in state["kept"])
     stored = FlowFeatures.from_state(state)
@@ -156,7 +156,7 @@ def test_stored_phrases_are_kept_but_not_used():
 def test_edges_without_a_direction_are_said_to_count_both_ways():
     edges = transfers().query("source < target").drop_duplicates(["source", "target"]).drop(columns="time")
     graph = graph_of(NODES, edges=edges)
-    line = sentences(graph, [FlowFeatures.fit(graph)])["received: count"][9]
+    line = sentences(graph, [FlowFeatures.of(graph)])["received: count"][9]
     count = ((edges.source == 9) | (edges.target == 9)).sum()
     assert line.startswith(f"received {count} transfers, with undirected edges counted both ways")
 
@@ -216,7 +216,7 @@ def test_sentences_on_neighbours_are_true_of_the_tables(links):
 def test_the_usual_value_beside_neighbours_is_the_median_of_the_same_quantity():
     edges = transfers(60).query("source != target")
     graph = graph_of(NODES.assign(size=NODES.id * 3.0), edges=edges)
-    found = with_summaries(graph, [FlowFeatures.fit(graph)])
+    found = with_summaries(graph, [FlowFeatures.of(graph)])
     linked = [{*edges.target[edges.source == node], *edges.source[edges.target == node]} for node in NODES.id]
     quantities = {
         "log degree": [len(others) for others in linked],
@@ -231,6 +231,6 @@ def test_the_usual_value_beside_neighbours_is_the_median_of_the_same_quantity():
 
 def test_a_mean_of_smoothed_features_gets_no_number():
     graph = graph_of(accounts()[["id", "device"]].assign(time=range(61)), link_by=["device"])
-    lines = with_summaries(graph, [HistoryFeatures.fit(graph)])["device: mean of device: usual count"]
+    lines = with_summaries(graph, [HistoryFeatures.of(graph)])["device: mean of device: usual count"]
     assert "device: one step away, device: usual count is higher than usual" in lines
     assert not re.search(r"\d", "".join(lines))

@@ -27,6 +27,21 @@ def test_the_blend_favours_the_better_member():
     assert sum(weights.values()) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("useless", ["noise", "constant", "contrary"])
+def test_a_useless_member_gets_no_weight_at_all(useless):
+    logits, _, given = noisy((0.1, 0.1))
+    noise = 3 * torch.randn(len(logits), generator=torch.Generator().manual_seed(1))
+    other = {"noise": noise, "constant": torch.zeros(len(logits)), "contrary": noise - logits}[useless]
+    assert blend_weights({"useless": other, "good": logits}, labelled(given)) == {"useless": 0, "good": 1}
+
+
+def test_members_that_err_apart_share_the_weight():
+    first, true, _ = noisy((0, 0), separation=1.5)
+    second = 2 * (torch.randn(len(true), generator=torch.Generator().manual_seed(1)) + 1.5 * true) - 3
+    weights = blend_weights({"first": first, "second": second}, labelled(true))
+    assert weights == pytest.approx({"first": 0.5, "second": 0.5}, abs=0.06)
+
+
 def test_a_bold_model_is_judged_by_its_ranking_once_calibrated():
     generator = torch.Generator().manual_seed(0)
     logits = 2 * torch.randn(5000, generator=generator) - 2

@@ -39,4 +39,4 @@ def test_only_rows_that_vary_can_be_split():
 def test_a_graph_in_which_no_column_varies_trains_without_trees():
     graph = without(small_demo(), "edges")
     model = fit(quiet_data(replace(graph, x=graph.x * 0)), epochs=1)
-    assert not len(model.ensemble.members["trees"].root)
+    assert not len(model.ensemble.members["trees"].forest.root)

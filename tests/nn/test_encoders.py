@@ -43,10 +43,10 @@ def test_only_a_column_with_fine_structure_earns_fine_bins():
     graph.x[:, 1] = np.arange(6000) % 200
     stripes = np.random.default_rng(0).random(200) < 0.3
     graph = replace(graph, labels=(stripes[np.arange(6000) % 200] | (graph.x[:, 0] > 1.5)).astype(np.int8))
-    encoder = fitted(BinnedEncoder(max_neighbour_columns=0), graph)
+    encoder = fitted(BinnedEncoder(), graph)
     assert encoder.column[encoder.count == 256].tolist() == [1]
     assert encoder.relevance[0] > 10 * encoder.relevance[2]
-    assert fitted(BinnedEncoder(max_columns=2, max_neighbour_columns=0), graph).kept.tolist() == [0, 1]
+    assert fitted(BinnedEncoder(max_columns=2), graph).kept.tolist() == [0, 1]
 
 
 @torch.no_grad()
@@ -54,7 +54,7 @@ def test_the_encoding_is_a_centred_sum_over_columns_pieces_and_bins():
     graph = random_graph(900, 0)
     graph.x[::7, 0] = np.nan
     graph = replace(graph, labels=(np.sin(40 * graph.x[:, 1]) > 0).astype(np.int8))
-    encoder = fitted(BinnedEncoder(pieces=3, dropout=0, max_neighbour_columns=0), graph)
+    encoder = fitted(BinnedEncoder(pieces=3, dropout=0), graph)
     encoder.table.normal_(), encoder.gate.normal_(0, 0.02)
     codes = encoder.prepare(graph)
     expected = encoder.bias.expand(900, -1).clone()

@@ -1,7 +1,6 @@
 """The history features from their formulas, one row at a time, by scanning the whole log."""
 
 import math
-from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import permutations
 
@@ -142,9 +141,6 @@ def slow_features(graph, settings):
         found = {}
         for title, (key, by) in subjects.items():
             found |= {f"{title}: {what}": value for what, value in about(row, key, by).items()}
-        if log.clock.dates:
-            date = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=ticks[row])
-            found |= {"time: hour of event": date.hour, "time: weekday of event": date.weekday()}
         return found
 
     for row in sorted(rows, key=ticks.__getitem__):  # in the order of time, which keeps the recursion shallow

@@ -14,6 +14,7 @@ import pytest
 
 from nrgl_lightning.data.label_events import LabelEvents
 from nrgl_lightning.features.history import HistoryFeatures
+from nrgl_lightning.features.times import TimeFeatures
 from tests.features.history.logs import with_events
 from tests.features.sentences import NUMBER, UNIT, graph_of, read, sentences, shows
 
@@ -249,10 +250,11 @@ def worded(kind):
     if kind == "reversals":
         events = [(node, label, known, 1) for node, id in enumerate(graph.ids) for known, label in rows[int(id)].events]
         graph = replace(graph, log=with_events(graph.log, LabelEvents(*np.array(events, np.int64).T)))
-    history = HistoryFeatures.fit(graph)
-    found = sentences(graph, [history])
-    values = history.compute(graph)[np.argsort(graph.ids.astype(int))]
-    names = [feature.name for feature in history.features]
+    history = HistoryFeatures.of(graph)
+    groups = [history, TimeFeatures(parts=("hour", "weekday"))] if graph.log.clock.dates else [history]
+    found = sentences(graph, groups)
+    values = np.hstack([group.compute(graph) for group in groups])[np.argsort(graph.ids.astype(int))]
+    names = [feature.name for group in groups for feature in group.features]
     return rows, {name: found[name] for name in names}, dict(zip(names, values.T, strict=True))
 
 
@@ -308,7 +310,7 @@ def test_a_time_past_its_cap_is_over_the_cap(kind, what):
 
 def test_a_table_without_labels_or_amounts_says_so():
     table, _ = raw_log("numbers")
-    history = HistoryFeatures.fit(graph_of(table, **KINDS["numbers"]))
+    history = HistoryFeatures.of(graph_of(table, **KINDS["numbers"]))
     found = sentences(graph_of(table.drop(columns="amount"), **LINKS), [history])
     hub = table[table.card == "e1"].time.idxmax()
     assert re.fullmatch(r"card: none of \d+ earlier events has a known label", found["card: fraud share"][hub])

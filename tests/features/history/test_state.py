@@ -52,7 +52,7 @@ def assert_same_state(first, second):
 @pytest.mark.parametrize("horizon", [0, HORIZON])
 def test_a_replayed_log_equals_the_batch(kind, horizon):
     graph = random_log(**{**KINDS[kind], "size": 400})
-    history = HistoryFeatures.fit(graph)
+    history = HistoryFeatures.of(graph)
     table = history.compute(graph)
     state = HistoryState(history, horizon)
     for count, row in enumerate(np.argsort(graph.log.ticks)):
@@ -68,7 +68,7 @@ def test_late_events_labels_and_queries_equal_the_batch_of_all_that_has_arrived(
     monkeypatch.setattr(timeline, "STRIDE_STEPS", stride)
     graph = random_log(**{**KINDS[kind], "size": 250}, seed=stride)
     log = graph.log
-    history = HistoryFeatures.fit(graph)
+    history = HistoryFeatures.of(graph)
     horizon = HORIZON if log.clock.dates else 30
     random = np.random.default_rng(0)
     rows = range(graph.num_nodes)
@@ -100,7 +100,7 @@ def test_late_events_labels_and_queries_equal_the_batch_of_all_that_has_arrived(
 
 def test_queries_and_refusals_change_nothing():
     graph = random_log()
-    state = state_after(HistoryFeatures.fit(graph), graph)
+    state = state_after(HistoryFeatures.of(graph), graph)
     before = state.arrays()
     now = state.now
     for tick in (now + 1000 * HOUR, state.earliest, now):
@@ -128,7 +128,7 @@ def test_replaced_reports_give_the_features_of_the_corrected_table(silent):
     other = with_log(
         graph, reports=random_log(silent=silent).log.reports, report_ticks=graph.log.ticks, superseded=None
     )
-    history = HistoryFeatures.fit(graph)
+    history = HistoryFeatures.of(graph)
     for before, after in ((graph, other), (other, graph)):
         state = state_after(history, before, 1000 * HOUR)
         for row in range(graph.num_nodes):
@@ -138,7 +138,7 @@ def test_replaced_reports_give_the_features_of_the_corrected_table(silent):
 
 
 def test_a_withdrawn_fraud_leaves_no_trace():
-    history = HistoryFeatures.fit(random_log())
+    history = HistoryFeatures.of(random_log())
     state = HistoryState(history, 0)
     state.add(0, [1, 1], 5.0)
     state.report(0, [1, 1], 5.0, [Report(1, HOUR)])
@@ -150,7 +150,7 @@ def test_a_withdrawn_fraud_leaves_no_trace():
 
 
 def test_memory_does_not_grow_with_old_events():
-    state = HistoryState(HistoryFeatures.fit(random_log()), HORIZON)
+    state = HistoryState(HistoryFeatures.of(random_log()), HORIZON)
     sizes = []
     for hour in range(1, 601):
         add(state, hour * HOUR, [hour % 5, hour % 3], 1.0)
@@ -162,7 +162,7 @@ def test_memory_does_not_grow_with_old_events():
 
 def test_damaged_or_foreign_arrays_are_refused():
     graph = random_log()
-    history = HistoryFeatures.fit(graph)
+    history = HistoryFeatures.of(graph)
     arrays = state_after(history, graph).arrays()
     for bad in (
         {},
@@ -171,7 +171,7 @@ def test_damaged_or_foreign_arrays_are_refused():
         {**arrays, "places_0": arrays["places_0"] * 10**6},
         {**arrays, "steps": arrays["steps"][:, :-1]},
         {**arrays, "values": arrays["values"][:, :1]},
-        state_after(HistoryFeatures.fit(graph, use_labels=False), graph).arrays(),
+        state_after(HistoryFeatures.of(graph, use_labels=False), graph).arrays(),
     ):
         with pytest.raises(InputError, match="damaged"):
             HistoryState.from_arrays(history, bad)
