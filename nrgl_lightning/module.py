@@ -18,7 +18,7 @@ from nrgl_lightning.data.splits import Split
 from nrgl_lightning.ensemble_module import EnsembleModule
 from nrgl_lightning.errors import InputError, option, require
 from nrgl_lightning.features.feature import FeatureMaker
-from nrgl_lightning.features.makers import default_features
+from nrgl_lightning.features.makers import default_features, expanded
 from nrgl_lightning.labels.division import CONFIDENT, Division
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import FlipRates, NoiseModel
@@ -74,8 +74,8 @@ class NRGL(EnsembleModule):
         network: The two views. Default: GatedNetwork. The paper's is PaperNetwork. With `none`, the other
             members are trained alone.
         encoder: How columns become vectors. Default: BinnedEncoder. The paper's is StandardEncoder.
-        features: What makes the derived features, for all members. Default: History, Flows, Times, Encodings and
-            Neighbours; but none for the paper's network with the paper's encoder.
+        features: What makes the derived features, for all members. Default: BuiltIn, which stands for History, Flows,
+            Times, Encodings and Neighbours, or for none with the paper's network and encoder.
         members: The members beside the network, by name. Default: BoostedTrees as `trees`, if there are several folds.
         folds: How many models each member has. Each holds one part of the labels out. Default: 5, or the network's own.
         learning_rate: Of the label step.
@@ -127,10 +127,8 @@ class NRGL(EnsembleModule):
         threshold: float | None = None,
     ) -> None:
         network, encoder = network or GatedNetwork(), encoder or BinnedEncoder()
-        if features is None:
-            features = (
-                [] if isinstance(network, PaperNetwork) and isinstance(encoder, StandardEncoder) else default_features()
-            )
+        is_published = isinstance(network, PaperNetwork) and isinstance(encoder, StandardEncoder)
+        features = expanded(features, [] if is_published else default_features())
         super().__init__(_template(network, encoder, folds, bool(structure_augmentation)), features)
         has_trees = boosted_trees and self.template.network.members > 1
         self.other_members: dict[str, Member] = (
@@ -248,6 +246,7 @@ class NRGL(EnsembleModule):
 
     def on_train_start(self) -> None:
         self.network.train()
+        self.trainer.should_stop |= self.template.is_absent and self.global_step > 0  # a resumed run has nothing left
         for optimizer, rate in zip(self.trainer.optimizers, self._learning_rates, strict=True):
             optimizer.param_groups[0].update(lr=rate, weight_decay=self.options.weight_decay)  # a resumed run's too
 

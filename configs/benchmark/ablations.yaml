@@ -40,12 +40,12 @@ methods:
     class_path: nrgl_lightning.baselines.nrgl.Recipe
     init_args:
       model:
-        init_args: {network: {class_path: GatedNetwork, init_args: {members: 1}}}
+        init_args: {folds: 1}
   no neighbour columns:
     class_path: nrgl_lightning.baselines.nrgl.Recipe
     init_args:
       model:
-        init_args: {encoder: {class_path: BinnedEncoder, init_args: {max_neighbour_columns: 0}}}
+        init_args: {features: []}
   no fine bins:
     class_path: nrgl_lightning.baselines.nrgl.Recipe
     init_args:

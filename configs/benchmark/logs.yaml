@@ -3,7 +3,9 @@ methods:
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
   no network:
     class_path: nrgl_lightning.baselines.nrgl.Recipe
-    init_args: {model: {class_path: nrgl_lightning.NRGL, init_args: {network: none, refit: false}}}
+    init_args:
+      model:
+        init_args: {refit: false, network: none}
   velocity trees:
     class_path: nrgl_lightning.baselines.velocity_trees.VelocityTrees
     init_args:
@@ -15,7 +17,7 @@ methods:
         accountNumber: [1h, 1d, 30d]
         user: [1h, 1d, 30d]
         importer: [7d, 30d, 180d]
-  velocity trees, one seed: # the measure of speed
+  one seed: # of the velocity trees, which is the measure of speed
     class_path: nrgl_lightning.baselines.velocity_trees.VelocityTrees
     init_args: {windows: *windows, models: 1}
   CatBoost:

@@ -6,6 +6,7 @@ from lightning import Trainer
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold
 from nrgl_lightning.cli.launch import follow_launcher
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.features.makers import BuiltIn
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.gated import GatedNetwork
@@ -17,6 +18,7 @@ def add_training_options(parser: ArgumentParser) -> None:
     parser.add_class_arguments(NRGL, "model", instantiate=False)
     # With these as defaults, their options need no class named first.
     parser.set_defaults({"model.network": lazy_instance(GatedNetwork), "model.encoder": lazy_instance(BinnedEncoder)})
+    parser.set_defaults({"model.features": [BuiltIn().describe()]})  # which `--model.features+` adds to
     for name, kind in (("percentile", PercentileThreshold), ("confidence", ConfidenceThreshold)):
         parser.add_argument(f"--{name}", type=kind, default=lazy_instance(kind), help=str(kind.__doc__).splitlines()[0])
     parser.add_class_arguments(Trainer, "trainer", instantiate=False, fail_untyped=False, sub_configs=True)

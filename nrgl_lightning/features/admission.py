@@ -1,6 +1,7 @@
 """Admitting features on evidence: by what each adds, on later labels, to the features that are there already."""
 
 import heapq
+import math
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
@@ -22,6 +23,7 @@ QUANTILE_ROWS = 2000
 PRIOR_LABELS = 4.0  # of each class in each bin, which say that the bin changes nothing
 LEAST_EVIDENCE = 1.0  # standard errors of the gain. That of a useless feature is negative on average
 MAX_ADMITTED = 24
+MAX_PASSES = 8  # over a column that joins. One leaves a part of what it says, for which a copy of it would be admitted
 
 Name = TypeVar("Name")
 
@@ -91,11 +93,15 @@ class Admission(Generic[Name]):
         return self._gains[name]
 
     def admit(self) -> list[Name]:
-        """The candidates that have evidence, each beside all that gain more."""
+        """The candidates that have evidence, each beside all that gain more.
+
+        One of M candidates must also gain log M, which is what it takes to name it.
+        """
         names = list(self._offered)
         if not names:
             return []
-        joined = self._join(dict(enumerate(self._offered.values())), self._chances.copy(), LEAST_EVIDENCE)
+        least = Verdict(math.log(len(self._gains)), LEAST_EVIDENCE)
+        joined = self._join(dict(enumerate(self._offered.values())), self._chances.copy(), least)
         return [names[place] for place in joined]
 
     @cached_property
@@ -105,10 +111,10 @@ class Admission(Generic[Name]):
         columns = {}
         for place, values in enumerate(np.ascontiguousarray(self._table.values(self.nodes).T)):
             columns[place] = self._bins(values)
-        list(self._join(columns, chances, 0.0))
+        list(self._join(columns, chances, Verdict(0, 0)))
         return chances
 
-    def _join(self, columns: Mapping[int, np.ndarray], chances: np.ndarray, least_evidence: float) -> Iterator[int]:
+    def _join(self, columns: Mapping[int, np.ndarray], chances: np.ndarray, least: Verdict) -> Iterator[int]:
         """Add the column with the most gain to the model, again and again. `chances` are changed in place.
 
         A gain seldom grows as others join, so only the column that had the most is judged again.
@@ -118,13 +124,16 @@ class Admission(Generic[Name]):
         while queue and count < MAX_ADMITTED:
             _, place = heapq.heappop(queue)
             verdict = self._judge(columns[place], chances)
-            if verdict.evidence <= least_evidence:
+            if verdict.evidence <= least.evidence or verdict.gain <= least.gain:
                 continue
             if queue and -verdict.gain > queue[0][0]:
                 heapq.heappush(queue, (-verdict.gain, place))
                 continue
-            factors = self._factors(columns[place], chances, self._others)[self._parts, columns[place]]
-            chances[:] = self._levelled(chances * factors / (1 + chances * (factors - 1)))
+            for _ in range(MAX_PASSES):
+                factors = self._factors(columns[place], chances, self._others)[self._parts, columns[place]]
+                chances[:] = self._levelled(chances * factors / (1 + chances * (factors - 1)))
+                if self._judge(columns[place], chances).evidence <= 0:
+                    break
             count += 1
             yield place
 

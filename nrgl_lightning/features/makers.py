@@ -1,5 +1,6 @@
 """The built-in entries of `--model.features`. Each makes nothing where the data does not suit it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from nrgl_lightning.errors import require
@@ -79,6 +80,17 @@ class Neighbours(FeatureMaker):
         require(self.max_columns >= 1, "model.features", self.describe(), "a max_columns of 1 or more")
 
 
+@dataclass
+class BuiltIn(FeatureMaker):
+    """Stands for the default entries, so that a list can add to them."""
+
+
 def default_features() -> list[FeatureMaker]:
-    """The default of `--model.features`."""
+    """What `BuiltIn` stands for, except in the paper's recipe."""
     return [History(), Flows(), Times(), Encodings(), Neighbours()]
+
+
+def expanded(makers: Sequence[FeatureMaker] | None, built_in: Sequence[FeatureMaker]) -> list[FeatureMaker]:
+    """The `makers`, with `built_in` in place of any `BuiltIn`, or of None."""
+    listed = [BuiltIn()] if makers is None else makers
+    return [one for maker in listed for one in (built_in if isinstance(maker, BuiltIn) else [maker])]
