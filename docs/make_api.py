@@ -15,6 +15,9 @@ OPTIONS = {
     "model.network, for the paper": "nn.paper.PaperNetwork",
     "model.encoder": "nn.binned.BinnedEncoder",
     "model.encoder, for the paper": "nn.encoder.StandardEncoder",
+    "History": "features.makers.History",
+    "Neighbours": "features.makers.Neighbours",
+    "BoostedTrees": "models.trees.BoostedTrees",
     "percentile": "callbacks.thresholds.PercentileThreshold",
     "confidence": "callbacks.thresholds.ConfidenceThreshold",
     "data": "datamodule.GraphDataModule",
@@ -24,7 +27,7 @@ METHODS = {
     "NRGL": [*SCORING, "estimates", "ensemble", "data", "load_from_checkpoint", "fit_members"],
     "Ensemble": ["load", *SCORING, "measured", "read", "predict", "logits", "contributions"],
     "GraphDataModule": ["graph", "parts", "known"],
-    "Scorer": ["score", "add", "label", "save", "load"],
+    "Scorer": ["score", "add", "add_related", "label", "save", "load"],
     "NRGLClassifier": ["fit", "predict_proba", "predict"],
     "PercentileThreshold": ["schedule"],
     "ConfidenceThreshold": ["schedule"],
@@ -73,7 +76,8 @@ def options(title, path):
     for name in names:
         default = list(defaults[name]) if isinstance(defaults[name], tuple) else defaults[name]
         flag = "seed_everything" if name == "seed" else f"{prefix}.{name}"
-        rows.append(f"| `--{flag}` | {'' if default in (None, []) else f'`{default}`'} | {described[name]} |")
+        flag = name if prefix == kind.__name__ else f"--{flag}"  # it goes in the `init_args` of an entry
+        rows.append(f"| `{flag}` | {'' if default in (None, []) else f'`{default}`'} | {described[name]} |")
     return [f"### `{kind.__name__}`", "| Option | Default | Meaning |\n|---|---|---|\n" + "\n".join(rows)]
 
 
@@ -81,7 +85,8 @@ def page():
     parts = [HEAD.rstrip(), "## Names"]
     for name in nrgl_lightning.__all__:
         parts += public_name(name)
-    parts += ["## Options", "In Python, an option is the keyword argument after its last dot."]
+    parts += ["## Options", "In Python, an option is the keyword argument after its last dot. "
+        "One without dashes goes in the `init_args` of its class."]
     for title, path in OPTIONS.items():
         parts += options(title, path)
     return "\n\n".join(parts) + "\n"
