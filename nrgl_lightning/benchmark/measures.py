@@ -47,7 +47,7 @@ def measure(outcome: Outcome, data: GraphDataModule) -> dict[str, float]:
     if outcome.suspicion is not None and outcome.suggested is not None:
         only_missed = data.noise_kind in ("missed", "selected")
         figures |= _audit(outcome.suspicion, outcome.suggested, given, given != true, only_missed)
-    if outcome.model is not None and not data.graph.is_log:
+    if outcome.model is not None and not (data.graph.is_log or outcome.model.network.template.is_absent):
         figures |= edge_study(outcome.model, data.graph, data.oracle_labels)
     return figures
 

@@ -83,7 +83,7 @@ def test_every_shipped_grid_is_valid(config, tmp_path):
 @pytest.mark.parametrize(("name", "settings"), METHODS.values(), ids=[name for name, _ in METHODS.values()])
 def test_every_shipped_method_runs(name, settings, source, tmp_path):
     data = {"source": source}
-    if "velocity" in name or "Deployed" in str(settings):
+    if "velocity" in str(settings) or "Deployed" in str(settings):
         data = {"source": pd.DataFrame(demo_log(3000).columns), "link_by": ["card"]}
     cell = Cell(name, "small", "uniform", 0.1, 0, settings, data)
     if hasattr(cell.make_method(), "max_epochs"):
@@ -93,6 +93,14 @@ def test_every_shipped_method_runs(name, settings, source, tmp_path):
     record = run_cell(cell, str(tmp_path), threads=1)
     assert 0 < record["figures"]["test/auroc"] < 1
     assert f"| small | 10% uniform | {record['figures']['test/auroc']:.3f} |" in markdown([record], "test/auroc")
+
+
+@pytest.mark.parametrize("arguments", [{}, {"network": "none"}], ids=["network", "none"])
+def test_edges_are_studied_only_where_a_network_weighs_them(arguments, source, tmp_path):
+    options = {"model": {"init_args": arguments}, "max_epochs": 1}
+    settings = {"class_path": "nrgl_lightning.baselines.nrgl.Recipe", "init_args": options}
+    record = run_cell(Cell("NRGL", "small", "uniform", 0.1, 0, settings, {"source": source}), str(tmp_path), threads=1)
+    assert ("edges/like_weight" in record["figures"]) == (not arguments)
 
 
 @pytest.mark.parametrize(
