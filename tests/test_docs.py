@@ -59,7 +59,8 @@ def test_the_log_tutorial_ends_in_alerts_with_reasons(tmp_path):
 
 
 def has_examples(page):
-    return any(language in COMMANDS for language, *_ in BLOCK.findall(page.read_text(encoding="utf-8")))
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    return any(language in COMMANDS and not name for language, name, _ in blocks)
 
 
 OTHER_PAGES = [page for page in PAGES if has_examples(page) and page.name not in FOLLOWED_ALONE]

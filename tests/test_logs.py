@@ -7,10 +7,10 @@ import torch
 
 from nrgl_lightning import NRGL, InputError, audit
 from nrgl_lightning.data.demo_log import PATTERNS, demo_log
+from nrgl_lightning.features.makers import History, Times
 from nrgl_lightning.inspection.importance import importance
 from nrgl_lightning.inspection.scores import budget_threshold, reasons_for
 from nrgl_lightning.metrics import average_precision
-from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.recipes import paper_model
 from tests.helpers import fit, quiet_data, quiet_trainer
 
@@ -93,7 +93,7 @@ def test_injected_noise_reaches_the_evidence_of_every_period():
 def test_past_labels_are_what_finds_the_bad_shops():
     data = quiet_data(events(), **LINKS)
     test = data.parts["test"]
-    blind = NRGL(encoder=BinnedEncoder(past_labels=False))
+    blind = NRGL(features=[History(past_labels=False), Times()])
     blind.template.network.event_inputs = []
     seeing, blind = (fit(data, recipe, epochs=4) for recipe in (NRGL, lambda: blind))
     found = [average_precision(one.ensemble.stage_scores(data, "test"), test.labels) for one in (seeing, blind)]

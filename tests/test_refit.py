@@ -12,7 +12,8 @@ from lightning import Trainer
 
 from nrgl_lightning import NRGL, Ensemble, InputError, Scorer, audit, review_queue
 from nrgl_lightning.metrics import auroc, average_precision
-from nrgl_lightning.models.trees.growing import ROUNDS_PER_CHECK, fit_boosted_trees
+from nrgl_lightning.models.trees import BoostedTrees
+from nrgl_lightning.models.trees.growing import ROUNDS_PER_CHECK
 from nrgl_lightning.recipes import paper_model
 from tests import runs
 from tests.helpers import fit, python, quiet_data, quiet_trainer, refused, small_demo
@@ -104,8 +105,8 @@ def test_the_refit_repeats_the_backtests_steps_and_trees_and_no_more():
 
     model = fit(quiet_data(PAST, **LINKS), Counting, epochs=8, limit_train_batches=3)
     assert sum(model.steps) == 3 * (model.best_epoch + 1)
-    trees = [one.members["trees"] for one in (model.ensemble, model.ensemble.backtest)]
-    assert len({round(len(member.root) / len(member.base) / ROUNDS_PER_CHECK) for member in trees}) == 1
+    forests = [one.members["trees"].forest for one in (model.ensemble, model.ensemble.backtest)]
+    assert len({round(len(forest.root) / len(forest.base) / ROUNDS_PER_CHECK) for forest in forests}) == 1
 
 
 @pytest.mark.parametrize("epochs", [1, 3])
@@ -168,7 +169,7 @@ def test_a_timed_graph_learns_its_validation_labels_even_without_a_test_part():
     graph = replace(small_demo(), time=np.arange(600.0))
     changed = replace(graph, labels=np.where(graph.time >= 590, 1 - graph.labels, graph.labels).astype(np.int8))
     first, second = (fit(quiet_data(source, fractions=(0.7, 0.3, 0)), epochs=1) for source in (graph, changed))
-    logits = [model.ensemble.members["trees"].value for model in (first, second)]
+    logits = [model.ensemble.members["trees"].forest.value for model in (first, second)]
     assert first.ensemble.backtest is not None
     assert not np.array_equal(*logits)
 
@@ -176,12 +177,12 @@ def test_a_timed_graph_learns_its_validation_labels_even_without_a_test_part():
 def test_a_users_own_member_gets_folds_that_hold_labels_out():
     seen = []
 
-    class Mine(NRGL):
-        def fit_members(self, folds):
-            seen.append((len(folds.fit_split), folds.train_mask.sum(1).unique().tolist()))
-            return {**super().fit_members(folds), "mine": fit_boosted_trees(self.ensemble.pipeline, folds, None, 1)}
+    class Mine(BoostedTrees):
+        def fit(self, training):
+            seen.append((len(training.folds.fit_split), training.folds.train_mask.sum(1).unique().tolist()))
+            super().fit(replace(training, earlier=None))
 
-    model = fit(quiet_data(PAST, **LINKS), Mine, epochs=1)
+    model = fit(quiet_data(PAST, **LINKS), lambda: NRGL(members={"trees": BoostedTrees(), "mine": Mine()}), epochs=1)
     assert seen == [(0.75 * COUNT - 10, [4]), (COUNT - 10, [4])]
     assert later_scores(model).isfinite().all()
 

@@ -21,7 +21,7 @@ def rows():
 
 @pytest.fixture(scope="module")
 def run(rows, tmp_path_factory):
-    options = ["--model.network.members", 4, "--model.encoder.max_neighbour_columns", 6]
+    options = ["--model.network.members", 4, "--model.encoder.max_columns", 6]
     return fit(rows, *options, folder=tmp_path_factory.mktemp("plain"))
 
 
@@ -45,7 +45,7 @@ def test_a_table_option_on_a_graph_file_is_refused(option, rows):
 def test_options_of_the_default_network_and_encoder_apply(run):
     network = run.ensemble.network.best_network
     assert network.members == 4
-    assert network.encoder.max_neighbour_columns == 6
+    assert network.encoder.max_columns == 6
 
 
 def test_the_threshold_can_be_set(run, rows):

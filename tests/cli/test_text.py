@@ -71,11 +71,9 @@ def test_hashes_colons_and_null_in_a_config_file(parser):
 
 
 def test_a_components_options_need_no_class(parser):
-    made = parser.instantiate(
-        parser.parse_args(["--model.network.members=3", "--model.encoder.max_neighbour_columns=9"])
-    )
+    made = parser.instantiate(parser.parse_args(["--model.network.members=3", "--model.encoder.max_columns=9"]))
     assert made.model.network.members == 3
-    assert made.model.encoder.arguments["max_neighbour_columns"] == 9
+    assert made.model.encoder.arguments["max_columns"] == 9
 
 
 def test_a_components_options_follow_a_saved_config(parser, run):

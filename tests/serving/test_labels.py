@@ -49,7 +49,7 @@ def assert_scores_as_a_batch(scorer, table, labels, last):
 def started_from(model, table, graph, monkeypatch, **options):
     """A scorer whose history and labels are read as `graph`."""
     with monkeypatch.context() as patch:
-        patch.setattr(type(model), "read", lambda _, source, history, labels: {"events.csv": graph}[labels])
+        patch.setattr(type(model), "read", lambda _, source, labels, **others: {"events.csv": graph}[labels])
         return Scorer(model, table, "events.csv", **options)
 
 

@@ -9,12 +9,12 @@ import pytest
 import torch
 
 from nrgl_lightning import NRGL, InputError, Scorer
+from nrgl_lightning.features.makers import Neighbours
 from nrgl_lightning.io.read.links import link_in_time
 from nrgl_lightning.io.read.row import RowReader
 from nrgl_lightning.io.read.ties import RowTies, graph_ties
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.models.checkpoint import ENSEMBLE_KEY, FORMAT_VERSION
-from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.recipes import paper_model
 from tests.helpers import both_recipes, fit, python, quiet_data
 from tests.serving.logs import KINDS, events, predicted, scores, trained
@@ -230,7 +230,7 @@ def test_a_model_that_cannot_be_served_exactly_is_refused():
         ("reads the edges", quiet_data(table, edges=edges), NRGL),
         ("have no times", quiet_data(table.drop(columns="time"), link_by=["card"]), NRGL),
         ("PaperNetwork", log, paper_model),
-        ("other derived features", log, lambda: NRGL(encoder=BinnedEncoder(history=False))),
+        ("has Neighbours features", log, lambda: NRGL(features=[Neighbours()])),
     ]:
         with pytest.raises(InputError, match=message):
             Scorer(fit(data, recipe, epochs=1), "none")
