@@ -6,10 +6,10 @@ from zipfile import BadZipFile, ZipFile
 import torch
 
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.models.migration import from_format_1, from_format_2, from_format_3
+from nrgl_lightning.models.migration import from_format_1, from_format_2
 
 FORMAT_VERSION = 3
-MIGRATIONS = {1: from_format_1, 2: from_format_2, 3: from_format_3}  # each leads straight to the current format
+MIGRATIONS = {1: from_format_1, 2: from_format_2}  # each leads straight to the current format
 ENSEMBLE_KEY = "_extra_state"  # where torch keeps a module's state that is not a weight
 
 
@@ -34,6 +34,8 @@ def upgraded(checkpoint: Any, origin: str) -> dict[str, Any]:
         raise InputError(f"{origin}: was not written by nrgl. Give a run's best.ckpt or last.ckpt.")
     if version > FORMAT_VERSION:
         raise InputError(f"{origin}: has format {version}, and this nrgl reads up to {FORMAT_VERSION}. Upgrade nrgl.")
+    if version == FORMAT_VERSION:
+        return checkpoint
     return {**MIGRATIONS[version](checkpoint), "nrgl_format": FORMAT_VERSION}
 
 

@@ -1,4 +1,4 @@
-"""The arguments, features and members of checkpoints from before `--model.features`, in their current form."""
+"""The arguments, features and members of checkpoint formats 1 and 2, in their current form."""
 
 from typing import Any
 

@@ -18,7 +18,6 @@ from nrgl_lightning.models.earlier_schema import inputs_of, schema_of
 from nrgl_lightning.models.network_member import NetworkMember
 from nrgl_lightning.models.record import TrainingRecord
 from nrgl_lightning.utils.classes import class_path
-from nrgl_lightning.utils.values import revived
 
 RULES = SplitRules(
     temporal_by_default=False, group_copies=False, time_folds=False, temporal_fractions=FRACTIONS, label_events=False
@@ -26,34 +25,6 @@ RULES = SplitRules(
 EARLIER_ESTIMATE = "an earlier version of nrgl estimated wrong labels"
 NOT_REFITTED = {"schedule": None, "backtest": None}  # without a schedule, a resumed run ends as it would have
 TRAINED_COPIES = {"network": "network", "average": "ema_network"}
-
-
-def from_format_3(checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """The checkpoint as it is, unless it is from before `--model.features`, when the encoder chose the features."""
-    arguments = checkpoint.get("hyper_parameters", {})
-    if "encoder" not in arguments or "features" in arguments:
-        return checkpoint
-    state_dict = {**checkpoint["state_dict"], "_extra_state": _current_state(checkpoint["state_dict"]["_extra_state"])}
-    return {**checkpoint, "hyper_parameters": current_arguments(arguments), "state_dict": state_dict}
-
-
-def _current_state(state: dict[str, Any]) -> dict[str, Any]:
-    """The schedule held how the trees were grown. Without that, a resumed run's refit stops its trees by itself."""
-    return {
-        **_with_current_parts(state, revived(Inputs, state["pipeline"]["inputs"])),
-        "schedule": state["schedule"] and {"epoch_rates": state["schedule"]["epoch_rates"]},
-        "backtest": state["backtest"] and _current_state(state["backtest"]),
-        "earlier_digest": state_digest(state),
-    }
-
-
-def _with_current_parts(state: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
-    groups = [new for group in state["pipeline"]["groups"] for new in current_groups(group)]
-    return {
-        **state,
-        "pipeline": {**state["pipeline"], "inputs": asdict(inputs), "groups": groups, "far_reaching": None},
-        "members": {name: current_member(member, inputs) for name, member in state["members"].items()},
-    }
 
 
 def from_format_2(checkpoint: dict[str, Any]) -> dict[str, Any]:
@@ -64,7 +35,10 @@ def from_format_2(checkpoint: dict[str, Any]) -> dict[str, Any]:
     state["earlier_digest"] = state_digest(state)
     pipeline = dict(state["pipeline"])
     stored = pipeline.pop("schema")
-    state = _with_current_parts({**state, "pipeline": pipeline}, inputs_of(stored))
+    inputs = inputs_of(stored)
+    groups = [new for group in pipeline["groups"] for new in current_groups(group)]
+    state["pipeline"] = {**pipeline, "inputs": asdict(inputs), "groups": groups, "far_reaching": None}
+    state["members"] = {name: current_member(member, inputs) for name, member in state["members"].items()}
     state["schema"] = asdict(schema_of(stored, record["settings"]))
     if state["decision"]:
         decision = state["decision"]
