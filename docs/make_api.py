@@ -85,8 +85,11 @@ def page():
     parts = [HEAD.rstrip(), "## Names"]
     for name in nrgl_lightning.__all__:
         parts += public_name(name)
-    parts += ["## Options", "In Python, an option is the keyword argument after its last dot. "
-        "One without dashes goes in the `init_args` of its class."]
+    parts += [
+        "## Options",
+        "In Python, an option is the keyword argument after its last dot. "
+        "One without dashes goes in the `init_args` of its class.",
+    ]
     for title, path in OPTIONS.items():
         parts += options(title, path)
     return "\n\n".join(parts) + "\n"
