@@ -4,11 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nrgl_lightning.backtesting.periods import backtest as backtest
     from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold as ConfidenceThreshold
     from nrgl_lightning.callbacks.thresholds import PercentileThreshold as PercentileThreshold
     from nrgl_lightning.datamodule import GraphDataModule as GraphDataModule
     from nrgl_lightning.errors import InputError as InputError
     from nrgl_lightning.estimator import NRGLClassifier as NRGLClassifier
+    from nrgl_lightning.evaluation.comparison import compare as compare
+    from nrgl_lightning.evaluation.measurement import measure as measure
+    from nrgl_lightning.inspection.alerting import alerts as alerts
     from nrgl_lightning.inspection.audit import audit as audit
     from nrgl_lightning.inspection.explanation import explain as explain
     from nrgl_lightning.inspection.queue import review_queue as review_queue
@@ -28,6 +32,10 @@ _HOMES = {
     "PercentileThreshold": "callbacks.thresholds",
     "ConfidenceThreshold": "callbacks.thresholds",
     "InputError": "errors",
+    "alerts": "inspection.alerting",
+    "measure": "evaluation.measurement",
+    "backtest": "backtesting.periods",
+    "compare": "evaluation.comparison",
     "audit": "inspection.audit",
     "review_queue": "inspection.queue",
     "explain": "inspection.explanation",

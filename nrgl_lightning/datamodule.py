@@ -18,8 +18,6 @@ from nrgl_lightning.sampling.neighbours import NeighbourSampler
 from nrgl_lightning.sampling.options import DataOptions
 from nrgl_lightning.sampling.seeds import seed_probability, towards_hard_normals
 
-NEEDED_PARTS = {"fit": ["train", "val"], "validate": ["val"], "test": ["test"], "predict": []}
-
 
 @dataclass(eq=False, repr=False)
 class GraphDataModule(DataOptions, LightningDataModule):
@@ -37,7 +35,7 @@ class GraphDataModule(DataOptions, LightningDataModule):
         LightningDataModule.__init__(self)
         super().__post_init__()
         self._loader: TrainLoader | None = None
-        self._announced = False
+        self.announced = False  # whether what was found has been said
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -52,16 +50,11 @@ class GraphDataModule(DataOptions, LightningDataModule):
 
     def setup(self, stage: str) -> None:
         """Read and split the data, refuse parts that `stage` cannot use, and say once what was found."""
-        needed = list(NEEDED_PARTS[stage])
-        self.need_labels = bool(needed)
-        if stage == "fit" and len(self.parts["test"]):
-            needed.append("test")
-        for name in needed:
-            self.parts[name].require_both_classes(name)
-        if self._announced or not (self.trainer is None or self.trainer.is_global_zero):
+        self.require_parts(stage)
+        if self.announced or not (self.trainer is None or self.trainer.is_global_zero):
             return
-        self._announced = True
-        lines = describe_graph(self.source_graph) + (describe_split(self) if needed else [])
+        self.announced = True
+        lines = describe_graph(self.source_graph) + (describe_split(self) if self.need_labels else [])
         warnings = self.warnings if stage == "fit" else []
         if self.verbose:
             print(*lines, *(f"Warning: {line}" for line in warnings), sep="\n", flush=True)

@@ -11,10 +11,10 @@ from nrgl_lightning.adapting import adapt
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.splits import FEW_ANOMALIES, Split
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.errors import InputError, warn
+from nrgl_lightning.errors import InputError
+from nrgl_lightning.evaluation.budget import NO_BUDGET, Budget
+from nrgl_lightning.evaluation.measurement import Measurement
 from nrgl_lightning.features.feature import FeatureMaker
-from nrgl_lightning.labels.summary import few_anomalies
-from nrgl_lightning.metrics import split_metrics
 from nrgl_lightning.models.checkpoint import ENSEMBLE_KEY, FORMAT_VERSION, ensemble_state, read_checkpoint, upgraded
 from nrgl_lightning.models.ensemble import Ensemble, checked_threshold, not_trained
 from nrgl_lightning.models.network_member import Template
@@ -34,6 +34,8 @@ class EnsembleModule(LightningModule):
 
     network: Network  # the copy that is trained
     ema_network: Network  # its moving average, which is validated
+    budget: Budget = NO_BUDGET  # at which the figures by day are taken
+    measurement: Measurement  # of the last test or validation outside a fit
 
     def __init__(self, template: Template, feature_makers: Sequence[FeatureMaker]) -> None:
         super().__init__()
@@ -139,12 +141,9 @@ class EnsembleModule(LightningModule):
         return self.ensemble.predict(graph, self.datamodule.history is not None, self.ranks)
 
     def measure(self, stage: str) -> None:
-        """Log the ensemble's metrics on the `val` or `test` nodes."""
-        scores = self.ensemble.stage_scores(self.datamodule, stage, self.ranks)
-        if self.trainer.is_global_zero:
-            warn(few_anomalies(self.datamodule, [stage]))
-        metrics = split_metrics(scores, self.datamodule.parts[stage], self.threshold)
-        self.log_metrics({f"{stage}/{name}": value for name, value in metrics.items()})
+        """Log the ensemble's figures on the `val` or `test` nodes, with their ranges."""
+        self.measurement = Measurement.of(self.ensemble, self.datamodule, stage, self.budget, self.ranks)
+        self.log_metrics(self.measurement.figures)
 
     def log_metrics(self, figures: Mapping[str, float]) -> None:
         """Log one value per epoch for each figure. All ranks hold the same values, so none are exchanged."""

@@ -13,6 +13,7 @@ from torch.optim import AdamW, Optimizer
 
 from nrgl_lightning.callbacks.best_epoch import BestEpoch
 from nrgl_lightning.callbacks.division import LabelDivision
+from nrgl_lightning.callbacks.expectation import KeepExpectation
 from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, find_callback, lacking
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.ensemble_module import EnsembleModule
@@ -235,6 +236,8 @@ class NRGL(EnsembleModule):
         defaults = [PercentileThreshold(), ConfidenceThreshold(), BestEpoch(self.options.patience)]
         if self.options.label_division and not self.template.is_absent:
             defaults.append(LabelDivision())
+        if not self._replay:
+            defaults.append(KeepExpectation())
         if self.options.refit and self.options.learn_from_validation and not self._replay:
             defaults.append(Refit())
         return lacking(getattr(self.trainer, "callbacks", []), {type(default): default for default in defaults})

@@ -86,5 +86,5 @@ def fit(rows, *options, folder=Path(), epochs=1, edges=None):
         edges.to_csv(folder / "links.csv", index=False)
         options += ("--data.edges", folder / "links.csv")
     options += ("--data.source", folder / "rows.csv", "--out", folder / "run", "--trainer.accelerator=cpu")
-    with patch("nrgl_lightning.report.page.write_report"):
+    with patch("nrgl_lightning.report.pages.write_report"):
         return Run(folder, said("fit", f"--trainer.max_epochs={epochs}", *options))

@@ -8,8 +8,8 @@ import torch
 from nrgl_lightning import NRGL, InputError, audit
 from nrgl_lightning.data.demo_log import PATTERNS, demo_log
 from nrgl_lightning.features.makers import History, Times
+from nrgl_lightning.inspection.alerting import budget_threshold, reasons_for
 from nrgl_lightning.inspection.importance import importance
-from nrgl_lightning.inspection.scores import budget_threshold, reasons_for
 from nrgl_lightning.metrics import average_precision
 from nrgl_lightning.recipes import paper_model
 from tests.helpers import fit, quiet_data, quiet_trainer
@@ -164,7 +164,7 @@ def test_removing_the_top_reason_lowers_a_score_more_than_removing_another(demo)
 def test_a_budget_of_alerts_per_day_sets_the_threshold(demo):
     ensemble, data = demo
     scores = ensemble.scores_of(data.graph)
-    assert int((scores >= budget_threshold(data.graph, scores, 20)).sum()) == pytest.approx(20 * 120, abs=2)
+    assert int((scores >= budget_threshold(data.graph, scores.numpy(), 20)).sum()) == pytest.approx(20 * 120, abs=2)
 
 
 def test_a_label_that_is_dated_by_day_counts_from_the_end_of_that_day():

@@ -11,17 +11,20 @@ from sklearn import metrics as reference
 
 from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.data.splits import Split
+from nrgl_lightning.evaluation.figures import plain_figures
+from nrgl_lightning.evaluation.outcomes import Outcomes
+from nrgl_lightning.evaluation.slices import Slice, by_period
 from nrgl_lightning.inspection.queue import review_queue
 from nrgl_lightning.io.sources import load_graph
 from nrgl_lightning.labels.estimates import FLIPPED, KnownErrors
 from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.labels.ranges import alert_ranges, noise_ranges
 from nrgl_lightning.labels.selection import Predictions, blend_weights
-from nrgl_lightning.metrics import best_threshold, detection_metrics, split_metrics
+from nrgl_lightning.metrics import best_threshold, detection_metrics
 from nrgl_lightning.models.trees.growing import thinned
+from nrgl_lightning.report.evidence import Evidence
 from nrgl_lightning.report.findings import Findings
-from nrgl_lightning.report.page import write_report
-from nrgl_lightning.report.periods import by_period
+from nrgl_lightning.report.pages import write_report
 from tests.helpers import fit, labelled, noisy, quiet_data
 from tests.runs import customers, draw, payments
 
@@ -66,18 +69,19 @@ def test_metrics_equal_scikit_learns():
 @pytest.mark.parametrize("scale", [1, 0.001, 0.7, 300])
 def test_metrics_equal_those_of_repeated_rows_and_only_counts_have_a_scale(scale):
     (scores, part), (all_scores, whole) = scored_log(scale)
-    expected = split_metrics(all_scores, whole, 0.7)
+    expected = plain_figures(Outcomes.of(whole, all_scores, 0.7))
     expected |= {name: scale * expected[name] for name in ("anomalies", "alerts_per_day")}
     assert {"money_recall", "daily_precision", "label_maturity"} < set(expected)
-    assert split_metrics(scores, part, 0.7) == pytest.approx(expected)
+    assert plain_figures(Outcomes.of(part, scores, 0.7)) == pytest.approx(expected)
     assert best_threshold(scores, part.labels, part.weights) == best_threshold(all_scores, whole.labels)
 
 
 def test_periods_count_the_rows_that_are_stood_for():
     (scores, part), (_, whole) = scored_log()
-    periods = by_period(scores, part, 0.7)
+    outcomes = Outcomes.of(part, scores, 0.7)
+    periods = [Slice.of(name, outcomes.take(rows)) for name, rows in by_period(outcomes).items()]
     assert sum(period.rows for period in periods) == len(whole)
-    caught = sum(period.recall * period.anomalies for period in periods)
+    caught = sum(period.estimates["recall"].value * period.anomalies for period in periods)
     assert caught == pytest.approx(part.total(part.labels * (scores >= 0.7)))
 
 
@@ -181,7 +185,7 @@ def test_a_model_of_undersampled_rows_is_one_of_the_population(tmp_path, capsys)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert f"rows stand for {test.weights.sum():,.0f}" in page
     assert f"<dd>{100 * precision:.1f}%<span>Precision. Chance gives 5.0%" in page
-    assert findings.catches()[-1][0].precision < 0.25
+    assert list(Evidence(findings.outcomes, {}).catches().values())[-1][0].precision < 0.25
 
 
 def test_an_answered_queue_corrects_the_scores_for_the_population():

@@ -6,15 +6,10 @@ from torch import Tensor
 from nrgl_lightning.baselines.method import Outcome
 from nrgl_lightning.data.graph import ANOMALY, NORMAL
 from nrgl_lightning.datamodule import GraphDataModule
+from nrgl_lightning.evaluation.figures import plain_figures
+from nrgl_lightning.evaluation.outcomes import Outcomes
 from nrgl_lightning.inspection.homophily import edge_study
-from nrgl_lightning.metrics import (
-    average_precision,
-    best_threshold,
-    calibration_error,
-    detection_metrics,
-    macro_f1,
-    split_metrics,
-)
+from nrgl_lightning.metrics import average_precision, best_threshold, calibration_error, detection_metrics, macro_f1
 
 ROUNDING = 1e-9
 
@@ -37,7 +32,7 @@ def measure(outcome: Outcome, data: GraphDataModule) -> dict[str, float]:
     }
     figures = {
         **{f"val/{name}": value for name, value in detection_metrics(outcome.val_scores, clean_val, threshold).items()},
-        **{f"test/{name}": value for name, value in split_metrics(scores, test, threshold).items()},
+        **{f"test/{name}": value for name, value in plain_figures(Outcomes.of(test, scores, threshold)).items()},
         "test/macro_f1_oracle": macro_f1(scores >= best_threshold(outcome.val_scores, clean_val), test.labels),
         "test/calibration_error": calibration_error(scores, test.labels),
         "test/claimed_calibration_error": calibration_error(scores, claimed),  # against what the scores say they are

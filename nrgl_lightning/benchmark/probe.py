@@ -19,7 +19,7 @@ from nrgl_lightning.data.events import TICKS_PER_DAY, Clock, EventLog
 from nrgl_lightning.data.graph import Graph, row_ids
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.features.history import HistoryFeatures
-from nrgl_lightning.inspection.scores import score_table
+from nrgl_lightning.inspection.alerting import AlertRules
 from nrgl_lightning.io.output import write_table
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.models.member import Member
@@ -101,7 +101,8 @@ def train(source: str, recipe: str, scores: str | None = None, test: bool = Fals
         "epoch_s": (trained - watch.marks[0]) / trainer.current_epoch,
     }
     if scores:
-        write_table(Path(scores), score_table(model.ensemble, data.graph, model.ensemble.scores_of(data.graph)))
+        found = AlertRules().apply(model.ensemble, data.graph, model.ensemble.scores_of(data.graph), {})
+        write_table(Path(scores), found.table)
         figures["predict_s"] = time.perf_counter() - trained
     if test:
         figures["test_auroc"] = trainer.test(model, datamodule=data, verbose=False)[0]["test/auroc"]

@@ -5,9 +5,12 @@ from typing import Protocol, runtime_checkable
 from lightning import LightningModule
 
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.evaluation.budget import Budget
 from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.models.evaluation import EpochEvaluation
+from nrgl_lightning.sampling.full_graph import ProcessGroup
 
 
 @runtime_checkable
@@ -15,6 +18,15 @@ class Learner(Protocol):
     """`NRGL`, as a callback sees it. Callbacks keep their own state, which the module reads from them."""
 
     folds: Folds
+    budget: Budget
+
+    @property
+    def datamodule(self) -> LabelledGraph:
+        """The Trainer's data."""
+
+    @property
+    def ranks(self) -> ProcessGroup:
+        """The Trainer's processes."""
 
     @property
     def ensemble(self) -> Ensemble:

@@ -1,7 +1,5 @@
 """What a run writes into its folder: its settings, checkpoints and figures."""
 
-import json
-import math
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +13,7 @@ from nrgl_lightning.utils.files import remove_for_now, write_text
 RUN_FILES = ("best.ckpt", "last.ckpt", "metrics.json", "importance.json", "report.html")
 HEADER = "# The options of this run of nrgl fit.\n"
 RESUMED = ("max_epochs", "min_epochs", "max_steps", "limit_train_batches", "precision", "devices")
+RESUMED_GROUPS = ("percentile", "confidence", "trainer", "alerts_per_day", "cost_per_review")
 
 
 class EpochLog(Checkpoint):
@@ -36,7 +35,7 @@ class EpochLog(Checkpoint):
 class RunFolder(EpochLog):
     """Writes `config.yaml` at the start, `last.ckpt` after each epoch, and `best.ckpt` after each better one.
 
-    After a refit, it writes both checkpoints once more.
+    After a split by time, it writes both checkpoints once more.
 
     Args:
         folder: The run's folder. All ranks take the first rank's.
@@ -59,7 +58,7 @@ class RunFolder(EpochLog):
         """Add the schedules and limits of training, which resuming needs too."""
         options = yaml.safe_load(self.config)
         options["trainer"] = {name: options["trainer"][name] for name in RESUMED if name in options["trainer"]}
-        checkpoint["options"] = {name: options[name] for name in ("percentile", "confidence", "trainer")}
+        checkpoint["options"] = {name: options[name] for name in RESUMED_GROUPS if name in options}
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.is_global_zero:
@@ -77,7 +76,7 @@ class RunFolder(EpochLog):
         model = learner(pl_module)
         if not self.started:  # the run was resumed with no epoch left
             self.on_train_start(trainer, pl_module)
-        if model.ensemble.backtest:  # the refit has replaced the model that was written
+        if model.ensemble.backtest or model.ensemble.expectation:  # those came after the last epoch
             self._best_epoch_written = None
         if self._best_epoch_written != model.best_epoch:
             self._save(trainer, model.best_epoch)
@@ -88,9 +87,3 @@ class RunFolder(EpochLog):
         if best_epoch >= 0 and best_epoch != self._best_epoch_written:
             trainer.save_checkpoint(self.folder / "best.ckpt", weights_only=True)
             self._best_epoch_written = best_epoch
-
-
-def as_json(figures: dict[str, float]) -> str:
-    """Return strict JSON, where a figure that is not a number is null."""
-    finite = {name: value if math.isfinite(value) else None for name, value in figures.items()}
-    return json.dumps(finite, indent=2)

@@ -9,12 +9,11 @@ from jsonargparse import Namespace
 from lightning import Trainer, seed_everything
 from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 
-from nrgl_lightning.callbacks.run_folder import RunFolder, as_json
-from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, lacking
+from nrgl_lightning.callbacks.run_folder import RunFolder
 from nrgl_lightning.cli import stopping
 from nrgl_lightning.cli.launch import follow_launcher
 from nrgl_lightning.cli.outputs import input_files
-from nrgl_lightning.cli.parsing import Parser, model_parser, parse
+from nrgl_lightning.cli.parsing import Parser, add_budget, budget_of, model_parser, parse
 from nrgl_lightning.cli.requeue import job_comment, requeued_folder
 from nrgl_lightning.cli.run_folder import (
     CSV_LOGS,
@@ -24,22 +23,23 @@ from nrgl_lightning.cli.run_folder import (
     hold_folder,
     resumes_in,
 )
+from nrgl_lightning.cli.training_options import check_seed, trainer_options
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import option, require
+from nrgl_lightning.evaluation.text import SHOWN_DECIMALS, as_json
 from nrgl_lightning.io.options import SOURCE_COMPANIONS
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.report.findings import Findings
 from nrgl_lightning.trainer import explained, make_trainer
 from nrgl_lightning.utils.files import write_text
-from nrgl_lightning.utils.values import as_list
 
 DEMO = ["--data.source=demo", "--data.noise_rate=0.2"]
-MAX_SEED = 2**32 - 1  # NumPy's limit
 
 
 def run(argv: Sequence[str]) -> None:
     parser = model_parser("fit", out="The run's folder. Default: a new one under runs/.")
+    add_budget(parser)
     config = _config(parser, argv)
     config.trainer.devices, num_nodes = follow_launcher(config.trainer.devices, config.trainer.num_nodes)
     inputs = input_files(config)
@@ -51,6 +51,7 @@ def run(argv: Sequence[str]) -> None:
     made = parser.instantiate(config)
     data = GraphDataModule(**made.data.as_dict())
     model = NRGL(**made.model.as_dict())
+    model.budget = budget_of(config)
     if resume:
         Ensemble.load(resume).instruct(data)
     _make_paths_absolute(config, data)
@@ -65,13 +66,14 @@ def run(argv: Sequence[str]) -> None:
     with hold_folder(writer):
         check_folder(folder, resume, inputs, overwrite)
         data.setup("fit")  # bad input stops here, before any other rank starts or any file is written
+        model.budget.check(data.graph, data.nodes["test" if len(data.parts["test"]) else "val"].numpy())
         figures = _fit_and_test(trainer, model, data, resume)
         write_text(folder / "metrics.json", as_json(figures))
-        findings = Findings(model.ensemble.measured, data, is_refitted=model.ensemble.backtest is not None)
+        findings = Findings.of(model.ensemble, data, model.budget, model.hparams)
         write_text(folder / "importance.json", json.dumps(findings.importance, indent=2))
         _report(findings, writer)
     measured = {name: value for name, value in figures.items() if name not in model.estimates}
-    print(as_json(measured), *findings.closing_lines(), f"The run is in {folder}", sep="\n")
+    print(as_json(measured, SHOWN_DECIMALS), *findings.closing_lines(), f"The run is in {folder}", sep="\n")
 
 
 def _config(parser: Parser, argv: Sequence[str]) -> Namespace:
@@ -86,7 +88,7 @@ def _config(parser: Parser, argv: Sequence[str]) -> Namespace:
     if earlier:
         config.out = str(earlier)
     require(config.data.source is not None, "data.source", None, "the data that the checkpoint was trained on")
-    require(0 <= config.seed_everything <= MAX_SEED, "seed_everything", config.seed_everything, f"0 to {MAX_SEED}")
+    check_seed(config)
     return config
 
 
@@ -99,10 +101,8 @@ def _make_paths_absolute(config: Namespace, data: GraphDataModule) -> None:
 
 
 def _trainer(made: Namespace, writer: RunFolder, num_nodes: int) -> Trainer:
-    options = made.trainer.as_dict()
-    callbacks = as_list(options["callbacks"])
-    callbacks += lacking(callbacks, {PercentileThreshold: made.percentile, ConfidenceThreshold: made.confidence})
-    options.update(callbacks=[*callbacks, writer], enable_checkpointing=True, num_nodes=num_nodes)
+    options = trainer_options(made)
+    options.update(callbacks=[*options["callbacks"], writer], enable_checkpointing=True, num_nodes=num_nodes)
     options["default_root_dir"] = options["default_root_dir"] or writer.folder  # for Lightning's own files
     if options["logger"] in (None, True):
         options["logger"] = [CSVLogger(writer.folder, CSV_LOGS), TensorBoardLogger(writer.folder, TENSORBOARD_LOGS)]
@@ -114,14 +114,15 @@ def _fit_and_test(trainer: Trainer, model: NRGL, data: GraphDataModule, resume: 
         trainer.fit(model, datamodule=data, ckpt_path=resume)
     figures = {}
     if len(data.parts["test"]):
-        figures = dict(trainer.test(model, datamodule=data, verbose=False)[0])
+        trainer.test(model, datamodule=data, verbose=False)
+        figures = model.measurement.figures
     chosen = {"threshold": model.threshold, "best_epoch": model.best_epoch}
     return {**figures, **chosen, "corrected_for_noise": model.corrected_for_noise, **model.estimates}
 
 
 def _report(findings: Findings, writer: RunFolder) -> None:
     try:
-        from nrgl_lightning.report.page import write_report
+        from nrgl_lightning.report.pages import write_report
 
         write_report(findings, writer.epochs, writer.folder / "report.html")
     except Exception as error:  # whatever went wrong, the run itself is complete

@@ -13,6 +13,7 @@ from nrgl_lightning.cli import COMMANDS
 from nrgl_lightning.cli.launch import is_launched
 from nrgl_lightning.cli.text_options import StoreText, add_data_options, check_text_options, load_yaml
 from nrgl_lightning.errors import InputError, nearest
+from nrgl_lightning.evaluation.budget import Budget
 from nrgl_lightning.io.locations import absolute
 from nrgl_lightning.io.options import NOT_INHERITED
 from nrgl_lightning.models.checkpoint import ensemble_state, read_checkpoint
@@ -21,7 +22,8 @@ from nrgl_lightning.models.parts import built_parts
 DEFAULT_COMPONENTS = ("model.network", "model.encoder")
 # The options of the commands that use a trained model, which need no Lightning.
 SCORING_FLAG = re.compile(
-    r"--(data\.\w+\+?|model\.threshold|ckpt_path|out|overwrite|seed_everything|top|reasons|alerts_per_day|size|id|format)"
+    r"--(data\.\w+\+?|model\.threshold|ckpt_path|out|overwrite|seed_everything|top|reasons|size|id|format"
+    r"|alerts_per_day|cost_per_review|rank_by|columns|against)"
 )
 YAML_MODE = "nrgl_yaml"
 
@@ -94,6 +96,21 @@ def model_parser(command: str, out: str | None = None, training_options: bool = 
     else:
         parser.add_argument("--model.threshold", type=float | None)
     return parser
+
+
+def add_budget(
+    parser: Parser,
+    alerts: str = "Take the daily figures at so many alerts.",
+    cost: str = "Give the savings at this cost of checking an alert.",
+) -> None:
+    """Add `--alerts_per_day` and `--cost_per_review`, with these helps."""
+    parser.add_argument("--alerts_per_day", type=float | None, help=alerts)
+    parser.add_argument("--cost_per_review", type=float | None, help=cost)
+
+
+def budget_of(config: Namespace) -> Budget:
+    """Return what `add_budget`'s options say."""
+    return Budget(config.alerts_per_day, config.cost_per_review)
 
 
 def parse(parser: Parser, argv: Sequence[str], resuming: bool = False) -> Namespace:

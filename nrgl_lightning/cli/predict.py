@@ -5,11 +5,13 @@ from typing import Any
 
 from torch import Tensor
 
-from nrgl_lightning.cli.parsing import Parser, model_parser, needs_training_options
+from nrgl_lightning.cli.parsing import Parser, add_budget, budget_of, model_parser, needs_training_options
+from nrgl_lightning.cli.text_options import StoreList
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.inspection.scores import COLUMNS, REASON_COLUMNS, budget_threshold, check_alert_options, score_table
+from nrgl_lightning.inspection.alerting import COLUMNS, AlertRules, RankBy
 from nrgl_lightning.io.output import write_table
+from nrgl_lightning.io.read.carried import carried_columns
 from nrgl_lightning.labels.summary import describe_graph, describe_scores
 
 
@@ -17,26 +19,25 @@ def run(argv: Sequence[str]) -> None:
     parser = model_parser("predict", "A .csv or .parquet file. Default: scores.csv.", needs_training_options(argv))
     parser.add_argument("--top", type=int | None, help="Write only this many rows, those with the highest scores.")
     parser.add_argument("--reasons", type=int, default=0, help="Give so many reasons for each top or flagged row.")
-    parser.add_argument("--alerts_per_day", type=float | None, help="Set the threshold to flag so many a day.")
+    parser.add_argument("--rank_by", type=RankBy | None, help="Order by score, or by loss: score times amount.")
+    parser.add_argument("--columns", action=StoreList, default=[], help="Columns of the source to write out too.")
+    add_budget(parser, "Set the threshold to flag so many a day.", "Flag the rows whose expected loss is this or more.")
     trained = Trained.load(parser, argv)
     config = trained.config
     ensemble = trained.ensemble
-    check_alert_options(config.top, config.reasons)
+    rules = AlertRules(config.top, config.reasons, config.rank_by, config.columns, budget_of(config))
     trained.warn_of_unused()
-    out = trained.table_path("scores.csv", (*COLUMNS, *REASON_COLUMNS))
+    cells = carried_columns(trained.data(), ensemble.schema, rules.carried)
+    out = trained.table_path("scores.csv", (*COLUMNS, *cells))
 
     graph, scores = _with_trainer(parser, trained) if trained.module else _alone(trained)
     if scores is None:
         return
-    if config.alerts_per_day is not None:
-        ensemble.threshold = budget_threshold(graph, scores, config.alerts_per_day)
-    threshold = ensemble.threshold
-    table = score_table(ensemble, graph, scores, config.top, config.reasons)
-    write_table(out, table)
-    written = f"the top {len(table['id']):,} of " if config.top else ""
-    flagged = int((scores >= threshold).sum())
+    found = rules.apply(ensemble, graph, scores, cells)
+    write_table(out, found.table)
+    written = f"the top {len(found.table['id']):,} of " if config.top else ""
     print(describe_scores(ensemble.decision))
-    print(f"Wrote {written}{len(scores):,} scores to {out}; {flagged:,} are flagged, at {threshold:.4g} or more.")
+    print(f"Wrote {written}{len(scores):,} scores to {out}; {found.num_flagged:,} are flagged, at {found.rule}.")
 
 
 def _alone(trained: Trained) -> tuple[Graph, Tensor | None]:

@@ -7,14 +7,12 @@ from datetime import datetime
 from pathlib import Path
 from shutil import rmtree
 
-from filelock import FileLock, Timeout
-
 from nrgl_lightning.callbacks.run_folder import HEADER, RUN_FILES, RunFolder
 from nrgl_lightning.cli.outputs import REMEDY, refuse_input
 from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.utils.files import locked
 
 RUNS = Path("runs")
-LOCK_FILE = ".nrgl.lock"
 CHECKPOINTS = ("best.ckpt", "last.ckpt")
 CSV_LOGS = "logs"
 TENSORBOARD_LOGS = "tensorboard"
@@ -74,38 +72,23 @@ def hold_folder(writer: RunFolder) -> Iterator[None]:
     paths = (folder / CSV_LOGS, folder / TENSORBOARD_LOGS, folder, *folder.parents)
     new_folders = [path for path in paths if not path.exists()]
 
-    with _lock(folder):
+    with _removed_unless_started(writer, new_folders), locked(folder):
         earlier_logs = _logs(folder)
         try:
             yield
         finally:
-            with suppress(OSError):  # Windows cannot remove an open file, and filelock does it there
-                (folder / LOCK_FILE).unlink()
-            if not writer.started:
-                for log in _logs(folder) - earlier_logs:
-                    rmtree(log, ignore_errors=True)
-                for path in new_folders:
-                    with suppress(OSError):
-                        path.rmdir()
+            for log in () if writer.started else _logs(folder) - earlier_logs:
+                rmtree(log, ignore_errors=True)
 
 
 @contextmanager
-def _lock(folder: Path) -> Iterator[None]:
-    """Take the system's lock on the folder's lock file. It ends with the process, however that ends."""
-    lock = FileLock(folder / LOCK_FILE, timeout=0)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout as error:
-        raise InputError(
-            f"{folder}: another nrgl fit is writing there. Wait for it, or choose another --out."
-        ) from error
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be written ({error.strerror}). Choose another --out.") from error
+def _removed_unless_started(writer: RunFolder, folders: Sequence[Path]) -> Iterator[None]:
     try:
         yield
     finally:
-        lock.release()
+        for path in () if writer.started else folders:
+            with suppress(OSError):
+                path.rmdir()
 
 
 def _logs(folder: Path) -> set[Path]:

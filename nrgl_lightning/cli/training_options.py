@@ -1,16 +1,21 @@
 """The options of the model and the Trainer. They need Lightning, which is slow to import."""
 
+from typing import Any
+
 from jsonargparse import ArgumentParser, Namespace, lazy_instance
 from lightning import Trainer
 
-from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold
+from nrgl_lightning.callbacks.thresholds import ConfidenceThreshold, PercentileThreshold, lacking
 from nrgl_lightning.cli.launch import follow_launcher
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.errors import InputError, require
 from nrgl_lightning.features.makers import BuiltIn
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.nn.binned import BinnedEncoder
 from nrgl_lightning.nn.gated import GatedNetwork
 from nrgl_lightning.trainer import DEFAULTS, make_trainer
+from nrgl_lightning.utils.values import as_list
+
+MAX_SEED = 2**32 - 1
 
 
 def add_training_options(parser: ArgumentParser) -> None:
@@ -23,6 +28,19 @@ def add_training_options(parser: ArgumentParser) -> None:
         parser.add_argument(f"--{name}", type=kind, default=lazy_instance(kind), help=str(kind.__doc__).splitlines()[0])
     parser.add_class_arguments(Trainer, "trainer", instantiate=False, fail_untyped=False, sub_configs=True)
     parser.set_defaults({f"trainer.{name}": value for name, value in DEFAULTS.items()})
+
+
+def check_seed(config: Namespace) -> None:
+    """Refuse a seed that NumPy would."""
+    require(0 <= config.seed_everything <= MAX_SEED, "seed_everything", config.seed_everything, f"0 to {MAX_SEED}")
+
+
+def trainer_options(made: Namespace) -> dict[str, Any]:
+    """Return the Trainer's arguments from an instantiated config, with both thresholds among the callbacks."""
+    options = made.trainer.as_dict()
+    callbacks = as_list(options["callbacks"])
+    callbacks += lacking(callbacks, {PercentileThreshold: made.percentile, ConfidenceThreshold: made.confidence})
+    return options | {"callbacks": callbacks}
 
 
 def load_module(parser: ArgumentParser, config: Namespace) -> NRGL:

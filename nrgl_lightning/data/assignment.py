@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TRAIN, UNLABELLED, VAL, Graph, exact_times
+from nrgl_lightning.data.graph import ANOMALY, NO_SPLIT, NORMAL, TEST, TRAIN, UNLABELLED, VAL, Graph, exact_times
 from nrgl_lightning.errors import InputError, option
 
 SplitKind = Literal["random", "temporal", "given"]
@@ -44,9 +44,17 @@ class SplitRules:
 
 
 def assign(
-    graph: Graph, kind: SplitKind, fractions: Sequence[float], generator: torch.Generator, at_random: RandomSplit
+    graph: Graph,
+    kind: SplitKind,
+    fractions: Sequence[float],
+    generator: torch.Generator,
+    at_random: RandomSplit,
+    test_from: float | None = None,
 ) -> Tensor:
-    """Each node's part: TRAIN, VAL, TEST or NO_SPLIT. Rows of history have none. `at_random` makes a random split."""
+    """Each node's part: TRAIN, VAL, TEST or NO_SPLIT. Rows of history have none.
+
+    `at_random` makes a random split. In a temporal one, `test_from` may give the time at which the test part begins.
+    """
     labels = own_labels(graph)
     if (labels == UNLABELLED).all():
         raise InputError(
@@ -56,7 +64,14 @@ def assign(
     if kind == "random":
         return at_random(labels, fractions, generator)
     if kind == "temporal":
-        return temporal_split(labels, _times(graph, labels), fractions)
+        time = split_times(graph, labels)
+        if test_from is None:
+            return temporal_split(labels, time, fractions)
+        split = torch.full_like(labels, TEST).masked_fill(labels == UNLABELLED, NO_SPLIT)
+        is_earlier = (time < test_from) & (labels != UNLABELLED)
+        if is_earlier.any():
+            split[is_earlier] = temporal_split(labels[is_earlier], time[is_earlier], train_and_val(fractions))
+        return split
     if graph.split is None:
         raise InputError(
             f"{graph.origin}: gives no split. Add a split column, or use {option('data.split', 'random')}."
@@ -148,7 +163,8 @@ def train_and_val(fractions: Sequence[float]) -> tuple[float, float]:
     return share, 1 - share
 
 
-def _times(graph: Graph, labels: Tensor) -> Tensor:
+def split_times(graph: Graph, labels: Tensor) -> Tensor:
+    """The `exact_times` [N], which every labelled node must have."""
     if graph.time is None:
         raise InputError(
             f"{graph.origin}: has no times to split by. Name their column with {option('data.time_column')}."

@@ -92,6 +92,32 @@ def to_ticks(value: Any, clock: Clock) -> int:
         raise InputError(f"{value!r} is not a time like those of training. Give {wanted}.") from None
 
 
+def parse_time(text: str, clock: Clock | None) -> float:
+    """A time that a user typed, in ticks if there is a clock. Where times count from 1970, it may be a date too.
+
+    Raises:
+        ValueError: It is not such a time.
+    """
+    if clock is None:
+        return float(text)
+    if clock.dates or (clock.day and "-" in text[1:]):
+        return int(clock.from_dates(_date_ticks(text)))
+    return _number_ticks(text, clock)
+
+
+def show_time(time: float, clock: Clock | None) -> str:
+    """The inverse of `parse_time`.
+
+    Example:
+        >>> show_time(TICKS_PER_DAY, Clock())
+        '1970-01-02'
+    """
+    if clock is None or not clock.day:
+        return f"{time / (clock.ticks_per_unit if clock else 1):.15g}"
+    moment = _EPOCH + _TICK * (int(time) * TICKS_PER_DAY // clock.day)
+    return moment.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
+
+
 def is_missing(value: Any) -> bool:
     """Whether a Python value is None, NaN, NaT or pandas' NA."""
     try:

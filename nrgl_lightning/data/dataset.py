@@ -120,6 +120,10 @@ class Dataset:
             rows=earlier.rows.until(int(time)),
         )
 
+    def before(self, time: float) -> "Dataset":
+        """`as_of` the last moment before `time`."""
+        return self.as_of(np.nextafter(time, -np.inf) if self.rows.log is None else time - 1)
+
     def labels_as_of(self, tick: int) -> "Dataset":
         """The same rows, with only the labels that were known at `tick`."""
         return replace(self, date=min(tick, self.date), whole=None)

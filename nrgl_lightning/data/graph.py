@@ -9,7 +9,7 @@ import numpy as np
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.bags import Bag
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import EventLog
+from nrgl_lightning.data.events import Clock, EventLog
 from nrgl_lightning.data.transfers import Transfers
 from nrgl_lightning.errors import InputError, nearest
 
@@ -88,6 +88,11 @@ class Graph:
     def scored(self) -> np.ndarray:
         """The nodes that get a score, in the source's order: all but the rows of history."""
         return np.arange(self.num_nodes) if self.context is None else np.flatnonzero(~self.context)
+
+    @property
+    def clock(self) -> Clock | None:
+        """How the `exact_times` are counted, if they are ticks."""
+        return self.log.clock if self.log else None
 
     @property
     def is_log(self) -> bool:

@@ -94,34 +94,12 @@ class Split:
         weights = self.weights
         return float(values.double().mean() if weights is None else weights @ values.double() / weights.sum())
 
-    @property
-    def amounts(self) -> Tensor | None:
-        """Float64 [n]: the size of each amount, or 0 for an empty cell. None unless there are amounts that add up."""
-        log = self.graph.log
-        if log is None or log.amount is None or self.num_currencies > 1:
-            return None
-        return torch.from_numpy(log.amount[self.nodes.numpy()]).abs().nan_to_num()
-
-    @property
-    def num_currencies(self) -> int:
-        """How many currencies the amounts are known to be in."""
-        log = self.graph.log
-        if log is None or log.amount is None or log.currencies is None:
-            return 0
-        codes = log.currencies[self.nodes.numpy()]
-        return len(np.unique(codes[codes >= 0]))
-
     def within(self, graph: Graph, kept: np.ndarray) -> "Split":
         """The same nodes in `graph`, which consists of the nodes `kept` of this split's graph, in rising order."""
         return replace(self, graph=graph, nodes=torch.searchsorted(torch.from_numpy(kept), self.nodes))
 
     def require_both_classes(self, name: str) -> None:
         """Refuse a split, called `name`, on which nothing can be learned or measured."""
-        if name == "test" and not len(self):
-            raise InputError(
-                f"{self.graph.origin}: has no test part. To test the model, give new labelled rows as "
-                f"{option('data.source')}, with any earlier ones as {option('data.history')}."
-            )
         has_times = self.graph.log is not None and self.graph.log.reports is not None and name != "test"
         late = " Labels that came only after the test period began do not count." if has_times else ""
         together = "" if self.graph.persons is None else " A random split keeps each person's rows in one part."

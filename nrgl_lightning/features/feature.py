@@ -28,6 +28,7 @@ class Feature:
         direction: 1 or −1 if the risk can only rise or only fall with it, as with known frauds. Else 0.
         topic: A name that it shares with features that say much the same, so that they give one reason together.
         held_out: Whether it is made from training labels, without those of the row itself.
+        definition: What it is, for the report. Default: its phrase.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Feature:
     direction: int = 0
     topic: str = ""
     held_out: bool = False
+    definition: str = ""
 
 
 class FeatureMaker(Configured):

@@ -22,6 +22,13 @@ NEAR_KINDS = ("mean", "two-hop mean", "gap")
 FAR_KIND = "four-hop mean"  # it tells which part of the graph a node is in
 MAX_FAR_PRODUCTS = 100_000_000  # edges × columns. On larger graphs the far means cost more time than they are worth
 AMPLE_LABELS = 15_000  # of each class. A summary for which so many show no evidence is not worth its memory
+DEFINITIONS = {
+    "own": "The logarithm of 1 + the number of neighbours",
+    "mean": "The neighbours' mean of {}",
+    "two-hop mean": "The neighbours' mean of {}, taken twice",
+    FAR_KIND: "The neighbours' mean of {}, taken four times",
+    "gap": "The node's own {}, less the neighbours' mean",
+}
 
 
 class Summary(NamedTuple):
@@ -86,7 +93,8 @@ class NeighbourFeatures:
             name = f"{relation}: {base.name}" if kind == "own" else f"{relation}: {kind} of {base.name}"
             scale = 1.0 if column == DEGREE else self.units[column]
             topic = f"{relation}: neighbours' {base.topic or base.name}"
-            features.append(Feature(name, base.sources, relation, scale=scale, topic=topic))
+            definition = DEFINITIONS[kind].format(base.name) + f", by {relation}"
+            features.append(Feature(name, base.sources, relation, scale=scale, topic=topic, definition=definition))
         return features
 
     def compute(self, graph: Graph) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.per_graph import PerGraph
@@ -101,7 +102,7 @@ class FeaturePipeline:
         own = []
         numeric = []
         for column in self.inputs.columns:
-            feature = Feature(column.name, (column.name,))
+            feature = Feature(column.name, (column.name,), definition=_column_definition(column))
             own.append(feature)
             if column.kind == "category":  # the values' names are not stored
                 codes = range(len(column.categories) + 1)
@@ -111,6 +112,11 @@ class FeaturePipeline:
                 numeric.append(feature)
         grouped = [feature for group in self.groups for feature in group.features]
         return own + grouped + self.neighbours.describe(numeric + grouped)
+
+    @property
+    def definitions(self) -> dict[str, str]:
+        """What each of `features` is, in words."""
+        return {feature.name: feature.definition or _by_phrase(feature) for feature in self.features}
 
     def wordings(self, source: Graph, grouped: Graph, nodes: np.ndarray) -> list[Wording]:
         """For each of `features`, what puts it into words.
@@ -168,6 +174,21 @@ def typical_values(graph: Graph) -> list[float]:
         else:
             typical.append(float(knots_of(known.astype(np.float64))[KNOTS // 2]))
     return typical
+
+
+def _by_phrase(feature: Feature) -> str:
+    return (
+        f"The X in: {feature.phrase.format('X')}"
+        if feature.phrase
+        else f"Made from {', '.join(feature.sources) or 'the data'}"
+    )
+
+
+def _column_definition(column: Column) -> str:
+    if column.since:
+        return f"The days from {column.since} to the date in this column"
+    place = f"A look-up or a summary in the related table {column.table}" if column.table else "The table's own column"
+    return f"{place}, as a {column.kind}"
 
 
 def _computed(group: FeatureGroup, table: FeatureTable) -> np.ndarray:

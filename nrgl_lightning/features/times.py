@@ -64,8 +64,12 @@ class TimeFeatures(FeatureGroup):
 
     @property
     def features(self) -> Sequence[Feature]:
-        parts = [Feature(f"{self.time_column}: {part} of event", (self.time_column,)) for part in self.parts]
-        return parts + [Feature(f"days from {gap[0]} to {gap[1]}", gap) for gap in self.gaps]
+        time, zone = self.time_column, "in its own zone" if self.local else "in UTC"
+        parts = [
+            Feature(f"{time}: {part} of event", (time,), definition=f"The row's {part}, {zone}") for part in self.parts
+        ]
+        between = "The days between these two dates"
+        return parts + [Feature(f"days from {gap[0]} to {gap[1]}", gap, definition=between) for gap in self.gaps]
 
     def compute(self, graph: Graph) -> np.ndarray:
         calendar = self._calendar(graph) if self.parts else {}

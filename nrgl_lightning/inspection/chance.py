@@ -2,10 +2,11 @@
 
 import math
 
+import numpy as np
 from scipy.special import bdtrc
 from torch import Tensor
 
-from nrgl_lightning.metrics import auroc, total_in_top
+from nrgl_lightning.metrics import Places, auroc
 
 AUROC_MARGIN = 2.5  # standard errors by which the AUROC must exceed a half
 TOP_LEVEL = 0.005  # the chance that random scores pass the test of the top, over all sizes tried
@@ -28,5 +29,6 @@ def no_better_than_chance(scores: Tensor, labels: Tensor) -> bool:
         return False
     sizes = [SMALLEST_TOP << step for step in range((len(labels) // (2 * SMALLEST_TOP)).bit_length())]
     rate = anomalies / len(labels)
-    tails = [bdtrc(math.floor(total_in_top(scores, labels, size)) - 1, size, rate) for size in sizes]
+    places = Places.of(scores.numpy(), np.ones(len(labels)))
+    tails = [bdtrc(math.floor(places.checked(size) @ labels.numpy()) - 1, size, rate) for size in sizes]
     return all(tail > TOP_LEVEL / len(sizes) for tail in tails)

@@ -18,7 +18,7 @@ from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.utils.values import plain
 
 SOURCE_COMPANIONS = ("edges", "history", "labels", "reviews", "related")  # options that belong to one source
-NOT_INHERITED = (*SOURCE_COMPANIONS, "cache")  # by another source. A cache would keep copies of it unasked
+NOT_INHERITED = (*SOURCE_COMPANIONS, "cache", "test_from")  # by another source. A cache would copy it unasked
 
 
 @dataclass(eq=False, repr=False)

@@ -64,14 +64,8 @@ def load_dataset(
     if isinstance(source, str | Path) and not is_named(source):
         source = existing(source)
     if holds_tables(source):
-        earlier = [_as_table(part) for part in listed_sources(history)]
-        sources = {
-            "source": _as_table(source),
-            "edges": edges,
-            "history": earlier,
-            "labels": labels,
-            "related": related,
-        }
+        earlier = [as_table(part) for part in listed_sources(history)]
+        sources = {"source": as_table(source), "edges": edges, "history": earlier, "labels": labels, "related": related}
         dataset = from_tables(sources, options, expected, need_labels, split, rows)
     else:
         companions = {"edges": edges, "history": history, "labels": labels, "related": related}
@@ -94,7 +88,7 @@ def source_options(source: Any, options: TableOptions) -> TableOptions:
     return replace(options, link_by=list(LINK_BY)) if is_demo_log(source) and not options.link_by else options
 
 
-def _as_table(source: Any) -> Any:
+def as_table(source: Any) -> Any:
     return NamedColumns(DEMO_LOG, demo_log().columns) if is_demo_log(source) else source
 
 

@@ -75,10 +75,15 @@ def as_it_stood(part: Split, dataset: Dataset, date: int) -> Split:
 
 def with_maturity(part: Split, dataset: Dataset, date: int) -> Split:
     """`part` with the chance that each row's fraud would have been reported by `date`, as far as that date shows."""
+    assert dataset.rows.log is not None
+    delays = report_delays(dataset, date)
+    ages = date - dataset.rows.log.ticks[part.nodes.numpy()]
+    return part if delays is None else replace(part, maturity=torch.from_numpy(delays.reported_by(ages)))
+
+
+def report_delays(dataset: Dataset, date: int) -> ReportDelays | None:
+    """How long the reports up to `date` took, if there were any."""
     log = dataset.without_reviews().labels_as_of(date).graph.log
     assert log is not None and log.report_ticks is not None
     reported = log.report_ticks != NEVER
-    if not reported.any():
-        return part
-    delays = ReportDelays.fit(log.ticks[reported], log.report_ticks[reported], date)
-    return replace(part, maturity=torch.from_numpy(delays.reported_by(date - log.ticks[part.nodes.numpy()])))
+    return ReportDelays.fit(log.ticks[reported], log.report_ticks[reported], date) if reported.any() else None

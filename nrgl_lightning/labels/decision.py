@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nrgl_lightning.labels.estimates import SHARES, Estimate, NoiseEstimate
+from nrgl_lightning.labels.estimates import SHARES, Estimate, NoiseEstimate, flattened
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,7 @@ class Decision:
 
     def figures(self) -> dict[str, float]:
         """Each estimate under `estimated/<name>`, and its range under the same with `_low` and `_high`."""
-        figures = {}
-        for name, estimate in self.estimates().items():
-            figures[f"estimated/{name}"] = estimate.value
-            figures[f"estimated/{name}_low"] = estimate.low
-            figures[f"estimated/{name}_high"] = estimate.high
-        return figures
+        return flattened(self.estimates(), "estimated")
 
     @property
     def slope(self) -> float:

@@ -4,7 +4,8 @@ One label a row cannot tell a false alarm from an anomaly that the columns do no
 anomaly from a normal row that looks risky. So a rate's guess is 0 unless something else says that its error exists.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ FLIPPED = "both ends of the ranking are clearly and equally impure, as under ran
 
 @dataclass(frozen=True)
 class Estimate:
-    """A share: the best guess, and a 90% range."""
+    """A best guess and a range, by default a 90% range of a share."""
 
     value: float = 0.0
     low: float = 0.0
@@ -43,6 +44,15 @@ class Estimate:
     def span(self) -> str:
         """The range, in words."""
         return f"{percent(self.low)} to {percent(self.high)}"
+
+
+def flattened(estimates: Mapping[str, Estimate], prefix: str) -> dict[str, float]:
+    """Each estimate under `<prefix>/<name>`, and its range under the same with `_low` and `_high`."""
+    return {
+        f"{prefix}/{name}{end}": value
+        for name, estimate in estimates.items()
+        for end, value in zip(("", "_low", "_high"), astuple(estimate), strict=True)
+    }
 
 
 @dataclass(frozen=True)

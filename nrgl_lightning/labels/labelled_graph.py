@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from nrgl_lightning.data.assignment import FRACTIONS, SplitKind, SplitRules, assign
+from nrgl_lightning.data.clock import parse_time, show_time
 from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.fingerprint import digest, graph_digest
 from nrgl_lightning.data.graph import (
@@ -30,7 +31,7 @@ from nrgl_lightning.data.graph import (
 from nrgl_lightning.data.reviews import Reviews, require_plausible
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.splits import Split
-from nrgl_lightning.errors import require
+from nrgl_lightning.errors import InputError, option, require
 from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.labels import backtest
 from nrgl_lightning.labels.corruption import NoiseKind, corrupt
@@ -40,6 +41,7 @@ from nrgl_lightning.labels.groups import NO_GROUPS, RowGroups
 from nrgl_lightning.utils.seeding import stream
 
 FIT_PARTS = ("train", "val")
+NEEDED_PARTS = {"fit": SPLIT_NAMES, "validate": ("val",), "test": ("test",), "predict": ()}
 TWO_WAY_NOISE = ("uniform", "instance")  # at a rate of one half, these leave nothing to learn
 SAME_ROWS = 1.5  # within this factor, the rows that reviews stand for can be the rows that are learned from
 
@@ -57,6 +59,8 @@ class LabelledGraph(SourceOptions):
             else `random` (stratified).
         fractions: The shares of labelled nodes for training, validation and test. Default: 0.6, 0.15 and 0.25 in a
             split by time, else 0.4, 0.2 and 0.4.
+        test_from: The time at which the test part begins, such as 2024-07-01. It makes the split temporal, and the
+            first two `fractions` divide the earlier rows.
         noise_rate: The share of training and validation labels to flip, for experiments.
         noise_kind: Flip any label (`uniform`), only anomalies (`missed`), any label by its features (`instance`),
             or anomalies by one column (`selected`).
@@ -67,6 +71,7 @@ class LabelledGraph(SourceOptions):
 
     split: SplitKind | None = None
     fractions: Sequence[float] | None = None
+    test_from: str | None = None
     noise_rate: float = 0.0
     noise_kind: NoiseKind = "uniform"
     clean_validation: bool = False
@@ -85,6 +90,11 @@ class LabelledGraph(SourceOptions):
         require(0 <= self.noise_rate < limit, "data.noise_rate", self.noise_rate, f"a rate from 0 to below {limit}")
         require(self.split in (None, *get_args(SplitKind)), "data.split", self.split, "random, temporal or given")
         require(self.max_val_nodes >= 2, "data.max_val_nodes", self.max_val_nodes, "2 or more")
+        if self.test_from is not None:
+            self.test_from = str(self.test_from)
+            with_cut = f"with {option('data.test_from')}"
+            require(self.split in (None, "temporal"), "data.split", self.split, f"temporal or none, {with_cut}")
+            require(fractions[TRAIN] > 0, "data.fractions", fractions, f"a share for training, {with_cut}")
         if self.seed is None:
             self.seed = int(os.environ.get("PL_GLOBAL_SEED", 0))
         self.schema: Schema | None = None
@@ -125,6 +135,26 @@ class LabelledGraph(SourceOptions):
         earlier.dataset, earlier.ids = self.dataset.labels_as_of(tick), self.ids
         return earlier
 
+    def changed(self, test_from: str | None, before: float | None = None) -> Self:
+        """The same options with another `test_from`, on the data or on an export from just `before` a time."""
+        other = copy(self)
+        other._forget()
+        other.test_from = test_from
+        other.dataset = self.dataset if before is None else self.dataset.before(before)
+        return other
+
+    def require_parts(self, stage: str) -> None:
+        """Refuse parts that `stage` cannot use. Recent rows may be tested without a fraud, since that can be news."""
+        self.need_labels = stage != "predict"
+        if stage == "test" and not len(self.parts["test"]):
+            raise InputError(
+                f"{self.graph.origin}: has no test part. To test the model, give new labelled rows as "
+                f"{option('data.source')}, with any earlier ones as {option('data.history')}."
+            )
+        for name in NEEDED_PARTS[stage]:
+            if name != "test" or (len(self.parts[name]) and (stage == "fit" or self.graph.time is None)):
+                self.parts[name].require_both_classes(name)
+
     def _forget(self) -> None:
         for name in list(vars(self)):
             if isinstance(getattr(type(self), name, None), cached_property):
@@ -162,7 +192,7 @@ class LabelledGraph(SourceOptions):
     @property
     def split_kind(self) -> SplitKind:
         """The kind of split that applies."""
-        return self.split or self.rules.default_kind(self.source_graph)
+        return "temporal" if self.test_from else self.split or self.rules.default_kind(self.source_graph)
 
     @property
     def shares(self) -> Sequence[float]:
@@ -321,7 +351,27 @@ class LabelledGraph(SourceOptions):
         log = self.source_graph.log
         if log is None or log.reports is None:
             return None
+        if self.test_start is not None and not self.is_refit:
+            return int(self.test_start) - 1
         return backtest.training_date(self._taught, self._split)
+
+    @cached_property
+    def test_start(self) -> float | None:
+        """`test_from` as one of the `exact_times`."""
+        graph = self.source_graph
+        if self.test_from is None or graph.time is None:
+            return None
+        clock = graph.clock
+        last = exact_times(graph)[graph.scored[~np.isnan(graph.time[graph.scored])]].max()
+        try:
+            start = parse_time(self.test_from, clock)
+        except (ValueError, OverflowError):
+            start = math.inf
+        kind = "a date such as 2024-07-01" if clock and clock.day else "a number"
+        require(
+            start <= last, "data.test_from", self.test_from, f"{kind}, up to the last row's {show_time(last, clock)}"
+        )
+        return start
 
     @cached_property
     def groups(self) -> RowGroups:
@@ -369,7 +419,7 @@ class LabelledGraph(SourceOptions):
         graph = self._taught.without_reopenings().graph  # the past must not depend on which cases were reopened later
         if graph.weights is not None:
             graph = replace(graph, labels=np.where(graph.weights > 0, graph.labels, np.int8(UNLABELLED)))
-        split = assign(graph, self.split_kind, self.shares, generator, self.groups.split)
+        split = assign(graph, self.split_kind, self.shares, generator, self.groups.split, self.test_start)
         if self.split_kind == "random" and self.shares[TRAIN] and self.groups.copies is self.groups.persons is None:
             split[(split == TEST) & torch.from_numpy(self._taught.labels == UNLABELLED)] = TRAIN  # only reviewed
         return split

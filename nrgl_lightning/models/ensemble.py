@@ -27,6 +27,7 @@ from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.noise import NoiseModel
 from nrgl_lightning.models.checkpoint import ensemble_state, read_checkpoint
+from nrgl_lightning.models.expectation import Expectation
 from nrgl_lightning.models.member import Member
 from nrgl_lightning.models.network_member import NetworkMember, Template
 from nrgl_lightning.models.record import TrainingRecord
@@ -62,6 +63,7 @@ class Ensemble:
         fixed_threshold: The user's own threshold, if there is one.
         schedule: How it was trained, if that is known.
         backtest: If it was refitted on all labels, the model that was trained first, and has held-out labels.
+        expectation: Under a split by time, the rates of the test period, by which later rows are watched.
         earlier_digest: The hash by which a `Scorer`'s state of an earlier format knows this model.
     """
 
@@ -76,6 +78,7 @@ class Ensemble:
     fixed_threshold: float | None = None
     schedule: Schedule | None = None
     backtest: "Ensemble | None" = None
+    expectation: Expectation | None = None
     earlier_digest: str | None = None
     _passes: PerGraph[Tensor] = field(default_factory=PerGraph, repr=False)
 
@@ -268,6 +271,7 @@ class Ensemble:
             self.reference = replace(self.reference, scores=Distribution.of(val_scores.numpy()))
         self.network.best_network.load_state_dict(weights)
         self.fitted = decision
+        self.expectation = None
         self._passes.clear()
 
     def to(self, device: torch.device) -> Self:
@@ -293,6 +297,7 @@ class Ensemble:
             "fixed_threshold": self.fixed_threshold,
             "schedule": self.schedule and asdict(self.schedule),
             "backtest": self.backtest and self.backtest.state(),
+            "expectation": self.expectation and asdict(self.expectation),
             "earlier_digest": self.earlier_digest,
         }
 
@@ -320,6 +325,7 @@ class Ensemble:
             fixed_threshold=state["fixed_threshold"],
             schedule=state["schedule"] and Schedule(**state["schedule"]),
             backtest=backtest,
+            expectation=revived(Expectation, state.get("expectation")),
             earlier_digest=state["earlier_digest"],
         )
 

@@ -151,15 +151,31 @@ class TrainingRecord:
     def precedes(self, data: LabelledGraph, stage: str) -> bool:
         """Whether all of the `val` or `test` nodes are new rows, and later than any that was learned from."""
         part = data.parts[stage]
-        is_later = part.graph.time is not None and bool((part.times > max(self.last_times.values())).all())
-        return is_later and not self.has_graph(data)
+        return self._are_later(part.graph, part.nodes.numpy()) and not self.has_graph(data)
+
+    @property
+    def last_time(self) -> float:
+        """The time of the last row that was learned from. It is infinite unless the split was by time."""
+        return max(self.last_times.values(), default=np.inf)
+
+    def may_have_learned(self, data: LabelledGraph, nodes: np.ndarray) -> bool:
+        """Whether any of `nodes` can have taught the model. `data` has the model's own options."""
+        if self._are_later(data.source_graph, nodes):
+            return False
+        if self.has_graph(data):
+            return not self.has_data(data) or bool(np.isin(nodes, data.known.nodes.numpy()).any())
+        return (self.settings["source"] is not None and self.has_source(data)) or self._holds_learned_rows(data, nodes)
+
+    def _are_later(self, graph: Graph, nodes: np.ndarray) -> bool:
+        return graph.time is not None and bool((graph.time[nodes] > self.last_time).all())
 
     def require_unseen(self, data: LabelledGraph, stage: str) -> None:
         """Refuse to measure the `val` or `test` nodes if the model may have learned from them unawares."""
         origin = data.graph.origin
         if self.has_graph(data):
             same_split = data.fingerprint["split"] == self.fingerprint["split"]
-            if not same_split or (stage == "val" and not self.has_data(data)):
+            is_later = stage == "test" and self._are_later(data.graph, data.nodes[stage].numpy())
+            if not (same_split or is_later) or (stage == "val" and not self.has_data(data)):
                 raise InputError(
                     f"{origin}: the split or the labels differ from training's, and the model may have learned "
                     f"from some of these {stage} nodes. Use the seed, split and labels of training."

@@ -1,7 +1,9 @@
 """What a run found, for the terminal, the run folder and the report."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,20 +12,21 @@ from torch import Tensor
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.data.text import percent
 from nrgl_lightning.errors import option
+from nrgl_lightning.evaluation.budget import NO_BUDGET, Budget
+from nrgl_lightning.evaluation.outcomes import Outcomes
+from nrgl_lightning.evaluation.resampling import estimates
+from nrgl_lightning.inspection.alerting import reasons_for
 from nrgl_lightning.inspection.audit import audit, training_logits
 from nrgl_lightning.inspection.chance import ALARM, no_better_than_chance
 from nrgl_lightning.inspection.importance import importance
 from nrgl_lightning.inspection.queue import Candidates
-from nrgl_lightning.inspection.scores import reasons_for
-from nrgl_lightning.labels.estimates import STATED
+from nrgl_lightning.labels.estimates import STATED, Estimate
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.summary import describe_scores
-from nrgl_lightning.metrics import total_in_top
 from nrgl_lightning.models.ensemble import Ensemble
 
 TOP_ROWS = 10
 NUM_REASONS = 3
-BUDGET_MULTIPLES = (0.25, 0.5, 1, 2, 4)  # of the number of anomalies, each rounded to one digit
 REFITTED = "The figures are of a backtest. The saved model then learned from every known label of all three parts."
 ASSUMED = (
     "The correction takes all contrary labels at that end of the ranking to be wrong. If the classes overlap there, "
@@ -39,23 +42,20 @@ MEANINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Catch:
-    """What some number of alerts catches, as shares of the anomalies and of their money."""
-
-    alerts: int
-    precision: float
-    cases: float
-    money: float | None
-
-
 @dataclass
 class Findings:
     """A model on the data that it was trained and measured on. Each result is computed when it is first needed."""
 
     ensemble: Ensemble
     data: LabelledGraph
-    is_refitted: bool = False  # whether the saved model is another, which went on to learn from all labels
+    budget: Budget = NO_BUDGET
+    saved: Ensemble | None = None  # if the saved model is another, which went on to learn from all labels
+    options: Mapping[str, Any] | None = None  # of the model
+
+    @classmethod
+    def of(cls, saved: Ensemble, data: LabelledGraph, budget: Budget, options: Mapping[str, Any]) -> "Findings":
+        """The findings of a run that has saved this model."""
+        return cls(saved.measured, data, budget, saved if saved.backtest else None, options)
 
     @property
     def stage(self) -> str:
@@ -71,6 +71,16 @@ class Findings:
     def measured(self) -> Tensor:
         """Their scores."""
         return self.ensemble.stage_scores(self.data, self.stage)
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        """The nodes with those scores."""
+        return Outcomes.of(self.part, self.measured, self.ensemble.threshold, self.budget)
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """Their figures, with ranges."""
+        return estimates(self.outcomes)
 
     @cached_property
     def audit(self) -> dict[str, np.ndarray]:
@@ -95,34 +105,6 @@ class Findings:
         rows = slice(None if self.stage == "test" else len(self.data.known))
         return no_better_than_chance(scores[rows], labels[rows])
 
-    @property
-    def figure_notes(self) -> list[str]:
-        """Whether the figures are weighted, and why any on money are left out."""
-        part = self.part
-        lines = []
-        if part.weights is not None:
-            lines.append(
-                f"The figures are weighted: the {len(part):,} measured rows stand for {part.num_stood_for:,.0f}, "
-                f"of which {part.total(part.labels):,.0f} have the anomaly label."
-            )
-        if part.num_currencies > 1:
-            lines.append(
-                f"There are no money figures, since the measured amounts are in {part.num_currencies} currencies. "
-                f"Convert them to one in a new column, and name that column with {option('data.amount_column')}."
-            )
-        return lines
-
-    def catches(self) -> list[tuple[Catch, Catch | None]]:
-        """For several numbers of alerts: what the model catches, and what sorting by amount does."""
-        num_anomalies = self.part.total(self.part.labels)
-        rounded = {int(float(f"{multiple * num_anomalies:.1g}")) for multiple in BUDGET_MULTIPLES}
-        budgets = sorted(count for count in rounded if 1 <= count <= self.part.num_stood_for)
-        by_amount = self.part.amounts
-        return [
-            (self._catch(self.measured, count), None if by_amount is None else self._catch(by_amount, count))
-            for count in budgets
-        ]
-
     def alerts(self) -> list[tuple[str, float, int, list[str]]]:
         """Id, score, label and reasons, for the highest scores among the measured nodes."""
         scores, rows = self.measured.topk(min(TOP_ROWS, len(self.part)))
@@ -134,7 +116,7 @@ class Findings:
     def closing_lines(self) -> list[str]:
         """Which model was saved, what its scores are, what is known of the labels, and any alarm."""
         decision = self.ensemble.decision
-        lines = [*([REFITTED] if self.is_refitted else []), *self.figure_notes, describe_scores(decision)]
+        lines = [*([REFITTED] if self.saved else []), *self.outcomes.notes(), describe_scores(decision)]
         if decision.noise.basis:
             lines.append("Estimates, with 90% ranges:")
             for name, estimate in decision.estimates().items():
@@ -177,11 +159,3 @@ class Findings:
         columns = ", ".join(dict.fromkeys(reviews.dependence.columns))
         named = f", most clearly on {columns}" if columns else ""
         return [f"{basis} Wrong labels depend on the features{named}. All labels were corrected for that."]
-
-    def _catch(self, ranking: Tensor, count: int) -> Catch:
-        part = self.part
-        caught = total_in_top(ranking, part.labels, count, part.weights)
-        share = None
-        if (amounts := part.amounts) is not None and (money := amounts * part.labels).any():
-            share = total_in_top(ranking, money, count, part.weights) / part.total(money)
-        return Catch(count, caught / count, caught / part.total(part.labels), share)

@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from nrgl_lightning.errors import InputError
+from filelock import FileLock, Timeout
 
+from nrgl_lightning.errors import InputError, option
+
+LOCK_FILE = ".nrgl.lock"
 PRIVATE = 0o600
 USUAL = 0o666  # which the umask narrows
 NAME_END = 32  # characters of a name that its draft repeats, since writers tell a format by its extension
@@ -52,6 +55,28 @@ def write_text(path: Path, text: str, private: bool = False) -> None:
     """Replace `path` with UTF-8 text, as `atomic` does."""
     with atomic(path, private) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make a folder, and take the system's lock on a file in it. The lock ends with the process, however that ends."""
+    lock = FileLock(folder / LOCK_FILE, timeout=0)
+    remedy = f"choose another {option('out')}."
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(
+            f"{folder}: another nrgl fit or backtest is writing there. Wait for it, or {remedy}"
+        ) from error
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written ({error.strerror}). {remedy.capitalize()}") from error
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows cannot remove an open file, and filelock does it there
+            (folder / LOCK_FILE).unlink()
+        lock.release()
 
 
 def remove_for_now(path: Path) -> None:

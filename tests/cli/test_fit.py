@@ -35,7 +35,7 @@ class Poison(Callback):
 
 @pytest.fixture
 def no_report(monkeypatch):
-    monkeypatch.setattr("nrgl_lightning.report.page.write_report", lambda *arguments: None)
+    monkeypatch.setattr("nrgl_lightning.report.pages.write_report", lambda *arguments: None)
 
 
 def epochs(folder):

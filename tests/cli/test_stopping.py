@@ -41,7 +41,7 @@ class Signal(Callback):
 
 @pytest.fixture(autouse=True)
 def no_report(monkeypatch):
-    monkeypatch.setattr("nrgl_lightning.report.page.write_report", lambda *arguments: None)
+    monkeypatch.setattr("nrgl_lightning.report.pages.write_report", lambda *arguments: None)
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import pytest
 
 from nrgl_lightning import NRGL, Ensemble, Scorer
 from nrgl_lightning.features.makers import History, Times
-from nrgl_lightning.inspection.scores import reasons_for
+from nrgl_lightning.inspection.alerting import reasons_for
 from nrgl_lightning.metrics import average_precision
 from nrgl_lightning.nn.encoder import StandardEncoder
 from nrgl_lightning.nn.event_network import EventNetwork

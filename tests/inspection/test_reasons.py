@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from nrgl_lightning import explain
-from nrgl_lightning.inspection.scores import MAX_REASONS, reasons_for
+from nrgl_lightning.inspection.alerting import MAX_REASONS, reasons_for
 from nrgl_lightning.models.ensemble import Ensemble
 from tests.helpers import ROOT, fit, quiet_data
 

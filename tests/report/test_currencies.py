@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from nrgl_lightning.evaluation.figures import plain_figures
 from nrgl_lightning.io.sources import load_graph
-from nrgl_lightning.metrics import split_metrics
 from nrgl_lightning.report.findings import Findings
-from nrgl_lightning.report.page import write_report
+from nrgl_lightning.report.pages import write_report
 from tests.helpers import fit, quiet_data
 from tests.runs import payments
 
@@ -26,7 +26,7 @@ def ensemble():
 def shown(ensemble, codes, path):
     findings = Findings(ensemble, in_currencies(codes))
     write_report(findings, [{}], path)
-    metrics = split_metrics(findings.measured, findings.part, ensemble.threshold)
+    metrics = plain_figures(findings.outcomes)
     return metrics, "\n".join(findings.closing_lines()), path.read_text(encoding="utf-8")
 
 
@@ -44,6 +44,6 @@ def test_one_currency_among_the_measured_rows_changes_nothing(ensemble, tmp_path
     codes = np.where(ROWS < 100, 1, -(ROWS % 2))  # another in training, and empty cells
     metrics, lines, page = shown(ensemble, codes, tmp_path / "report.html")
     plain = Findings(ensemble, in_currencies(None))
-    assert metrics["money_recall"] == split_metrics(plain.measured, plain.part, ensemble.threshold)["money_recall"]
+    assert metrics["money_recall"] == plain_figures(plain.outcomes)["money_recall"]
     assert "Money caught" in page
     assert "currencies." not in lines + page

@@ -11,7 +11,7 @@ import pytest
 from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.report.findings import Findings
-from nrgl_lightning.report.page import write_report
+from nrgl_lightning.report.pages import write_report
 from tests.helpers import fit, quiet_data, random_graph, small_demo
 from tests.runs import customers
 
@@ -87,6 +87,6 @@ def test_each_heading_of_the_catches_spans_its_own_columns_and_few_frauds_are_co
     rows = customers(600, 0.025).assign(time=range(600)).rename(columns={"spend": "amount"})
     text = report(tmp_path / "r.html", rows, split="random")
     groups, names, *_ = cells(text, "catches")
-    assert groups == [(1, ""), (3, "Sorted by score"), (2, "Sorted by amount")]
-    assert len(names) == 6
+    assert groups == [(1, ""), (3, "Sorted by score"), (2, "Sorted by expected loss"), (2, "Sorted by amount")]
+    assert len(names) == 8
     assert text.count("From only 6 anomalies") == 5  # beside the catches, and beside each of the four figures

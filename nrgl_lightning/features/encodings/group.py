@@ -63,6 +63,8 @@ class EncodingFeatures(FeatureGroup):
             title = " and ".join(key)
             phrase = PHRASES[kind].format(escaped(title)) + " {}"
             known: dict[str, Any] = {"unit": "level", "direction": int("risk" in kind), "held_out": "risk" in kind}
+            held_out = ", without the row's own part of the labels" if "risk" in kind else ""
+            known["definition"] = PHRASES[kind].capitalize().removesuffix(",").format(title) + held_out
             features.append(Feature(f"{title}: {kind} in training", key, None, phrase, topic=title, **known))
         return features
 

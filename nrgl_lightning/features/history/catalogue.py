@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+from nrgl_lightning.data.clock import show_span
 from nrgl_lightning.features.feature import Feature
 from nrgl_lightning.features.history import facts
+from nrgl_lightning.features.history.glossary import definition_of
 from nrgl_lightning.features.history.kernel import Holds, Reads
 from nrgl_lightning.features.history.layout import FOREVER, Cell, Definition, View
 from nrgl_lightning.features.history.past import Past
@@ -125,6 +127,8 @@ class _Subject:
             scale: The reading's time scale, if it is not the first cell's.
             partner: Another entity that it is made from.
         """
+        span = show_span(cells[0].scale, self.settings.clock) if what.endswith("<scale>") else None
+        definition = definition_of(what, self.title, span)
         if cells and cells[0].scale != FOREVER:
             what = what.replace("<scale>", spell(int(cells[0].scale), self.settings.clock))
             scale = cells[0].scale if scale == FOREVER else scale
@@ -139,6 +143,7 @@ class _Subject:
             entity=next((name for name in self.view.by if name in self.settings.scales), None),
             phrase="" if callable(fact) else f"{escaped(self.name(fact))} {{}}",
             unit="level",
+            definition=definition,
             topic=f"{self.view.by[0]}: {_topic(holds, others)}",
             direction=(Holds.FRAUDS in holds or Holds.FEATURE in holds) - (Holds.LAST_FRAUD in holds),
         )

@@ -1,0 +1,1 @@
+"""Rolling backtests: a fit at each of several dates, measured on the period that follows."""
