@@ -77,7 +77,8 @@ class NRGL(EnsembleModule):
         encoder: How columns become vectors. Default: BinnedEncoder. The paper's is StandardEncoder.
         features: What makes the derived features, for all members. Default: BuiltIn, which stands for History, Flows,
             Times, Encodings and Neighbours, or for none with the paper's network and encoder.
-        members: The members beside the network, by name. Default: BoostedTrees as `trees`, if there are several folds.
+        members: The members beside the network, by name. Default: BoostedTrees as `trees`, unless a network has a
+            single fold.
         folds: How many models each member has. Each holds one part of the labels out. Default: 5, or the network's own.
         learning_rate: Of the label step.
         contrastive_rate: The learning rate of the contrastive step. 0 leaves the step out.
@@ -131,7 +132,7 @@ class NRGL(EnsembleModule):
         is_published = isinstance(network, PaperNetwork) and isinstance(encoder, StandardEncoder)
         features = expanded(features, [] if is_published else default_features())
         super().__init__(_template(network, encoder, folds, bool(structure_augmentation)), features)
-        has_trees = boosted_trees and self.template.network.members > 1
+        has_trees = boosted_trees and (self.template.network.members > 1 or self.template.is_absent)
         self.other_members: dict[str, Member] = (
             ({"trees": BoostedTrees()} if has_trees else {}) if members is None else members
         )

@@ -15,7 +15,7 @@ from nrgl_lightning.evaluation.outcomes import Outcomes
 
 @dataclass(frozen=True)
 class World:
-    """A burst is on one card within a day, or a campaign on many cards. Its frauds share much of their score and size."""
+    """A burst is on one card within a day, or a campaign on many cards. Its frauds are alike in score and size."""
 
     bursts_a_day: float = 1.0
     burst_size: float = 5.0

@@ -11,6 +11,7 @@ from nrgl_lightning import NRGL
 from nrgl_lightning.data.bags import NO_KEY, Bag
 from nrgl_lightning.features.encodings.group import BAG_KINDS, PARTS, encode, row_hashes, row_parts
 from nrgl_lightning.features.encodings.tallies import Tallies
+from nrgl_lightning.inspection.alerting import reasons_for
 from nrgl_lightning.metrics import auroc, average_precision
 from tests.helpers import fit, quiet_data, random_graph
 from tests.signals import column_of, log_with, pipeline_of
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Warning")
 PLAIN = {"drop_columns": ["card", "shop", "time"]}
 
 
-def test_a_share_is_that_of_the_training_labels_in_the_other_parts():
+def test_a_share_is_that_of_the_training_labels_but_for_a_training_row_s_own_part():
     rows = log_with("many codes", 3000)
     data, pipeline = pipeline_of(rows, **PLAIN)
     table = pipeline.transform(data.graph)
@@ -28,9 +29,23 @@ def test_a_share_is_that_of_the_training_labels_in_the_other_parts():
     root = known.label.mean() ** 0.5
     expected = []
     for row in rows[:300].itertuples():
-        read = known.label[(known.mcc == row.mcc) & (known.part != row.part)]
+        read = known.label[(known.mcc == row.mcc) & ((known.part != row.part) | (row.Index not in known.index))]
         expected.append((read.sum() + root) / (len(read) + 1 / root))
     np.testing.assert_allclose(column_of(table, "mcc: risk in training")[:300], expected, rtol=1e-5)
+
+
+def test_a_new_row_s_share_depends_on_no_other_cell_and_its_reason_gives_the_counts():
+    rows = log_with("many codes", 3000)
+    data = quiet_data(rows, **PLAIN)
+    ensemble = fit(data, lambda: NRGL("none")).ensemble
+    known = rows.iloc[data.known.nodes]
+    value = known.groupby("mcc").label.sum().idxmax()
+    new = rows[:40].assign(mcc=value, amount=1000 + np.arange(40) / 100)
+    graph = ensemble.read(new)
+    assert len(set(column_of(ensemble.pipeline.transform(graph), "mcc: risk in training"))) == 1
+    own = known.label[known.mcc == value]
+    sentence = f"{len(own)} training rows had this mcc, {own.sum()} with the anomaly label"
+    assert sentence in reasons_for(ensemble, graph, np.arange(1), 3)[0]
 
 
 def test_no_row_reads_its_own_label():

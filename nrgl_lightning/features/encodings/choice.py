@@ -16,10 +16,12 @@ from nrgl_lightning.features.encodings.group import (
     Key,
     bag_of,
     encode,
+    hashed_by,
+    hashes_of,
     row_hashes,
     row_parts,
 )
-from nrgl_lightning.features.encodings.tallies import Tallies
+from nrgl_lightning.features.encodings.tallies import Tallies, short_hashes
 from nrgl_lightning.features.keys import key_columns, likely_pairs
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.labels.folds import Folds
@@ -60,7 +62,11 @@ def admitted_encodings(table: FeatureTable, folds: Folds) -> EncodingFeatures | 
         key: Tallies.count(bag_of(rows, key), _stored_parts(rows, key), sums)
         for key in dict.fromkeys(one.key for one in encodings)
     }
-    return EncodingFeatures(encodings, tallies, usual_share) if encodings else None
+    learned = {
+        name: np.unique(short_hashes(hashes_of(rows, name)))
+        for name in dict.fromkeys(hashed_by(rows, key) for key in tallies)
+    }
+    return EncodingFeatures(encodings, tallies, usual_share, learned) if encodings else None
 
 
 def _stored_parts(rows: Graph, key: Key) -> np.ndarray:

@@ -10,13 +10,15 @@ import torch
 from nrgl_lightning.data.bags import NO_KEY, Bag
 from nrgl_lightning.data.content import mix, text_hash
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.features.encodings.tallies import Tallies
+from nrgl_lightning.features.encodings.tallies import Tallies, short_hashes
 from nrgl_lightning.features.feature import Feature, FeatureGroup
 from nrgl_lightning.features.keys import key_values
-from nrgl_lightning.features.wording import Wording, escaped
+from nrgl_lightning.features.wording import Wording, counted, escaped, show_number
 from nrgl_lightning.utils.compiled import compiled
 
-PARTS = 10  # a row reads all but its own, and so nine tenths of the labels
+PARTS = 10  # a training row reads all but its own, and so nine tenths of the labels
+SOURCES = ~np.eye(PARTS + 1, PARTS, dtype=bool)  # what each part reads. The last line is for all other rows
+ROWS = ""  # in place of a bag's name, for the keys that are columns
 Key = tuple[str, ...]  # one column, a pair, or one bag
 PHRASES = {
     "count": "how common this {} was in training",
@@ -39,21 +41,37 @@ class Encoding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class EncodingFeatures(FeatureGroup):
-    """Each row belongs to one of PARTS parts by a hash, and reads the frauds of the other parts alone.
+class CountedWording(Wording):
+    """Words an encoding by the `counts` of each node's value: its training rows, and their frauds."""
 
-    So no training row reads its own label, a new row is treated just as a training row, and the order of rows has no
-    effect. The hash is of the row's cells or, for a bag, of the value by which the row was joined.
+    counts: Mapping[int, np.ndarray]
+
+    def sentence(self, node: int, value: float) -> str:
+        if node not in self.counts:
+            return super().sentence(node, value)
+        rows, frauds = self.counts[node]
+        had = f"{counted(rows, 'training row')} had this {self.feature.topic}"
+        return f"{had}, {show_number(frauds)} with the anomaly label" if self.feature.direction else had
+
+
+@dataclass(frozen=True)
+class EncodingFeatures(FeatureGroup):
+    """A hash puts each training row in one of PARTS parts, and it reads the frauds of the other parts alone.
+
+    So no row reads its own label, and the order of rows has no effect. Any other row reads all parts. The hash is of
+    the row's cells or, for a bag, of the value by which the row was joined.
 
     Args:
         encodings: The features.
         tallies: Those of each of their keys.
         usual_share: Of frauds among the training labels.
+        learned: For ROWS and for each bag, the sorted `short_hashes` of the training rows.
     """
 
     encodings: Sequence[Encoding]
     tallies: Mapping[Key, Tallies]
     usual_share: float
+    learned: Mapping[str, np.ndarray]
     row_wise = True
 
     @property
@@ -69,27 +87,57 @@ class EncodingFeatures(FeatureGroup):
         return features
 
     def compute(self, graph: Graph) -> np.ndarray:
-        found = {}
-        own_parts = row_parts(row_hashes(graph))
-        for key, tallies in self.tallies.items():
-            parts = row_parts(graph.bags[key[0]].holder) if key[0] in graph.bags else own_parts
-            found[key] = encode(graph, key, tallies, parts, ~np.eye(PARTS, dtype=bool), self.usual_share)
+        parts = {}
+        for name, learned in self.learned.items():
+            hashes = hashes_of(graph, name)
+            short = short_hashes(hashes)
+            is_learned = learned[learned.searchsorted(short).clip(max=len(learned) - 1)] == short
+            parts[name] = np.where(is_learned, row_parts(hashes), PARTS)
+        found = {
+            key: encode(graph, key, tallies, parts[hashed_by(graph, key)], SOURCES, self.usual_share)
+            for key, tallies in self.tallies.items()
+        }
         return np.stack([found[key][kind] for kind, key in self.encodings], 1, dtype=np.float32)
 
-    def reword(self, plain: Sequence[Wording], graph: Graph, values: np.ndarray, nodes: np.ndarray) -> list[Wording]:
-        """A share is set against that of all training labels."""
-        return [
-            Wording(one.feature, self.usual_share if one.feature.direction else one.usual, one.clock) for one in plain
-        ]
+    def reword(
+        self, plain: Sequence[Wording], graph: Graph, values: np.ndarray, nodes: np.ndarray
+    ) -> Sequence[Wording]:
+        """A value's share is worded by its counts. Any other share is set against that of all training labels."""
+        wordings = []
+        for one, (kind, key) in zip(plain, self.encodings, strict=True):
+            usual = self.usual_share if one.feature.direction else one.usual
+            tallies = self.tallies[key]
+            are_counts = kind in KINDS and not (tallies.sums % 1).any()  # weights and reviews make fractions
+            counts = {}
+            if are_counts:
+                found = tallies.look_up(bag_of(graph, key).keys[nodes], np.ones((len(nodes), PARTS), bool))
+                counts = {node: row[1:] for node, row in zip(nodes.tolist(), found, strict=True) if row[1] > 0}
+            wordings.append(CountedWording(one.feature, usual, one.clock, counts))
+        return wordings
 
     def state(self) -> dict[str, Any]:
         arrays = [(key, [torch.from_numpy(array) for array in vars(one).values()]) for key, one in self.tallies.items()]
-        return {"encodings": list(map(tuple, self.encodings)), "tallies": arrays, "usual_share": self.usual_share}
+        learned = {name: torch.from_numpy(hashes) for name, hashes in self.learned.items()}
+        encodings = list(map(tuple, self.encodings))
+        return {"encodings": encodings, "tallies": arrays, "usual_share": self.usual_share, "learned": learned}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         tallies = {tuple(key): Tallies(*(array.numpy() for array in arrays)) for key, arrays in state["tallies"]}
-        return cls([Encoding(kind, tuple(key)) for kind, key in state["encodings"]], tallies, state["usual_share"])
+        learned = {name: hashes.numpy() for name, hashes in state["learned"].items()}
+        return cls(
+            [Encoding(kind, tuple(key)) for kind, key in state["encodings"]], tallies, state["usual_share"], learned
+        )
+
+
+def hashed_by(graph: Graph, key: Key) -> str:
+    """The bag that the key is, or else ROWS."""
+    return key[0] if key[0] in graph.bags else ROWS
+
+
+def hashes_of(graph: Graph, name: str) -> np.ndarray:
+    """The uint64 that gives each row its part, for a bag or for ROWS."""
+    return row_hashes(graph) if name == ROWS else graph.bags[name].holder
 
 
 def row_hashes(graph: Graph) -> np.ndarray:
@@ -122,9 +170,7 @@ def encode(
 
     def count_and_risk(keys: np.ndarray, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         every, count, frauds = tallies.look_up(keys, read).T
-        return every.clip(min=1), (frauds + root) / (
-            count + 1 / root
-        )  # a training row counts itself, so a new one does
+        return every.clip(min=1), (frauds + root) / (count + 1 / root)  # a new row counts itself too
 
     if key[0] not in graph.bags:
         return dict(zip(KINDS, count_and_risk(bag.keys, sources[parts]), strict=True))
@@ -136,7 +182,7 @@ def encode(
         np.maximum.at(lengths, which, bag.stop[rows] - bag.start[rows])
         offsets = lengths.cumsum() - lengths
         keys = bag.keys[np.arange(lengths.sum()) + np.repeat(starts - offsets, lengths)]
-        read = np.broadcast_to(sources[part], (len(keys), len(sources)))
+        read = np.broadcast_to(sources[part], (len(keys), sources.shape[1]))
         running = np.hstack([_running(values, lengths) for values in count_and_risk(keys, read)])
         found[rows] = running[offsets[which] + bag.stop[rows] - bag.start[rows] - 1]
     return dict(zip(BAG_KINDS, found.T, strict=True))

@@ -33,7 +33,7 @@ class Tallies:
             covered = np.stack([np.bincount(ends, one, len(bag.keys) + 1).cumsum()[:-1] for one in steps.T], 1)
             depth = np.bincount(ends, np.repeat([1, -1], len(rows)), len(bag.keys) + 1).cumsum()[:-1]
             kept = (depth > 0) & (bag.keys != NO_KEY)
-            values, places = np.unique(_short(bag.keys[kept]), return_inverse=True)
+            values, places = np.unique(short_hashes(bag.keys[kept]), return_inverse=True)
             totals = np.stack([np.bincount(places, one, len(values)) for one in covered[kept].T], 1)
             entries.append((values, np.full(len(values), part, np.uint8), totals.clip(min=0).astype(np.float32)))
         values, parts, sums = map(np.concatenate, zip(*entries, strict=True))
@@ -45,7 +45,7 @@ class Tallies:
 
     def look_up(self, keys: np.ndarray, sources: np.ndarray) -> np.ndarray:
         """[n, 3]: each key's rows in all parts, and its sums over those that the bool `sources` [n, parts] marks."""
-        short = _short(keys)
+        short = short_hashes(keys)
         first, stop = self.values.searchsorted(short), self.values.searchsorted(short, "right")
         found = np.zeros((len(keys), 3))
         rows = np.flatnonzero(first < stop)
@@ -58,5 +58,6 @@ class Tallies:
         return np.where((keys == NO_KEY)[:, None], np.nan, found)
 
 
-def _short(keys: np.ndarray) -> np.ndarray:
+def short_hashes(keys: np.ndarray) -> np.ndarray:
+    """The 32 bits of each hash that are stored."""
     return keys.astype(np.int32)
