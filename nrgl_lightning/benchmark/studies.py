@@ -14,7 +14,7 @@ from nrgl_lightning.benchmark.results import group, noise_name
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
 from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.report.figures import by_epoch
+from nrgl_lightning.report.plots import by_epoch
 
 PANELS = {
     "Size of each set": ("size/clean", "size/confident", "size/remaining"),

@@ -17,12 +17,13 @@ from nrgl_lightning.labels.estimates import Estimate
 from nrgl_lightning.metrics import Draws
 from nrgl_lightning.models.expectation import Expectation, Rate
 
-TAIL = 0.005  # of each limit. Ten limits can warn, so an unchanged month does so at most 1 time in 20
+# The chance of passing each limit. Five limits can warn in each of two windows, which adds up to 1 in 20.
+TAILS = {"precision": 0.013, "calibration_ratio": 0.003, "anomaly_rate": 0.003}
 LEAST_FACTOR = 1.25  # a smaller change is within the range, however many rows show it
 LATEST_DAYS = 14
 NUM_BUDGETS = 32
 SMALLEST_BUDGET = 1 / 16  # of the backtest's own
-WATCHED = ("precision", "calibration_ratio", "anomaly_rate")
+WATCHED = tuple(TAILS)
 
 
 @dataclass(frozen=True)
@@ -88,18 +89,18 @@ def _checks(
     titles = (f"Precision {alerts}", "Anomalies for each that the scores expect", "Share of anomalies")
     earlier = (expectation.precision(budget), expectation.calibration, expectation.frequency)
     return [
-        Check(name, title, since, now.value, Estimate(was.value, *_limits(was, now)))
+        Check(name, title, since, now.value, Estimate(was.value, *_limits(was, now, TAILS[name])))
         for name, title, was, now in zip(WATCHED, titles, earlier, _rates(outcomes, [budget], maturity), strict=True)
         if now.exposure and was.exposure
     ]
 
 
-def _limits(was: Rate, now: Rate) -> tuple[float, float]:
+def _limits(was: Rate, now: Rate, tail: float) -> tuple[float, float]:
     """The range of `now` if nothing has changed. Counted in bursts, it is negative binomial, given `was`."""
     burst = max(was.dispersion, now.dispersion) or 1.0
     size, share = was.count / burst + 0.5, was.exposure / (was.exposure + now.exposure)
-    low = nbdtrik(TAIL, size, share) if share**size < TAIL else 0.0
-    high = (nbdtrik(1 - TAIL, size, share) if share**size < 1 - TAIL else 0.0) + 1
+    low = nbdtrik(tail, size, share) if share**size < tail else 0.0
+    high = (nbdtrik(1 - tail, size, share) if share**size < 1 - tail else 0.0) + 1
     scale = burst / now.exposure
     return float(min(low * scale, was.value / LEAST_FACTOR)), float(max(high * scale, was.value * LEAST_FACTOR))
 

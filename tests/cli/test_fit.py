@@ -128,7 +128,7 @@ def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint(sour
 
 
 def test_a_failed_report_does_not_lose_the_run(source, monkeypatch, capsys):
-    monkeypatch.setattr("nrgl_lightning.report.figures.label_sets", None)
+    monkeypatch.setattr("nrgl_lightning.report.plots.label_sets", None)
     nrgl("fit", "--data.source", source, "--out=run", *QUICK)
     assert "report could not be made" in capsys.readouterr().err
     assert Path("run/metrics.json").exists()

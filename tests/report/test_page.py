@@ -36,7 +36,7 @@ def page(tmp_path_factory):
 
 def test_the_page_is_offline_and_claims_no_noise_that_was_not_found(page):
     text = page.read_text(encoding="utf-8")
-    assert [link[:18] for link in re.findall(r'(?:src|href)="([^"]*)', text)] == ["data:image/svg+xml"] * 4
+    assert [link[:18] for link in re.findall(r'(?:src|href)="([^"]*)', text)] == ["data:image/svg+xml"] * 5
     assert "probably higher" not in text
     assert "the probability that a row has the anomaly label" in text
     assert "no better than chance" not in text
