@@ -4,6 +4,7 @@ Blocks marked `sh` need real data, several machines or a long time, and are not 
 """
 
 import doctest
+import json
 import os
 import re
 import runpy
@@ -18,7 +19,7 @@ import nrgl_lightning
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*.md")]
-FOLLOWED_ALONE = {"tutorial.md", "extending.md", "logs.md", "serving.md"}  # each by a test that checks its results
+FOLLOWED_ALONE = {"tutorial.md", "extending.md", "logs.md", "serving.md", "evidence.md"}  # each has its own test
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.S | re.M)
 COMMANDS = {"bash": ["bash", "-ec"], "python": ["python", "-c"]}
 
@@ -56,6 +57,14 @@ def test_the_log_tutorial_ends_in_alerts_with_reasons(tmp_path):
     assert len(alerts) == 20
     assert set(alerts.id) <= set(pd.read_csv(tmp_path / "today.csv").id)
     assert alerts.reason_1.notna().all()
+
+
+def test_a_team_gets_from_its_export_to_a_verdict(tmp_path):
+    follow("evidence.md", tmp_path)
+    assert len(json.loads((tmp_path / "backtest/metrics.json").read_text())["periods"]) == 2
+    assert json.loads((tmp_path / "comparison.json").read_text())["verdict"] == "better"
+    assert json.loads((tmp_path / "watch.json").read_text())["watch/warnings"] == 0
+    assert pd.read_csv(tmp_path / "alerts.csv").expected_loss.is_monotonic_decreasing
 
 
 def has_examples(page):

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from lightning import seed_everything
+from lightning import LightningModule, Trainer, seed_everything
 
 from nrgl_lightning.backtesting.folder import BacktestFolder
+from nrgl_lightning.callbacks.expectation import KeepExpectation
 from nrgl_lightning.data.assignment import own_labels, split_times
 from nrgl_lightning.data.clock import show_time
 from nrgl_lightning.data.graph import UNLABELLED, exact_times
@@ -25,6 +26,7 @@ from nrgl_lightning.labels.summary import describe_graph, describe_scores
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.report.provenance import provenance
 from nrgl_lightning.trainer import explained, make_trainer
+from nrgl_lightning.utils.values import as_list
 
 FIRST_SHARE = 0.5  # of the labelled rows come before the first period
 MAX_PERIODS = 100
@@ -72,7 +74,7 @@ def backtest(
     first = _export(data, starts[0], names[0])
     for line in describe_graph(data.source_graph):
         say(line)
-    warn(first.warnings if is_first else [])
+    warn([f"In the fit for {names[0]}: {line}" for line in first.warnings] if is_first else [])
 
     settings = provenance(data, model.hparams) | {"periods": names, "trainer": _described(trainer)}
     with BacktestFolder.opened(out, settings, overwrite, data.files(), is_first) as folder:
@@ -138,10 +140,19 @@ def _until(whole: GraphDataModule, rows: Split, end: float) -> Split:
     return rows.within(whole.evidence.before(end).graph.without_labels(), kept)
 
 
+class _Unwatched(KeepExpectation):
+    """A period's model is not kept, so nothing is expected of it."""
+
+    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        pass
+
+
 def _period(name: str, export: GraphDataModule, rows: Split, model: NRGL, options: Mapping[str, Any]) -> Period:
     seed_everything(export.seed, verbose=False)
+    options = deepcopy(dict(options)) | QUIET
+    options["callbacks"] = [*as_list(options.get("callbacks")), _Unwatched()]
     with explained():
-        make_trainer(**deepcopy(dict(options)) | QUIET).fit(model, datamodule=export)
+        make_trainer(**options).fit(model, datamodule=export)
     ensemble = model.ensemble
     scores = ensemble.scores_of(rows.graph, rows.nodes, model.ranks)
     return Period(

@@ -17,7 +17,7 @@ from nrgl_lightning.errors import InputError
 
 PACKAGE = "nrgl_lightning"
 
-Study = Literal["step", "process", "growth", "large", "ranks", "precision", "latency", "history"]
+Study = Literal["step", "process", "growth", "large", "ranks", "precision", "latency", "history", "backtest"]
 Rows = dict[str, dict[str, float]]
 
 
@@ -30,12 +30,14 @@ class Speed:
         nodes: The size of the generated graph. `growth` compares it with a tenth, and `large` has ten times.
         batches: How many batches a step's time is the median of.
         out: A folder for the generated graphs and their scores.
+        log: The config of a log, for `backtest`. Default: the generated card log.
     """
 
     source: str = "yelp"
     nodes: int = 1_000_000
     batches: int = 30
     out: str = "runs/speed"
+    log: str | None = None
 
     def step(self) -> Rows:
         """A paper-recipe step on the CPU with sampled neighbours, against one on the whole graph."""
@@ -93,6 +95,15 @@ class Speed:
         rows = json.loads(_python("-m", f"{__package__}.latency", str(self.nodes), threads=1))
         return _compared(rows, "median_ms", "p99_ms")
 
+    def backtest(self) -> Rows:
+        """Whole commands on a log, on one thread: a backtest of four periods against one `fit`."""
+        data = f"--config={self.log}" if self.log else "--data.source=demo_log"
+        rows = {}
+        for command in ("fit", "backtest"):
+            with TemporaryDirectory() as run:
+                rows[f"nrgl {command}"] = {"seconds": _seconds("-m", PACKAGE, command, data, "--out", run, threads=1)}
+        return _compared(rows, "seconds")
+
     def _train_and_score(self, nodes: int, hub: bool = False, **options: Any) -> dict[str, float]:
         scores = str(Path(self.out, "scores.csv"))
         return _probe("train", source=self._graph(nodes, hub), recipe="default", scores=scores, **options)
@@ -129,9 +140,9 @@ def _probe(job: str, threads: int | None = None, **arguments: Any) -> dict[str, 
     return json.loads(_python("-m", f"{__package__}.probe", job, json.dumps(arguments), threads=threads) or "{}")
 
 
-def _seconds(*arguments: str) -> float:
+def _seconds(*arguments: str, threads: int | None = None) -> float:
     start = time.perf_counter()
-    _python(*arguments)
+    _python(*arguments, threads=threads)
     return time.perf_counter() - start
 
 
