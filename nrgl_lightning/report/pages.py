@@ -25,6 +25,8 @@ from nrgl_lightning.report.provenance import provenance
 from nrgl_lightning.utils.files import write_text
 
 MARK = '<meta name="generator" content="nrgl">'  # by which a command knows a page that it may replace
+SHARE_DECIMALS = 5  # the end of a range can be far smaller
+MOST_RATIO = 100
 DECIMALS = {
     "auroc": 3,
     "average_precision": 3,
@@ -123,5 +125,7 @@ def _figure(value: float, name: str, signed: bool = False) -> str:
     if not math.isfinite(value):
         return "–"
     if name not in DECIMALS:
-        return f"{value:+.1%}".replace("-", "−") if signed else percent(value)
+        return f"{value:+.1%}".replace("-", "−") if signed else percent(round(value, SHARE_DECIMALS))
+    if name == "calibration_ratio" and value > MOST_RATIO:
+        return f"over {MOST_RATIO}"
     return f"{value:{'+' * signed},.{DECIMALS[name]}f}".replace("-", "−")
