@@ -107,6 +107,12 @@ def require(valid: bool, name: str, value: object, wanted: str) -> None:
         raise InputError(f"{option(name)} is {value!r}. Give {wanted}.")
 
 
+def require_argument(valid: bool, owner: object, name: str, wanted: str) -> None:
+    """As `require`, for an attribute of an object that stands in a list or a mapping, and so has no flag."""
+    if not valid:
+        raise InputError(f"{type(owner).__name__}: {name} is {getattr(owner, name)!r}. Give {wanted}.")
+
+
 def warn(lines: Iterable[str]) -> None:
     """Issue each line as a Python warning."""
     for line in lines:

@@ -18,6 +18,7 @@ from nrgl_lightning.benchmark.measures import measure
 from nrgl_lightning.data.fingerprint import digest
 from nrgl_lightning.datamodule import GraphDataModule
 from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.utils.instantiation import plain_refusals
 from nrgl_lightning.utils.memory import peak_megabytes, reuse_freed_memory
 
 
@@ -52,7 +53,8 @@ class Cell:
         parser.add_argument("--method", type=Method)
         settings = deepcopy(self.method_settings)  # parsing rewrites any list in place
         try:
-            return parser.instantiate(parser.parse_object({"method": settings})).method
+            with plain_refusals() as instantiators:
+                return parser.instantiate(parser.parse_object({"method": settings}), instantiators=instantiators).method
         except ArgumentError as error:
             raise InputError(f"Method {self.method!r}: {error}. Name a Method subclass and its arguments.") from error
 

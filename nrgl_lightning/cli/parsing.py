@@ -11,13 +11,15 @@ from jsonargparse import ActionConfigFile, ArgumentParser, Namespace, set_dumper
 
 from nrgl_lightning.cli import COMMANDS
 from nrgl_lightning.cli.launch import is_launched
+from nrgl_lightning.cli.mistakes import plain_mistake
 from nrgl_lightning.cli.text_options import StoreText, add_data_options, check_text_options, load_yaml
-from nrgl_lightning.errors import InputError, nearest
+from nrgl_lightning.errors import InputError, nearest, option
 from nrgl_lightning.evaluation.budget import Budget
 from nrgl_lightning.io.locations import absolute
 from nrgl_lightning.io.options import NOT_INHERITED
 from nrgl_lightning.models.checkpoint import ensemble_state, read_checkpoint
 from nrgl_lightning.models.parts import built_parts
+from nrgl_lightning.utils.instantiation import plain_refusals
 
 DEFAULT_COMPONENTS = ("model.network", "model.encoder")
 # The options of the commands that use a trained model, which need no Lightning.
@@ -35,12 +37,21 @@ class Parser(ArgumentParser):
     """Reports a mistake in one line, without the usage text, and reads config files as UTF-8."""
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
+        hints = {action.dest: action._typehint for action in self._actions if hasattr(action, "_typehint")}
         if not self.exit_on_error:  # jsonargparse is trying a value against a nested class
-            super().error(message, ex)
+            super().error(plain_mistake(message, hints, str) or message, ex)
+        message = plain_mistake(message, hints, option) or message
         unknown = re.search(r"Unrecognized arguments: (--[\w.]+)", message, re.IGNORECASE)
         if unknown:
             message = f"{unknown[1]} is not an option (nearest: {nearest(unknown[1], self._option_string_actions)})"
         raise InputError(f"{message.rstrip('. ')}. See {self.prog} --help.")
+
+    def instantiate(self, *args: Any, **kwargs: Any) -> Namespace:
+        """Make the objects that the options name. A class that refuses its options says so in one line."""
+        if not self.exit_on_error:  # a nested class, for which the outer call's instantiators hold
+            return super().instantiate(*args, **kwargs)
+        with plain_refusals() as instantiators:
+            return super().instantiate(*args, **kwargs, instantiators=instantiators)
 
     def get_defaults(self, *args: Any, **kwargs: Any) -> Namespace:
         """Leave the default components unset. Else another class would take over their values, such as `width`."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from nrgl_lightning.errors import require
+from nrgl_lightning.errors import require_argument
 from nrgl_lightning.features.admission import Admission
 from nrgl_lightning.features.encodings.choice import admitted_encodings
 from nrgl_lightning.features.feature import FeatureGroup, FeatureMaker
@@ -77,7 +77,7 @@ class Neighbours(FeatureMaker):
     max_columns: int = 108
 
     def __post_init__(self) -> None:
-        require(self.max_columns >= 1, "model.features", self.describe(), "a max_columns of 1 or more")
+        require_argument(self.max_columns >= 1, self, "max_columns", "1 or more")
 
 
 @dataclass

@@ -93,8 +93,10 @@ class BinnedEncoder(Encoder):
             max_columns: Keep at most this many of a node's own columns, the most relevant.
         """
         super().__init__()
-        valid = min(pieces, max_columns, *levels) >= 1 and 0 <= dropout < 1
-        require(valid, "model.encoder", self.arguments, "positive counts, and a dropout below 1")
+        for name, count in {"pieces": pieces, "max_columns": max_columns}.items():
+            require(count >= 1, f"model.encoder.{name}", count, "1 or more")
+        require(all(level >= 1 for level in levels), "model.encoder.levels", levels, "counts of 1 or more")
+        require(0 <= dropout < 1, "model.encoder.dropout", dropout, "a share from 0 to below 1")
         self.pieces = pieces
         self.levels = levels
         self.weigh_columns = weigh_columns

@@ -52,8 +52,9 @@ class GatedNetwork(Network):
             event_inputs: On a log, what the gates read of an earlier event: any of gap, amount and label.
         """
         super().__init__()
-        valid = min(members, WIDTH if width is None else width, key_width) >= 1 and 0 <= dropout < 1
-        require(valid, "model.network", self.arguments, "positive sizes, and a dropout below 1")
+        for name, size in {"members": members, "width": width, "key_width": key_width}.items():
+            require(size is None or size >= 1, f"model.network.{name}", size, "1 or more")
+        require(0 <= dropout < 1, "model.network.dropout", dropout, "a share from 0 to below 1")
         known = set(event_inputs) <= set(EVENT_INPUTS)
         require(known, "model.network.event_inputs", event_inputs, f"a list of any of {', '.join(EVENT_INPUTS)}")
         self.members = members

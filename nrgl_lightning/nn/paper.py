@@ -32,7 +32,8 @@ class PaperNetwork(Network):
             alpha: The strength of the high-pass filter.
         """
         super().__init__()
-        require(min(width, layers) >= 1, "model.network", self.arguments, "a positive width and number of layers")
+        for name, size in {"width": width, "layers": layers}.items():
+            require(size >= 1, f"model.network.{name}", size, "1 or more")
         self.width = width
         self.layers = layers
         self.alpha = alpha

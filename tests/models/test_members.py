@@ -89,7 +89,7 @@ def test_a_member_s_default_contributions_are_the_falls_in_its_logit():
         (lambda: NRGL("none", boosted_trees=False), "nothing would be trained"),
         (lambda: NRGL(PaperNetwork(), folds=3), "PaperNetwork has no option"),
         (lambda: NRGL(members={"network": Linear()}), "other names than network"),
-        (lambda: NRGL(members={"trees": BoostedTrees(leaves=1)}), "two leaves or more"),
+        (lambda: NRGL(members={"trees": BoostedTrees(leaves=1)}), "leaves is 1. Give 2 or more"),
         (lambda: NRGL(features=[Times(), Times()]), "Two features are called"),
     ],
 )

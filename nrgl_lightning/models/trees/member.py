@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nrgl_lightning.errors import require
+from nrgl_lightning.errors import require_argument
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.models.member import REFIT_MODELS, Member, Training
 from nrgl_lightning.models.trees.forest import Forest, tree_matrix
@@ -45,9 +45,10 @@ class BoostedTrees(Member):
     plan: Plan | None = field(init=False, repr=False, default=None)
 
     def __post_init__(self) -> None:
-        are_sizes = self.leaves >= 2 and self.max_trees >= 1 and min(self.l2, self.random_trees) >= 0
-        valid = are_sizes and 0 < self.column_share <= 1 and (self.learning_rate is None or self.learning_rate > 0)
-        require(valid, "model.members", self.arguments, "a share up to 1, two leaves or more, and positive numbers")
+        require_argument(self.learning_rate is None or self.learning_rate > 0, self, "learning_rate", "a rate above 0")
+        require_argument(0 < self.column_share <= 1, self, "column_share", "a share above 0, up to 1")
+        for name, least in {"leaves": 2, "max_trees": 1, "random_trees": 0, "l2": 0}.items():
+            require_argument(getattr(self, name) >= least, self, name, f"{least} or more")
 
     def fit(self, training: Training) -> None:
         """A refit grows as many trees as the backtest kept, with its settings and flip rates."""
