@@ -18,6 +18,14 @@ class Cents(FeatureGroup):
         return graph.cells("amount")[:, None] % self.unit
 
 
+class AtKiosk(FeatureGroup):
+    features = (Feature("at a kiosk", ("channel",)),)
+    row_wise = True
+
+    def compute(self, graph):
+        return graph.has_value("channel", "Kiosk", "booth")[:, None]
+
+
 class OverLargest(FeatureGroup):
     """The amount over the largest earlier one of its card."""
 

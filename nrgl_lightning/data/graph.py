@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.bags import Bag
+from nrgl_lightning.data.bags import Bag, category_keys
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import Clock, EventLog
+from nrgl_lightning.data.text import fold
 from nrgl_lightning.data.transfers import Transfers
 from nrgl_lightning.errors import InputError, nearest
 
@@ -110,8 +111,36 @@ class Graph:
         return sum((edges.degree for edges in self.relations.values()), np.zeros(self.num_nodes, np.int64))
 
     def cells(self, name: str) -> np.ndarray:
-        """The values [N] of one of the `columns`."""
-        return self.x[:, [column.name for column in self.columns].index(name)]
+        """The values [N] of one of the `columns`. Those of a category are codes: test them with `has_value`."""
+        return self.x[:, self._position(name)]
+
+    def has_value(self, name: str, *values: str | int) -> np.ndarray:
+        """Bool [N]: whether a category holds one of `values`, in any letter case. In a bag, any of its cells may."""
+        wanted = category_keys(fold(str(value)) for value in values)
+        if bag := self.bags.get(name):
+            total = np.append(0, np.cumsum(np.isin(bag.keys, wanted)))
+            return total[bag.stop] > total[bag.start]
+        if name in self.keys:
+            return np.isin(self.keys[name], wanted)
+        column = self.columns[self._position(name)]
+        if column.kind != "category":
+            raise InputError(
+                f"{self.origin}, column {name!r}: is a {column.kind}, and no category. Compare its cells({name!r})."
+            )
+        return np.isin(self.cells(name), np.flatnonzero(np.isin(category_keys(column.categories), wanted)))
+
+    def _position(self, name: str) -> int:
+        names = [column.name for column in self.columns]
+        if name in names:
+            return names.index(name)
+        if name in self.entities:
+            raise InputError(f"{self.origin}, column {name!r}: links rows, and has no cells. Use entities[{name!r}].")
+        if name in self.bags:
+            raise InputError(f"{self.origin}, column {name!r}: has several values a row. Test them with has_value.")
+        raise InputError(
+            f"{self.origin}: has no feature {name!r} (nearest: {nearest(name, [*names, *self.bags])}). "
+            "Check the name, and that the column is not dropped or left out."
+        )
 
     def without_labels(self) -> "Graph":
         """The graph with every node unlabelled. A log keeps its reports."""

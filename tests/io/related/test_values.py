@@ -63,6 +63,7 @@ def test_features_and_bags_are_those_of_plain_loops(seed):
         )
         assert shown in (list(latest.itertuples(index=False)) or [(-1, "")])
         assert sorted(bags["items.colour"][place]) == keys(items.colour)
+        assert graph.has_value("items.colour", "red")[place] == (items.colour == "red").any()
         assert sorted(bags["items.products.make"][place]) == keys(items["products.make"])
         assert sorted(bags["logins.browser"][place]) == keys(logins.browser)
     latest = {"logins.tries", "logins.browser", "logins.clicks.depth", "logins.clicks.at"}
