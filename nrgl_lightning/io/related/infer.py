@@ -11,7 +11,7 @@ from nrgl_lightning.data.summaries import source_of
 from nrgl_lightning.errors import InputError, nearest, option
 from nrgl_lightning.io.cells.offsets import with_zone
 from nrgl_lightning.io.infer.event_times import guess_time
-from nrgl_lightning.io.infer.features import check_single, infer_feature, left_out_notes
+from nrgl_lightning.io.infer.features import FEW_VALUES, check_single, infer_feature, left_out_notes
 from nrgl_lightning.io.infer.jobs import Jobs
 from nrgl_lightning.io.infer.names import CODE, UNNAMED, spaced
 from nrgl_lightning.io.infer.profiles import profiles
@@ -21,6 +21,7 @@ from nrgl_lightning.io.related.entries import OPTION
 from nrgl_lightning.io.related.keys import Keys, check_match
 from nrgl_lightning.io.related.sheets import RelatedSheet
 from nrgl_lightning.io.related.times import infer_time
+from nrgl_lightning.io.tables.limits import MAX_CATEGORIES
 from nrgl_lightning.io.tables.spelling import fold_name, listing, quote
 from nrgl_lightning.io.tables.table import TableColumn
 
@@ -172,6 +173,8 @@ class _Inference:
         for cells in sheet.table.columns:
             name = f"{table.name}.{cells.name}"
             is_dropped, forced, kept = (fold_name(name) in self.named[field] for field in COLUMN_OPTIONS)
+            if fold_name(cells.name) in links and not (table.is_lookup or kept or forced):
+                forced = _makes_bag(cells)
             kept |= forced
             is_key = fold_name(cells.name) in [*map(fold_name, used), *([] if kept else links)]
             if is_key or UNNAMED.search(spaced(cells.name)):
@@ -195,6 +198,12 @@ class _Inference:
                 columns.append(found)
         self.jobs.notes += left_out_notes(left_out)
         return tuple(columns)
+
+
+def _makes_bag(cells: TableColumn) -> bool:
+    """Whether the keys that lead to a nested table repeat as categories do."""
+    distinct, filled = cells.count_distinct()
+    return distinct < filled and distinct <= min(max(FEW_VALUES, filled / 2), MAX_CATEGORIES)
 
 
 def _has_mixed_codes(cells: TableColumn) -> bool:

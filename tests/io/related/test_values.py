@@ -47,7 +47,7 @@ def test_features_and_bags_are_those_of_plain_loops(seed):
             "customers.segment": person.segment,
             "customers.joined": np.nan if pd.isna(person.joined) else (person.joined - order.time) / DAY,
             "customers.regions.risk": person.risk,
-            **summary("items", items, ["price", "products.mass"], ["colour", "products.make"]),
+            **summary("items", items, ["price", "products.mass"], ["colour", "sku", "products.make"]),
             "items.gift.sum": items.gift.sum(),
             "items.gift.mean": items.gift.mean(),
             **summary("logins", logins, ["tries"], ["browser"]),
@@ -183,6 +183,21 @@ def test_options_name_a_related_tables_columns():
     assert "items.sku" in graph.bags
 
 
+@pytest.mark.parametrize(("name", "prefix"), [("sku", "s"), ("product_id", "10")])
+def test_a_key_that_repeats_stays_a_bag_under_a_nested_table(name, prefix):
+    found = shop.tables()
+    for table in ("items", "products"):
+        found[table] = found[table].assign(sku=found[table].sku.str.replace("s", prefix)).rename(columns={"sku": name})
+    related = shop.entries(found)
+    related[1]["related"][0]["key"] = name
+    graph = read(found, related=related).rows
+    for order, bag in zip(found["orders"].id, shop.bags(graph)[f"items.{name}"], strict=True):
+        assert sorted(bag) == keys(found["items"][name][found["items"].order_id == order])
+    dropped = read(found, related=related, drop_columns=[f"items.{name}"]).rows
+    assert f"items.{name}" not in dropped.bags
+    assert "items.products.make" in dropped.bags
+
+
 def test_ids_keys_and_labels_are_no_features_but_mixed_codes_are():
     found = shop.tables()
     rows = np.arange(len(found["items"]))
@@ -190,7 +205,7 @@ def test_ids_keys_and_labels_are_no_features_but_mixed_codes_are():
     found["items"] = found["items"].assign(line_id=rows, label=rows % 2, goods_code=codes)
     graph = read(found).rows
     words = {word for column in graph.columns for word in column.name.split(".")}
-    assert not words & {"line_id", "label", "order_id", "user", "sku", "region", "session_id"}
+    assert not words & {"line_id", "label", "order_id", "user", "region", "session_id"}
     assert "items.goods_code" in graph.bags
 
 
