@@ -10,6 +10,7 @@ from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.bags import Bag, category_keys
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import Clock, EventLog
+from nrgl_lightning.data.related import Join
 from nrgl_lightning.data.text import fold
 from nrgl_lightning.data.transfers import Transfers
 from nrgl_lightning.errors import InputError, nearest
@@ -63,6 +64,7 @@ class Graph:
     persons: np.ndarray | None = None  # int32 [N]: rows with one code are of one person. NO_ENTITY is nobody
     bags: dict[str, Bag] = field(default_factory=dict)  # the categories of related tables with several rows a key
     keys: dict[str, np.ndarray] = field(default_factory=dict)  # once conformed: each category as `category_keys` [N]
+    joins: dict[str, Join] = field(default_factory=dict)  # each related table, by its name
 
     def __post_init__(self) -> None:
         if self.num_nodes == 0:
@@ -156,6 +158,7 @@ class Graph:
         relations = {name: edges.subgraph(nodes) for name, edges in self.relations.items()}
         entities = {name: codes[nodes] for name, codes in self.entities.items()}
         per_node["bags"] = {name: bag.take(nodes) for name, bag in self.bags.items()}
+        per_node["joins"] = {name: join.take(nodes) for name, join in self.joins.items()}
         per_node["keys"] = {name: keys[nodes] for name, keys in self.keys.items()}
         log = self.log and self.log.take(nodes)
         derived = None if self.derived is None else self.derived[nodes]

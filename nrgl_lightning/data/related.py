@@ -52,6 +52,26 @@ def with_nested(tables: Sequence[Related]) -> Iterator[Related]:
 
 
 @dataclass(frozen=True, eq=False)
+class Join:
+    """What a graph keeps of a related table, for the checks of its features.
+
+    Args:
+        is_empty: Whether the table has no rows.
+        last_tick: The time of its latest row, if it has times.
+        holders: Int32 [N], if neither it nor a table above has times: a code for the key by which each node got its
+            features, or −1.
+    """
+
+    is_empty: bool
+    last_tick: int | None = None
+    holders: np.ndarray | None = None
+
+    def take(self, nodes: np.ndarray) -> Self:
+        """The join of `nodes` alone, in the order given."""
+        return self if self.holders is None else replace(self, holders=self.holders[nodes])
+
+
+@dataclass(frozen=True, eq=False)
 class RelatedRows:
     """The rows of a related table, in any order. Each array has one value per row."""
 

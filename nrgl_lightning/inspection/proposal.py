@@ -159,7 +159,7 @@ def _review(proposal: Proposal, data: DataOptions) -> None:
 def _leave_out_leaks(proposal: Proposal, data: DataOptions) -> None:
     """Drop the columns that follow from the label. One that is merely strong is named, and stays."""
     train = data.parts["train"]
-    reasons = {name: leaks.counted_later_line(name, entity) for name, entity in leaks.counted_later(train).items()}
+    reasons = leaks.written_later(train)
     strong = []
     for name, is_copy in leaks.leaky_columns(train).items():
         if is_copy or names.AFTERMATH.search(names.spaced(name)):

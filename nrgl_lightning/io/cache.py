@@ -20,13 +20,14 @@ from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.events import Clock, EventLog
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.label_events import LabelEvents
+from nrgl_lightning.data.related import Join
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.transfers import TransferRules, Transfers
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.utils.files import atomic, lack_of_room, unwritable, write_text
 from nrgl_lightning.utils.values import revived
 
-CACHE_VERSION = 6  # raise it when the same files would give another graph, or the layout below changes
+CACHE_VERSION = 7  # raise it when the same files would give another graph, or the layout below changes
 KEY_LENGTH = 12  # hex digits: enough to keep one user's graphs apart
 PLAIN_FIELDS = ("origin", "notes", "warnings", "prefers_split", "has_ids", "confirmed_only")
 
@@ -75,6 +76,7 @@ def _store(dataset: Dataset, folder: Path) -> None:
         "transfers": _take_apart("transfers", graph.transfers, arrays),
         "events": _take_apart("events", None if dataset.whole else dataset.events, arrays),
         "bags": {name: _take_apart(f"bag{index}", bag, arrays) for index, (name, bag) in enumerate(graph.bags.items())},
+        "joins": {name: _take_apart(f"join{n}", join, arrays) for n, (name, join) in enumerate(graph.joins.items())},
         "schema": asdict(dataset.schema),
         "plain": {name: getattr(graph, name) for name in PLAIN_FIELDS},
     }
@@ -141,6 +143,7 @@ def _map(folder: Path) -> Dataset:
         entities={name: array(f"entities{index}") for index, name in enumerate(header["entities"])},
         entity_keys={name: array(f"keys{index}") for index, name in enumerate(header["entity_keys"])},
         bags={name: part(f"bag{index}", Bag, bag) for index, (name, bag) in enumerate(header["bags"].items())},
+        joins={name: part(f"join{index}", Join, join) for index, (name, join) in enumerate(header["joins"].items())},
         log=part("log", EventLog),
         transfers=part("transfers", Transfers),
         **{name: array(name) for name in header["arrays"]},

@@ -30,6 +30,7 @@ NUM_COMPARED = 5000  # rows on which a column must be the same for each entity
 EMPTY_FLOOR = 0.02  # of the anomalies that the rows with a count of 0 would have by chance
 SEEN_SHARE = 0.25  # of the entities with a count above 0 have an anomaly in training. The others have theirs later
 CLEAR_SIGMAS = 3.0
+RARE_SHARE = 0.2  # of the rows, at most, have a value that was set after a fraud
 
 
 def leak_warnings(train: Split) -> list[str]:
@@ -37,10 +38,10 @@ def leak_warnings(train: Split) -> list[str]:
     remedy = f"If it is not known at scoring time, leave it out (for a table, with {option('data.drop_columns')})."
     dates = [column.name for column in train.graph.columns if column.kind == "date" and train.graph.log]
     lines = _short_delay(train.graph.log)
-    counted = counted_later(train)
-    lines += [f"{counted_later_line(name, entity)} {remedy}" for name, entity in counted.items()]
+    later = written_later(train)
+    lines += [f"{line} {remedy}" for line in later.values()]
     for name in leaky_columns(train):
-        if name in counted:
+        if name in later:
             continue
         line = f"{name!r} alone predicts the label almost perfectly. {remedy}"
         as_time = f" If it says when the label was known, use {option('data.label_time_column', name)}."
@@ -80,11 +81,9 @@ def leaky_columns(train: Split) -> dict[str, bool]:
     x = train.graph.x[train.nodes.numpy()[rows]]
     leaky = {}
     for column, values in zip(train.graph.columns, x.T, strict=True):
-        distinct, ranks = np.unique(values, return_inverse=True)
+        ranks = np.unique(values, return_inverse=True)[1]
         is_ordered = column.kind != "category"
-        marks = [~np.isnan(values), np.isnan(values), ranks != np.bincount(ranks).argmax()]
-        if len(distinct) <= FEW_VALUES or not is_ordered:
-            marks += [values == value for value in np.unique(values[labels[rows] == 1])[:NUM_BINS]]
+        marks = _marks(values, ranks, labels[rows], is_ordered)
         marking = [mark for mark in marks if _marks_anomalies(mark, labels[rows], weights)]
         has_mark = bool(marking)
         if is_ordered and not has_mark:
@@ -98,6 +97,14 @@ def leaky_columns(train: Split) -> dict[str, bool]:
         if marking := [mark for mark in marks if _marks_anomalies(mark, labels[rows], weights)]:
             leaky[name] = any(_is_copy(mark, labels[rows], weights) for mark in marking)
     return leaky
+
+
+def _marks(values: np.ndarray, ranks: np.ndarray, labels: np.ndarray, is_ordered: bool) -> list[np.ndarray]:
+    """Which cells are filled, which are empty, which differ from the commonest, and which hold each anomaly's value."""
+    marks = [~np.isnan(values), np.isnan(values), ranks != np.bincount(ranks).argmax()]
+    if ranks.max() < FEW_VALUES or not is_ordered:
+        marks += [values == value for value in np.unique(values[labels == 1])[:NUM_BINS]]
+    return marks
 
 
 def _common_values(bag: Bag, labels: np.ndarray) -> list[np.ndarray]:
@@ -119,6 +126,51 @@ def leaky_links(train: Split) -> list[str]:
         if _marks_anomalies(filled[train.nodes.numpy()], train.labels.numpy(), np.ones(len(train))):
             leaky.append(name)
     return leaky
+
+
+def written_later(train: Split) -> dict[str, str]:
+    """The columns that describe an entity as it was after its frauds, each with what is wrong with it."""
+    lines = {
+        name: f"{name!r} has one rare value for nearly every key that ever had a fraud, even before its first. "
+        f"The table {table!r} has no times, so it seems to show what was set after the frauds."
+        for name, table in set_later(train).items()
+    }
+    return lines | {name: counted_later_line(name, entity) for name, entity in counted_later(train).items()}
+
+
+def set_later(train: Split) -> dict[str, str]:
+    """The columns that seem to be set once a key has had a fraud, such as a customer's status, each with its table.
+
+    A related table without times is a snapshot. Its value also stands in the key's many normal rows, so it is judged
+    key by key, and each key's frauds count once. A value that is merely risky leaves many keys with a fraud outside it.
+    """
+    graph = train.graph
+    nodes, labels = train.nodes.numpy(), train.labels.numpy()
+    found = {}
+    for table, join in graph.joins.items():
+        if join.holders is None:
+            continue
+        known = join.holders[nodes] != NO_ENTITY
+        rows = nodes[known]
+        _, first, codes, sizes = np.unique(
+            join.holders[rows], return_index=True, return_inverse=True, return_counts=True
+        )
+        had_fraud = np.bincount(codes, labels[known]) > 0
+        if had_fraud.sum() < LEAST_ANOMALIES or len(sizes) == len(rows):  # with one row a key, `leaky_columns` judges
+            continue
+        for index, column in enumerate(graph.columns):
+            if column.table == table:
+                values = graph.x[rows[first], index]
+                marks = _marks(values, np.unique(values, return_inverse=True)[1], had_fraud, column.kind != "category")
+                if any(_follows_frauds(mark, had_fraud, sizes) for mark in marks):
+                    found[column.name] = table
+    return found
+
+
+def _follows_frauds(marked: np.ndarray, had_fraud: np.ndarray, sizes: np.ndarray) -> bool:
+    """Whether the `marked` keys have few of the rows, include nearly all keys with a fraud, and often have one."""
+    is_rare = sizes[marked].sum() <= RARE_SHARE * sizes.sum()
+    return bool(is_rare and had_fraud[marked].sum() >= max(COPY_RECALL * had_fraud.sum(), SEEN_SHARE * marked.sum()))
 
 
 def counted_later(train: Split) -> dict[str, str]:

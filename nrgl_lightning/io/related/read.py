@@ -1,14 +1,14 @@
 """Reading related tables by the schema, and adding their features to a graph."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from nrgl_lightning.data.events import NEVER
-from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.related import ALWAYS, NO_JOIN, Related, RelatedRows, encoded, with_nested
+from nrgl_lightning.data.graph import NO_ENTITY, Graph
+from nrgl_lightning.data.related import ALWAYS, NO_JOIN, Join, Related, RelatedRows, encoded, places_of, with_nested
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.summaries import related_features, source_of
 from nrgl_lightning.errors import InputError, Problems, option
@@ -126,7 +126,25 @@ class RelatedTables:
                 )
         notes = (*graph.notes, *self.notes)
         x = np.column_stack(arrays)
-        return replace(graph, x=x, columns=tuple(columns), bags=bags, notes=notes, warnings=tuple(warnings))
+        joins = dict(pair for table in self.schema.related for pair in self._joins(table, keys[table.main_key]))
+        return replace(
+            graph, x=x, columns=tuple(columns), bags=bags, joins=joins, notes=notes, warnings=tuple(warnings)
+        )
+
+    def _joins(self, table: Related, keys: np.ndarray | None) -> Iterator[tuple[str, Join]]:
+        """The joins of a table and of those within it. `keys` lead the nodes there, unless that depends on time."""
+        rows = self.rows[table.name]
+        last_tick = int(rows.ticks.max()) if table.time and len(rows.ticks) else None
+        keys = None if table.time else keys
+        holders = None
+        if keys is not None:
+            holders = np.where(keys == NO_JOIN, NO_ENTITY, np.unique(keys, return_inverse=True)[1]).astype(np.int32)
+        yield table.name, Join(not len(rows.keys), last_tick, holders)
+        for child, link in zip(table.related, rows.links, strict=True):
+            if keys is not None and table.is_lookup:
+                yield from self._joins(child, np.append(link, NO_JOIN)[places_of(keys, rows.keys)])
+            else:
+                yield from self._joins(child, keys)
 
 
 def _heading(table: Related, origin: str, count: int) -> str:
