@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import rel_entr
 
 from nrgl_lightning.changes.clocks import follows_time
+from nrgl_lightning.changes.related import by_table
 from nrgl_lightning.data.columns import Column, Kind
 from nrgl_lightning.data.graph import NO_ENTITY, Graph
 from nrgl_lightning.data.rounding import without_last_digits
@@ -145,7 +146,16 @@ class Reference:
 
     def changes(self, graph: Graph, scores: np.ndarray) -> list[str]:
         """`compare` for the scored rows of a graph that conforms to the model's inputs."""
-        return self.compare(self.values_of(graph, graph.scored), scores, new_entity_shares(graph, graph.scored))
+        nodes = graph.scored
+        if len(nodes) < MIN_ROWS:
+            return []
+        return self.column_changes(graph, nodes) + self._other_changes(
+            len(nodes), scores, new_entity_shares(graph, nodes)
+        )
+
+    def column_changes(self, graph: Graph, nodes: np.ndarray) -> list[str]:
+        """The lines on the columns of `nodes`. A related table that is empty or stale does not get one for each."""
+        return by_table(self._changed_columns(self.values_of(graph, nodes)), graph, nodes)
 
     def values_of(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
         """The `x` that `compare` takes, for `nodes` of a graph that conforms to the model's inputs."""
@@ -158,17 +168,33 @@ class Reference:
         """One line for each column, entity or score that has clearly changed. The arguments are as in `of`."""
         if len(x) < MIN_ROWS:
             return []
-        judge = _Judge(FALSE_ALARMS / (len(self.columns) + len(self.new_entity_shares) + 1))
-        lines = []
+        return [*self._changed_columns(x).values(), *self._other_changes(len(x), scores, new_entity_shares)]
+
+    @property
+    def _judge(self) -> "_Judge":
+        return _Judge(FALSE_ALARMS / (len(self.columns) + len(self.new_entity_shares) + 1))
+
+    def _changed_columns(self, x: np.ndarray) -> dict[str, str]:
+        """A line under the name of each column that has changed."""
+        if len(x) < MIN_ROWS:
+            return {}
+        judge = self._judge
+        lines = {}
         for profile, values in zip(self.columns, x.T, strict=True):
             change = self._empty_cells(profile, values, judge) or _changed_values(profile, values, judge)
             if change:
-                lines.append(f"Column {quote(profile.name)} {change}")
+                lines[profile.name] = f"Column {quote(profile.name)} {change}"
+        return lines
+
+    def _other_changes(self, count: int, scores: np.ndarray, new_entity_shares: Mapping[str, float]) -> list[str]:
+        """The lines on the entities and the scores of `count` rows."""
+        judge = self._judge
+        lines = []
         for name, share in new_entity_shares.items():
             usual = self.new_entity_shares.get(name)
             if usual is None or share <= usual:
                 continue
-            if judge.clearest(usual * self.num_rows, self.num_rows, share * len(x), len(x)) is not None:
+            if judge.clearest(usual * self.num_rows, self.num_rows, share * count, count) is not None:
                 lines.append(f"Column {quote(name)} has a new entity in {_shares(share, usual)}")
         return lines + _changed_scores(self.scores, scores, judge)
 

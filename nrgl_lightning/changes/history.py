@@ -29,6 +29,5 @@ def column_lines(graph: Graph, history: np.ndarray, inputs: Inputs, reference: R
     except InputError as error:
         lines += map(str, error.problems)
     if reference:
-        x = reference.values_of(inputs.conform(graph), rows)
-        lines += [f"{graph.origin}: {line}" for line in reference.compare(x, np.empty(0), {})]
+        lines += [f"{graph.origin}: {line}" for line in reference.column_changes(inputs.conform(graph), rows)]
     return lines

@@ -57,12 +57,14 @@ class Join:
 
     Args:
         is_empty: Whether the table has no rows.
-        last_tick: The time of its latest row, if it has times.
+        time: The name of its time column, if it has one.
+        last_tick: The time of its latest row.
         holders: Int32 [N], if neither it nor a table above has times: a code for the key by which each node got its
             features, or −1.
     """
 
     is_empty: bool
+    time: str | None = None
     last_tick: int | None = None
     holders: np.ndarray | None = None
 

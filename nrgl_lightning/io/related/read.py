@@ -119,7 +119,8 @@ class RelatedTables:
                 for one, cells in values
                 if table.time and source_of(one.name) == f"{table.name}.{table.time.name}"
             ]
-            if ages and np.isnan(ages).all() and len(self.rows[table.name].keys):
+            leading = [rows for name, rows in self.rows.items() if f"{table.name}.".startswith(f"{name}.")]
+            if ages and np.isnan(ages).all() and all(len(rows.keys) for rows in leading):
                 warnings.append(
                     f"No row of {quote(table.name)} is earlier than an event with its key, so none counts. "
                     f"Check its time_column in {option(OPTION)}."
@@ -139,7 +140,7 @@ class RelatedTables:
         holders = None
         if keys is not None:
             holders = np.where(keys == NO_JOIN, NO_ENTITY, np.unique(keys, return_inverse=True)[1]).astype(np.int32)
-        yield table.name, Join(not len(rows.keys), last_tick, holders)
+        yield table.name, Join(not len(rows.keys), table.time.name if table.time else None, last_tick, holders)
         for child, link in zip(table.related, rows.links, strict=True):
             if keys is not None and table.is_lookup:
                 yield from self._joins(child, np.append(link, NO_JOIN)[places_of(keys, rows.keys)])
