@@ -1,6 +1,6 @@
 """The option `related`: its entries, their names, and which table of training each one stands for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from nrgl_lightning.io.locations import absolute, listed_sources
 from nrgl_lightning.io.tables.formats import SUFFIXES, is_table
 from nrgl_lightning.io.tables.patterns import is_pattern, split_pattern
 from nrgl_lightning.io.tables.spelling import fold_name, listing, quote
+from nrgl_lightning.io.tables.table import Table
 
 OPTION = "data.related"
 EXAMPLE = "[{source: items.csv, key: order_id}]"
@@ -40,11 +41,17 @@ class Entry:
         return name[: len(name) - max(map(len, endings), default=0)] or None
 
 
+Header = Callable[[Entry], Table | None]  # loads an entry's table for its columns, if it has a source
+
+
 def entries_of(given: Any, depth: int = 0) -> list[Entry]:
     """The entries in the option's value. A bare source is an entry too, and a single entry needs no list."""
     if depth > MAX_DEPTH:
         raise InputError(f"{option(OPTION)} is over {MAX_DEPTH} tables deep. Join some of them beforehand.")
-    return [_entry(item if isinstance(item, Mapping) else {"source": item}, depth) for item in listed_sources(given)]
+    items = listed_sources(given)
+    if items and isinstance(given, list | tuple):  # beside other entries, `none` stands for one table
+        items = [item for item in given if item is not None]
+    return [_entry(item if isinstance(item, Mapping) else {"source": item}, depth) for item in items]
 
 
 def sources_of(entries: Sequence[Entry]) -> Iterator[Any]:
@@ -68,6 +75,7 @@ def as_settings(entries: Sequence[Entry]) -> list[dict[str, Any]]:
 
 def named(entries: Sequence[Entry]) -> list[Entry]:
     """The entries for training, each with its keys and a name of its own."""
+    entries = [entry for entry in entries if entry.key or listed_sources(entry.source)]
     stems = [entry.stem or "related" for entry in entries]
     found: dict[str, Entry] = {}
     for number, (entry, stem) in enumerate(zip(entries, stems, strict=True), 1):
@@ -84,8 +92,13 @@ def named(entries: Sequence[Entry]) -> list[Entry]:
     return list(found.values())
 
 
-def paired(entries: Sequence[Entry], trained: Sequence[Related], parent: str = "") -> list[tuple[Entry, Related]]:
-    """Each table of training with its entry: by name, else by keys, else by order. Entries may rename its columns."""
+def paired(
+    entries: Sequence[Entry], trained: Sequence[Related], parent: str, header: Header
+) -> list[tuple[Entry, Related]]:
+    """Each table of training with its entry: by name, else by keys, else by columns, else by order.
+
+    Entries may rename its columns. `header` is asked only if names and keys leave several tables open.
+    """
     left = list(entries)
     found: dict[str, Entry] = {}
     for field in ("stem", "main_key", "key"):
@@ -108,8 +121,39 @@ def paired(entries: Sequence[Entry], trained: Sequence[Related], parent: str = "
             f"More related tables were given {place}{option(OPTION)} than the model reads: {wanted}. "
             "Leave the others out, or train again with them."
         )
-    found |= {table.name: entry for table, entry in zip(missing, left, strict=True)}
+    found |= _by_columns(left, missing, header) if len(left) > 1 else {table.name: left[0] for table in missing}
     return [(found[table.name], _renamed(table, found[table.name])) for table in trained]
+
+
+def _by_columns(entries: Sequence[Entry], tables: Sequence[Related], header: Header) -> dict[str, Entry]:
+    """Give each table the only entry that has its columns, or is left to have them. The others go by their order."""
+    headers = {entry: header(entry) for entry in entries}
+
+    def lacking(entry: Entry, table: Related) -> list[str]:
+        rows = headers[entry]
+        if rows is None or not rows.num_rows:
+            return []
+        names = [entry.key or table.key]
+        if not rows.omits_empty_columns:
+            names += entry.time_column[:1] or [column.name for column in filter(None, [table.time])]
+            names += [column.name for column in table.columns]
+        return [name for name in names if fold_name(name) not in rows.by_name]
+
+    left = list(entries)
+    found: dict[str, Entry] = {}
+    for table in [*tables] * len(tables):  # each match may settle another
+        fitting = [entry for entry in left if not lacking(entry, table)]
+        if len(fitting) == 1 and table.name not in found:
+            found[table.name] = fitting[0]
+            left.remove(fitting[0])
+    for table, entry in zip([table for table in tables if table.name not in found], left, strict=True):
+        if (rows := headers[entry]) and (names := lacking(entry, table)):
+            raise InputError(
+                f"{rows.origin}: was taken as {quote(table.name)} by its place in {option(OPTION)}, but lacks "
+                f"{listing(list(map(quote, names)))}. Add what it lacks, or say which table it is with `name`."
+            )
+        found[table.name] = entry
+    return found
 
 
 def without_rows(trained: Sequence[Related], parent: str = "") -> list[Entry]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from nrgl_lightning.data.related import Related
@@ -12,6 +13,7 @@ from nrgl_lightning.io.read.sheet import Sheet
 from nrgl_lightning.io.related.entries import Entry, entries_of, named, paired, without_rows
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.folders import locate
+from nrgl_lightning.io.tables.table import Table
 from nrgl_lightning.io.tables.workspace import Workspace
 
 
@@ -52,12 +54,24 @@ def load_sheet(
     space: Workspace, source: Any, table: Related, options: TableOptions, times: Sequence[str] = ()
 ) -> Sheet:
     """One related table. A row that stands in several of its parts counts once, if a column names the rows."""
-    names = [table.key, *times, *(column.name for column in (*table.columns, *filter(None, [table.time])))]
-    rows = space.load(locate(source).nodes, table.name, [*names, *(child.main_key for child in table.related)])
+    rows = space.load(locate(source).nodes, table.name, _names(table, times))
     once = rows.without_repeats()
     columns = [] if once is rows else profiles(once, options)
     has_ids = any((named_id(column) or column.is_among([table.key])) and column.is_unique for column in columns)
     return Sheet(once if has_ids else rows, options)
+
+
+def _names(table: Related, times: Sequence[str]) -> list[str]:
+    """The columns that a table is expected to have."""
+    own = [column.name for column in (*table.columns, *filter(None, [table.time]))]
+    return [table.key, *times, *own, *(child.main_key for child in table.related)]
+
+
+def _header(space: Workspace, trained: Sequence[Related], entry: Entry) -> Table | None:
+    if not listed_sources(entry.source):
+        return None
+    names = [name for table in trained for name in _names(table, entry.time_column)]
+    return space.load(locate(entry.source).nodes, "related", [*filter(None, [entry.key]), *names])
 
 
 def _load(
@@ -66,12 +80,13 @@ def _load(
     if trained is None:
         pairs = [(one, Related(f"{parent}{one.name}", str(one.key), str(one.main_key))) for one in entries]
     else:
-        pairs = paired(entries, trained, parent)
+        pairs = paired(entries, trained, parent, partial(_header, space, trained))
     loaded = []
     for entry, table in pairs:
-        nested = _load(space, entry.related, options, None if trained is None else table.related, f"{table.name}.")
-        table = replace(table, related=tuple(child.table for child in nested))
         has_source = listed_sources(entry.source)
+        within = entry.related or ([] if has_source else without_rows(table.related, f"{table.name}."))
+        nested = _load(space, within, options, None if trained is None else table.related, f"{table.name}.")
+        table = replace(table, related=tuple(child.table for child in nested))
         sheet = load_sheet(space, entry.source, table, options, entry.time_column) if has_source else None
         loaded.append(RelatedSheet(table, sheet, entry.time_column, nested))
     return loaded

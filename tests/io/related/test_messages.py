@@ -1,10 +1,13 @@
 """What is said about related tables that cannot be joined as they are."""
 
+from itertools import permutations
+
 import pandas as pd
 import pytest
 
 from nrgl_lightning import InputError
 from nrgl_lightning.io.options import SourceOptions
+from tests import shop
 
 NUMBERS = list(range(90, 130))
 MAIN = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=40, freq="h"), "shop": NUMBERS, "amount": 1.5})
@@ -119,3 +122,34 @@ def test_rows_that_cannot_count_or_may_be_later_are_warned_of():
 def test_a_graph_takes_no_related_tables():
     with pytest.raises(InputError, match="takes no related"):
         SourceOptions("demo", related=[{"source": SHOPS, "key": "shop"}]).read()
+
+
+def later_shop():
+    """A trained table's graph, and a reader of the same orders beside unnamed entries."""
+    found = shop.tables()
+    trained = SourceOptions(found["orders"], related=shop.entries(found)).read()
+    nested = {"customers": "regions", "items": "products", "logins": "clicks"}
+    entries = {name: {"source": found[name], "related": [found[child]]} for name, child in nested.items()}
+    return (
+        trained.rows,
+        entries,
+        lambda related: SourceOptions(found["orders"], related=related).read(trained.schema).rows,
+    )
+
+
+def test_unnamed_tables_are_matched_by_their_columns():
+    graph, entries, read_beside = later_shop()
+    for order in permutations(entries.values()):
+        pd.testing.assert_frame_equal(shop.features(read_beside(order)), shop.features(graph))
+    entries["items"]["source"] = entries["items"]["source"].drop(columns="price")
+    with pytest.raises(InputError, match=r"was taken as 'items' by its place.*lacks 'price'.*`name`"):
+        read_beside(list(entries.values()))
+
+
+def test_none_in_the_list_stands_for_one_table_and_those_within_it():
+    _, entries, read_beside = later_shop()
+    graph = read_beside(["none", entries["items"], entries["customers"]])
+    assert not graph.cells("logins.clicks.count").any()
+    assert [line for line in graph.warnings if "no rows" in line] == [
+        "'logins' has no rows, so it tells nothing about any event."
+    ]
