@@ -1,14 +1,16 @@
 """The related tables of a `Scorer`, which grow by a row at a time."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nrgl_lightning.changes.keys import KnownKeys, shape
+from nrgl_lightning.changes.keys import MANY_KEYS, KnownKeys, shape
 from nrgl_lightning.changes.long_numbers import refuse_rounded
 from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.related import ALWAYS, NO_JOIN, Related, RelatedRows, encoded, with_nested
@@ -57,7 +59,8 @@ class LiveRelated:
             return row
         reached: dict[str, RelatedRows] = {}
         for table in self.schema.related:
-            self._tables[table.name].check(row.join_keys[table.main_key], table.main_key)
+            origin = f"{ORIGIN}, beside the related table {quote(table.name)}"
+            self._tables[table.name].check(row.join_keys[table.main_key], table.main_key, origin)
             self._reach(table, [row.join_keys[table.main_key]], reached)
         keys = {name: np.array([key]) for name, key in row.join_keys.items()}
         values, bags = related_features(self.schema, reached, keys, np.array([row.ticks]))
@@ -71,8 +74,17 @@ class LiveRelated:
         """Add a dict, a list of dicts or a table to the related table `name`. A refusal adds none of them."""
         live = self._find(name)
         rows = [rows] if isinstance(rows, Mapping) else rows
-        if isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows):
-            parts = [self._read_row(live.table, row) for row in rows]
+        are_dicts = isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows)
+
+        def origin(place: int) -> str:
+            row = f"row {place + 1}" if are_dicts and len(rows) > 1 else ORIGIN if are_dicts else "a row"
+            return f"{row} for {quote(live.table.name)}"
+
+        if are_dicts:
+            parts = []
+            for place, row in enumerate(rows):
+                with _called(origin(place)):
+                    parts.append(self._read_row(live.table, row))
         else:
             found = RelatedTables(self.schema)
             with workspace(self.spelling.encoding) as space:
@@ -82,7 +94,7 @@ class LiveRelated:
             warn(found.warnings)
             parts = list(found.rows.values())
         if parts:
-            live.add(RelatedRows.stacked(parts))
+            live.add(RelatedRows.stacked(parts), origin)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """All rows, as arrays of numbers and of bytes."""
@@ -153,6 +165,15 @@ class LiveRelated:
         return RelatedRows(table.columns, key, ticks, known, tuple(cells), tuple(leads))
 
 
+@contextmanager
+def _called(origin: str) -> Iterator[None]:
+    """Say `origin` in an error of the block, where the reader of one row speaks of just that row."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(re.sub(rf"(^|(?<=\) )){ORIGIN}(, row 1)?", lambda _: origin, str(error))) from None
+
+
 class _LiveTable:
     """One table's rows by key: those that it started with in sorted order, and apart from them any changed key's."""
 
@@ -164,16 +185,17 @@ class _LiveTable:
         self._bounds = np.append(starts, len(rows.keys))
         self._codes = {key: code for code, key in enumerate(distinct.tolist())}
         self._known = KnownKeys(table.key, self._codes, set(map(shape, self._codes)))
+        self._numbers = sum(key.isdigit() for key in self._codes)
         self._links = {
             place: set(rows.links[place].tolist()) for place, one in enumerate(table.related) if one.is_pooled
         }
 
-    def check(self, key: bytes, column: str) -> None:
+    def check(self, key: bytes, column: str, origin: str) -> None:
         """Refuse a new key that is a known one in another spelling."""
         if key != NO_JOIN and key not in self._codes:
-            refuse_rounded(ORIGIN, column, [key] if any(map(str.isdigit, self._known.shapes)) else [])
+            refuse_rounded(origin, column, [key] if any(map(str.isdigit, self._known.shapes)) else [])
             self._known.name = column
-            self._known.check_key(f"{ORIGIN}, beside the related table {quote(self.table.name)}", key)
+            self._known.check_key(origin, key)
 
     def rows_of(self, keys: Iterable[bytes]) -> RelatedRows:
         """The rows that have one of these distinct keys."""
@@ -188,29 +210,41 @@ class _LiveTable:
         first = self._first.take(~np.isin(self._first.keys, np.array(list(self._changed), bytes)))
         return RelatedRows.stacked([first, *self._changed.values()])
 
-    def add(self, rows: RelatedRows) -> None:
-        """Add rows. In a table that is looked up and has no time, each replaces its key's row."""
+    def add(self, rows: RelatedRows, origin: Callable[[int], str]) -> None:
+        """Add rows, which `origin` names by place. In a looked-up table without a time, each replaces its key's row."""
         places: dict[bytes, list[int]] = {}
         for place, key in enumerate(rows.keys.tolist()):
             places.setdefault(key, []).append(place)
-        for key in places:
-            self.check(key, self.table.key)
-        self._claim_links(rows.links)
+        for key, own in places.items():
+            self.check(key, self.table.key, origin(own[0]))
+            self._check_kind(key, origin(own[0]))
+        self._claim_links(rows.links, origin)
         replaces = self.table.is_lookup and not self.table.time
         for key, own in places.items():
             new = rows.take(np.array(own[-1:] if replaces else own))
             self._changed[key] = new if replaces else RelatedRows.stacked([self.rows_of([key]), new])
+            self._numbers += key.isdigit() and key not in self._codes
             self._codes.setdefault(key, len(self._codes))
 
-    def _claim_links(self, links: Sequence[np.ndarray]) -> None:
+    def _check_kind(self, key: bytes, origin: str) -> None:
+        """Refuse a number among many keys that are all text, and text among many that are all numbers."""
+        alike = self._numbers if key.isdigit() else len(self._codes) - self._numbers
+        if not alike and len(self._codes) >= MANY_KEYS:
+            own, others = ("a number", "text") if key.isdigit() else ("text", "numbers")
+            raise InputError(
+                f"{origin}, column {quote(self.table.key)}: {quote(key.decode())} is {own}, but the table's keys are "
+                f"{others} such as {quote(next(iter(self._codes)).decode())}. Write the keys in one way."
+            )
+
+    def _claim_links(self, links: Sequence[np.ndarray], origin: Callable[[int], str]) -> None:
         """Note the keys that lead to pooled tables. Each may stand in one row only."""
         new: dict[int, set[bytes]] = {place: set() for place in self._links}
         for place, known in self._links.items():
-            for key in filter(None, links[place].tolist()):
-                if key in known or key in new[place]:
+            for row, key in enumerate(links[place].tolist()):
+                if key != NO_JOIN and (key in known or key in new[place]):
                     raise InputError(
-                        f"{ORIGIN}, column {quote(self.table.related[place].main_key)}: {quote(key.decode())} is in "
-                        f"{quote(self.table.name)} already, but in training each had one row. Add each row once."
+                        f"{origin(row)}, column {quote(self.table.related[place].main_key)}: {quote(key.decode())} is "
+                        f"in {quote(self.table.name)} already, but in training each had one row. Add each row once."
                     )
                 new[place].add(key)
         for place, keys in new.items():

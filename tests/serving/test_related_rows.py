@@ -68,7 +68,7 @@ def test_a_row_gets_the_very_cells_and_bags_of_its_table():
 
 def test_bad_rows_are_refused_and_change_nothing():
     model = trained("plain")
-    found = shop.tables(60)
+    found = shop.tables(120)
     with pytest.raises(InputError, match="related tables that were not given"):
         Scorer(model)
     scorer = Scorer(model, related=shop.entries(found))
@@ -78,11 +78,12 @@ def test_bad_rows_are_refused_and_change_nothing():
     for changes, words in [
         ({"tries": "many"}, "column 'tries'"),
         ({"at": None}, "has no 'at'"),
+        ({"user": 535, "session_id": "y2"}, "'535' is a number, but the table's keys are text such as 'c0'"),
         ({"user": None}, "'user' is empty"),
         ({"user": "C1", "session_id": "y2"}, "changed its letter case"),
         ({}, "'y1' is in 'logins' already"),
     ]:
-        with pytest.raises(InputError, match=words):
+        with pytest.raises(InputError, match=f"^row 2 for 'logins'(?!, row).*{words}"):
             scorer.add_related("logins", [login, login | changes])
     with pytest.raises(InputError, match=r"no related table 'login' .nearest: 'logins'"):
         scorer.add_related("login", login)
