@@ -34,6 +34,7 @@ Span = str | float | timedelta
 class Scorer:
     """Gives a row the score that `predict` would give it in a table of all that has been added. Threads may share it.
 
+    The exception is a related row that comes late: events that were added before it keep the values that they had.
     It serves event logs and plain tables. A plain table's rows do not read each other, so nothing is kept of them.
     What `predict` would warn of, such as an unknown category or a stale history, comes as a Python warning, once.
 
