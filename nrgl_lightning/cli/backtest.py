@@ -10,7 +10,7 @@ from nrgl_lightning.backtesting.periods import backtest
 from nrgl_lightning.cli import stopping
 from nrgl_lightning.cli.launch import follow_launcher, is_first, is_first_on_machine
 from nrgl_lightning.cli.outputs import input_files, refuse_input
-from nrgl_lightning.cli.parsing import add_budget, model_parser, parse
+from nrgl_lightning.cli.parsing import FOR_FIGURES, model_parser, parse
 from nrgl_lightning.cli.run_folder import RUNS
 from nrgl_lightning.cli.training_options import check_seed, trainer_options
 from nrgl_lightning.datamodule import GraphDataModule
@@ -24,9 +24,10 @@ SHOWN = {"average_precision": "average precision", "daily_precision": "daily pre
 
 
 def run(argv: Sequence[str]) -> None:
-    parser = model_parser("backtest", out=f"A folder, from which a stopped backtest resumes. Default: {DEFAULT_OUT}.")
+    parser = model_parser(
+        "backtest", out=f"A folder, from which a stopped backtest resumes. Default: {DEFAULT_OUT}.", budget=FOR_FIGURES
+    )
     parser.add_argument("--periods", type=int, default=4, help="How many dates to train at.")
-    add_budget(parser)
     config = parse(parser, argv)
     require(config.data.source is not None, "data.source", None, "a table with times, or demo_log")
     check_seed(config)

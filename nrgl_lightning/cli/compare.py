@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nrgl_lightning.cli.launch import is_first
 from nrgl_lightning.cli.outputs import REMEDY, check_json_out, refuse_input
-from nrgl_lightning.cli.parsing import add_budget, budget_of, model_parser, needs_training_options
+from nrgl_lightning.cli.parsing import FOR_FIGURES, budget_of, model_parser, needs_training_options
 from nrgl_lightning.cli.text_options import StoreText
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.errors import InputError, require
@@ -21,9 +21,8 @@ def run(argv: Sequence[str]) -> None:
     if not is_first():
         return
     help = "A .json file, beside which a page of the same name is written. Default: comparison.json."
-    parser = model_parser("compare", help, needs_training_options(argv))
+    parser = model_parser("compare", help, needs_training_options(argv), FOR_FIGURES)
     parser.add_argument("--against", action=StoreText, help="Another .ckpt file, or a table of id and score.")
-    add_budget(parser)
     trained = Trained.load(parser, argv)
     config = trained.config
     require(config.against is not None, "against", None, "another checkpoint, or a table of id and score")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nrgl_lightning.cli.outputs import check_json_out
-from nrgl_lightning.cli.parsing import add_budget, budget_of, model_parser
+from nrgl_lightning.cli.parsing import FOR_FIGURES, budget_of, model_parser
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.cli.training_options import scoring_trainer
 from nrgl_lightning.datamodule import GraphDataModule
@@ -17,8 +17,7 @@ from nrgl_lightning.utils.files import write_text
 def evaluate(command: str, argv: Sequence[str]) -> None:
     """Measure a checkpoint, print the figures, and write them to any `--out`."""
     stage = "test" if command == "test" else "val"
-    parser = model_parser(command, out="A JSON file for the figures, which are printed too.")
-    add_budget(parser)
+    parser = model_parser(command, out="A JSON file for the figures, which are printed too.", budget=FOR_FIGURES)
     trained = Trained.load(parser, argv)
     ensemble, model = trained.ensemble, trained.module
     model.budget = budget_of(trained.config)

@@ -13,7 +13,7 @@ from nrgl_lightning.callbacks.run_folder import RunFolder
 from nrgl_lightning.cli import stopping
 from nrgl_lightning.cli.launch import follow_launcher
 from nrgl_lightning.cli.outputs import input_files
-from nrgl_lightning.cli.parsing import Parser, add_budget, budget_of, model_parser, parse
+from nrgl_lightning.cli.parsing import FOR_FIGURES, Parser, budget_of, model_parser, parse
 from nrgl_lightning.cli.requeue import job_comment, requeued_folder
 from nrgl_lightning.cli.run_folder import (
     CSV_LOGS,
@@ -38,8 +38,7 @@ DEMO = ["--data.source=demo", "--data.noise_rate=0.2"]
 
 
 def run(argv: Sequence[str]) -> None:
-    parser = model_parser("fit", out="The run's folder. Default: a new one under runs/.")
-    add_budget(parser)
+    parser = model_parser("fit", out="The run's folder. Default: a new one under runs/.", budget=FOR_FIGURES)
     config = _config(parser, argv)
     config.trainer.devices, num_nodes = follow_launcher(config.trainer.devices, config.trainer.num_nodes)
     inputs = input_files(config)

@@ -1,6 +1,7 @@
 """The options that the model's commands share, and their defaults from a checkpoint."""
 
 import re
+from argparse import SUPPRESS
 from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
@@ -27,6 +28,7 @@ SCORING_FLAG = re.compile(
     r"--(data\.\w+\+?|model\.threshold|ckpt_path|out|overwrite|seed_everything|top|reasons|size|id|format"
     r"|alerts_per_day|cost_per_review|rank_by|columns|against)"
 )
+FOR_FIGURES = ("Take the daily figures at so many alerts.", "Give the savings at this cost of checking an alert.")
 YAML_MODE = "nrgl_yaml"
 
 set_loader(YAML_MODE, load_yaml, exceptions=(yaml.YAMLError,))
@@ -91,14 +93,21 @@ def needs_training_options(argv: Sequence[str]) -> bool:
     return is_launched() or not all(SCORING_FLAG.fullmatch(flag) for flag in flags)
 
 
-def model_parser(command: str, out: str | None = None, training_options: bool = True) -> Parser:
-    """Make a parser of everything that a config file may hold. `out` is the help for `--out`, if there is one."""
+def model_parser(
+    command: str, out: str | None = None, training_options: bool = True, budget: Sequence[str] = (SUPPRESS, SUPPRESS)
+) -> Parser:
+    """Make a parser of everything that a config file may hold.
+
+    `out` is the help for `--out`, if there is one. `budget` has those of the budget, if the command reads it.
+    """
     parser = command_parser(command)
     parser.add_argument("--ckpt_path", action=StoreText, help="A run's best.ckpt, or its last.ckpt to resume.")
     if out:
         parser.add_argument("--out", action=StoreText, help=out)
         add_overwrite(parser)
     parser.add_argument("--seed_everything", type=int, default=0, help="Fixes the split, the noise and the training.")
+    for name, text in zip(("--alerts_per_day", "--cost_per_review"), budget, strict=True):
+        parser.add_argument(name, type=float | None, help=text)
     add_data_options(parser)
     if training_options:
         from nrgl_lightning.cli.training_options import add_training_options
@@ -109,18 +118,8 @@ def model_parser(command: str, out: str | None = None, training_options: bool = 
     return parser
 
 
-def add_budget(
-    parser: Parser,
-    alerts: str = "Take the daily figures at so many alerts.",
-    cost: str = "Give the savings at this cost of checking an alert.",
-) -> None:
-    """Add `--alerts_per_day` and `--cost_per_review`, with these helps."""
-    parser.add_argument("--alerts_per_day", type=float | None, help=alerts)
-    parser.add_argument("--cost_per_review", type=float | None, help=cost)
-
-
 def budget_of(config: Namespace) -> Budget:
-    """Return what `add_budget`'s options say."""
+    """Return the alerts a day and the cost of a review."""
     return Budget(config.alerts_per_day, config.cost_per_review)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
-from nrgl_lightning.cli.parsing import Parser, add_budget, budget_of, model_parser, needs_training_options
+from nrgl_lightning.cli.parsing import Parser, budget_of, model_parser, needs_training_options
 from nrgl_lightning.cli.text_options import StoreList
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.data.graph import Graph
@@ -14,14 +14,17 @@ from nrgl_lightning.io.output import write_table
 from nrgl_lightning.io.read.carried import carried_columns
 from nrgl_lightning.labels.summary import describe_graph, describe_scores
 
+BUDGET = ("Set the threshold to flag so many a day.", "Flag the rows whose expected loss is this or more.")
+
 
 def run(argv: Sequence[str]) -> None:
-    parser = model_parser("predict", "A .csv or .parquet file. Default: scores.csv.", needs_training_options(argv))
+    parser = model_parser(
+        "predict", "A .csv or .parquet file. Default: scores.csv.", needs_training_options(argv), BUDGET
+    )
     parser.add_argument("--top", type=int | None, help="Write only this many rows, those with the highest scores.")
     parser.add_argument("--reasons", type=int, default=0, help="Give so many reasons for each top or flagged row.")
     parser.add_argument("--rank_by", type=RankBy | None, help="Order by score, or by loss: score times amount.")
     parser.add_argument("--columns", action=StoreList, default=[], help="Columns of the source to write out too.")
-    add_budget(parser, "Set the threshold to flag so many a day.", "Flag the rows whose expected loss is this or more.")
     trained = Trained.load(parser, argv)
     config = trained.config
     ensemble = trained.ensemble
