@@ -106,6 +106,9 @@ class Places:
         before = sizes.cumsum() - sizes
         return cls((before - np.maximum.accumulate(before * starts_day[starts_tie]))[tie], sizes[tie])
 
+    def take(self, rows: np.ndarray) -> "Places":
+        return Places(self.above[rows], self.tied[rows])
+
     def checked(self, alerts: float) -> np.ndarray:
         """The share of each row that is among its day's first `alerts`. Tied rows share the last places."""
         return ((alerts - self.above) / self.tied).clip(0, 1)

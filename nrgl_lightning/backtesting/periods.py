@@ -22,7 +22,8 @@ from nrgl_lightning.evaluation.budget import Budget
 from nrgl_lightning.evaluation.outcomes import Outcomes
 from nrgl_lightning.evaluation.rolling import Backtest, Period
 from nrgl_lightning.evaluation.slices import even_cuts
-from nrgl_lightning.labels.summary import describe_graph, describe_scores
+from nrgl_lightning.labels.labelled_graph import FIT_PARTS
+from nrgl_lightning.labels.summary import describe_graph, describe_scores, training_warnings
 from nrgl_lightning.module import NRGL
 from nrgl_lightning.report.provenance import provenance
 from nrgl_lightning.trainer import explained, make_trainer
@@ -34,7 +35,7 @@ QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": 
 
 
 def backtest(
-    data: GraphDataModule,
+    data: Any,
     model: NRGL | None = None,
     *,
     periods: int = 4,
@@ -46,6 +47,7 @@ def backtest(
 ) -> Backtest:
     """Train a copy of `model` at each of several dates, on what was known then, and score the period that follows.
 
+    `data` is a `GraphDataModule`, or a source that needs no options.
     The periods cover the later half of the rows, or those from the data's `test_from`. The result has `figures` and a
     `table` of scores. With a folder as `out`, those and a report are written there, and a stopped backtest resumes.
     Further arguments go to each Trainer.
@@ -58,6 +60,7 @@ def backtest(
         2
     """
     require(1 <= periods <= MAX_PERIODS, "periods", periods, f"1 to {MAX_PERIODS}")
+    data = data if isinstance(data, GraphDataModule) else GraphDataModule(data)
     model = model or NRGL()
     budget = Budget(alerts_per_day, cost_per_review)
     data.need_labels = True
@@ -74,7 +77,7 @@ def backtest(
     first = _export(data, starts[0], names[0])
     for line in describe_graph(data.source_graph):
         say(line)
-    warn([f"In the fit for {names[0]}: {line}" for line in first.warnings] if is_first else [])
+    warn([f"In the fit for {names[0]}: {line}" for line in training_warnings(first, FIT_PARTS)] if is_first else [])
 
     settings = provenance(data, model.hparams) | {"periods": names, "trainer": _described(trainer)}
     with BacktestFolder.opened(out, settings, overwrite, data.files(), is_first) as folder:

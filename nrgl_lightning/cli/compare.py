@@ -12,7 +12,8 @@ from nrgl_lightning.errors import InputError, require
 from nrgl_lightning.evaluation.comparison import compare, comparison_keys
 from nrgl_lightning.evaluation.measurement import measured_data
 from nrgl_lightning.evaluation.text import as_json
-from nrgl_lightning.report.pages import MARK, write_comparison
+from nrgl_lightning.features.wording import counted
+from nrgl_lightning.report.pages import mark, write_comparison
 from nrgl_lightning.sampling.options import DataOptions
 from nrgl_lightning.utils.files import write_text
 
@@ -31,7 +32,9 @@ def run(argv: Sequence[str]) -> None:
     check_json_out(out, comparison_keys(), inputs, config.overwrite)
     page = out.with_suffix(".html")
     refuse_input(page, inputs)
-    if page.exists() and not (page.is_file() and (config.overwrite or MARK.encode() in page.read_bytes())):
+    if page.exists() and not (
+        page.is_file() and (config.overwrite or mark("comparison").encode() in page.read_bytes())
+    ):
         raise InputError(f"{page}: exists, and is not as this command writes it. {REMEDY}")
 
     data = measured_data(trained.ensemble, DataOptions, trained.data_settings())
@@ -39,13 +42,17 @@ def run(argv: Sequence[str]) -> None:
     write_comparison(found, {"model": config.ckpt_path, "other": config.against}, data, page)
     write_text(out, as_json(found.figures), private=True)
     outcomes = found.model
-    alerts = "as many alerts as anomalies" if outcomes.days is None else f"{outcomes.alerts_per_day:,.6g} alerts a day"
+    alerts = (
+        "as many alerts as anomalies"
+        if outcomes.days is None
+        else f"{counted(outcomes.alerts_per_day or 0, 'alert')} a day"
+    )
     ours, theirs = map(len, found.caught_alone.values())
     print(
         f"Compared on {len(outcomes):,} rows, of which {outcomes.labels.sum():,} are anomalies.",
         *found.notes,
         found.sentence,
-        f"With {alerts}, only the model catches {ours:,} anomalies, and only the other {theirs:,}.",
+        f"With {alerts}, only the model catches {counted(ours, 'case')}, and only the other {theirs:,}.",
         f"Wrote {out} and {page}.",
         sep="\n",
     )

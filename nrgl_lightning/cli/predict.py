@@ -9,7 +9,8 @@ from nrgl_lightning.cli.parsing import Parser, budget_of, model_parser, needs_tr
 from nrgl_lightning.cli.text_options import StoreList
 from nrgl_lightning.cli.trained import Trained
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.inspection.alerting import COLUMNS, AlertRules, RankBy
+from nrgl_lightning.features.wording import counted
+from nrgl_lightning.inspection.alerting import COLUMNS, AlertRules
 from nrgl_lightning.io.output import write_table
 from nrgl_lightning.io.read.carried import carried_columns
 from nrgl_lightning.labels.summary import describe_graph, describe_scores
@@ -23,7 +24,7 @@ def run(argv: Sequence[str]) -> None:
     )
     parser.add_argument("--top", type=int | None, help="Write only this many rows, those with the highest scores.")
     parser.add_argument("--reasons", type=int, default=0, help="Give so many reasons for each top or flagged row.")
-    parser.add_argument("--rank_by", type=RankBy | None, help="Order by score, or by loss: score times amount.")
+    parser.add_argument("--rank_by", metavar="score|loss", help="Order by score, or by loss: score times amount.")
     parser.add_argument("--columns", action=StoreList, default=[], help="Columns of the source to write out too.")
     trained = Trained.load(parser, argv)
     config = trained.config
@@ -40,7 +41,9 @@ def run(argv: Sequence[str]) -> None:
     write_table(out, found.table)
     written = f"the top {len(found.table['id']):,} of " if config.top else ""
     print(describe_scores(ensemble.decision))
-    print(f"Wrote {written}{len(scores):,} scores to {out}; {found.num_flagged:,} are flagged, at {found.rule}.")
+    print(
+        f"Wrote {written}{counted(len(scores), 'score')} to {out}; {found.num_flagged:,} are flagged, at {found.rule}."
+    )
 
 
 def _alone(trained: Trained) -> tuple[Graph, Tensor | None]:

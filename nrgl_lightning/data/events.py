@@ -88,7 +88,6 @@ class EventLog:
     parties: tuple[str, str] | None = None  # the sending and the receiving entity, whose codes are of one kind
     amount_column: Column | None = None  # how a table wrote `amount`
     superseded: Superseded | None = None  # the reports that came before those in `reports`, if any did
-    currencies: np.ndarray | None = None  # int32: a code for the currency of each amount, or −1 for an empty cell
     offsets: np.ndarray | None = None  # int32: the seconds by which each time is ahead of UTC, if the times say so
     events: LabelEvents | None = None  # the label events that the reports were made from
 

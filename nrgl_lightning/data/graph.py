@@ -27,7 +27,7 @@ SPLIT_NAMES = ("train", "val", "test")
 
 NO_ENTITY = -1
 DEFAULT_RELATION = "edges"
-PER_NODE = ("ids", "x", "labels", "split", "time", "verified", "context", "weights", "persons")
+PER_NODE = ("ids", "x", "labels", "split", "time", "verified", "context", "weights", "persons", "amounts", "currencies")
 
 
 def row_ids(count: int) -> np.ndarray:
@@ -62,6 +62,8 @@ class Graph:
     confirmed_only: bool = False  # whether frauds are reported, and a row without a report is NORMAL so far
     weights: np.ndarray | None = None  # float64 [N]: how many rows each stands for. With 0, it is in no part
     persons: np.ndarray | None = None  # int32 [N]: rows with one code are of one person. NO_ENTITY is nobody
+    amounts: np.ndarray | None = None  # float64 [N], of a table without times. Any other has them in its `log`
+    currencies: np.ndarray | None = None  # int32 [N]: a code for the currency of each amount, or NO_ENTITY
     bags: dict[str, Bag] = field(default_factory=dict)  # the categories of related tables with several rows a key
     keys: dict[str, np.ndarray] = field(default_factory=dict)  # once conformed: each category as `category_keys` [N]
     joins: dict[str, Join] = field(default_factory=dict)  # each related table, by its name
@@ -91,6 +93,11 @@ class Graph:
     def scored(self) -> np.ndarray:
         """The nodes that get a score, in the source's order: all but the rows of history."""
         return np.arange(self.num_nodes) if self.context is None else np.flatnonzero(~self.context)
+
+    @property
+    def money(self) -> np.ndarray | None:
+        """Each row's amount as it was written, or NaN, if the table has amounts."""
+        return self.log.amount if self.log else self.amounts
 
     @property
     def clock(self) -> Clock | None:

@@ -42,10 +42,9 @@ def days_of(graph: Graph, nodes: np.ndarray) -> np.ndarray | None:
 
 def amounts_of(graph: Graph, nodes: np.ndarray) -> np.ndarray | None:
     """The size of each row's amount, or 0 for an empty cell. None unless there are amounts that add up."""
-    log = graph.log
-    if log is None or log.amount is None or num_currencies(graph, nodes) > 1:
+    if graph.money is None or num_currencies(graph, nodes) > 1:
         return None
-    return np.nan_to_num(np.abs(log.amount[nodes]))
+    return np.nan_to_num(np.abs(graph.money[nodes]))
 
 
 def required_amounts(graph: Graph, nodes: np.ndarray, needed_by: str) -> np.ndarray:
@@ -58,17 +57,16 @@ def required_amounts(graph: Graph, nodes: np.ndarray, needed_by: str) -> np.ndar
             f"{graph.origin}: has amounts in {count} currencies, which {needed_by} cannot compare. {convert()}"
         )
     raise InputError(
-        f"{graph.origin}: has no amounts with times, which {needed_by} needs. "
-        f"Leave that out, or train with {option('data.amount_column')} and {option('data.time_column')}."
+        f"{graph.origin}: has no amounts, which {needed_by} needs. "
+        f"Leave that out, or train with {option('data.amount_column')}."
     )
 
 
 def num_currencies(graph: Graph, nodes: np.ndarray) -> int:
     """How many currencies the rows' amounts are known to be in."""
-    log = graph.log
-    if log is None or log.amount is None or log.currencies is None:
+    if graph.money is None or graph.currencies is None:
         return 0
-    codes = log.currencies[nodes]
+    codes = graph.currencies[nodes]
     return len(np.unique(codes[codes >= 0]))
 
 

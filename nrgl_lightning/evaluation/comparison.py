@@ -11,7 +11,7 @@ from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import InputError, option, warn
 from nrgl_lightning.evaluation.budget import Budget
 from nrgl_lightning.evaluation.figures import FACTS, FIGURES, facts
-from nrgl_lightning.evaluation.measurement import OF_BACKTEST, held_out
+from nrgl_lightning.evaluation.measurement import OF_BACKTEST, as_in_fit, held_out
 from nrgl_lightning.evaluation.outcomes import Outcomes
 from nrgl_lightning.evaluation.resampling import differences, estimates
 from nrgl_lightning.io.locations import listed_sources
@@ -22,7 +22,9 @@ from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 from nrgl_lightning.sampling.options import DataOptions
 
 BETTER, WORSE, TOO_CLOSE = "better", "worse", "too close to call"
+REVERSED = 0.4  # an AUROC whose whole range is below this is no accident
 CHECKPOINT = ".ckpt"
+BEST = "best.ckpt"  # in the folder of a run
 
 
 @dataclass(frozen=True)
@@ -111,18 +113,27 @@ def compare(
     """
     ensemble = ensemble_of(model)
     budget = Budget(alerts_per_day, cost_per_review)
-    if isinstance(against, str | Path) and Path(against).suffix.lower() == CHECKPOINT:
-        against = Ensemble.load(Path(against).expanduser())
+    if isinstance(against, str | Path):
+        path = Path(against).expanduser()
+        path = path / BEST if (path / BEST).is_file() else path
+        against = Ensemble.load(path) if path.suffix.lower() == CHECKPOINT else against
     data = held_out(ensemble, source, options)
     part = data.parts["test"]
     part.require_both_classes("test")
+    budget = as_in_fit(budget, ensemble, part)
     ours = Outcomes.of(part, ensemble.stage_scores(data, "test"), ensemble.threshold, budget)
     notes = [*ours.notes(), *[OF_BACKTEST] * (ensemble.measured_on(data, "test") is not ensemble)]
     warn(few_anomalies(data, ["test"]))
     if isinstance(against, Ensemble) or hasattr(type(against), "ensemble"):
         return Comparison(ours, _outcomes_of(ensemble_of(against), data, part, budget), tuple(notes))
-    scores = read_scores(against, ours.ids, data.dataset.schema.id, data.table_options())
-    return Comparison(ours, Outcomes(part, scores, None, budget), tuple(notes))
+    origin, scores = read_scores(against, data.dataset, part.nodes.numpy(), data.table_options())
+    theirs = Outcomes(part, scores, None, budget)
+    if (auroc := estimates(theirs, ["auroc"])["auroc"]).high < REVERSED:
+        raise InputError(
+            f"{origin}: ranks the anomalies far below the other rows, with an AUROC of {auroc.value:.2f}. "
+            "A higher score must mean more risk. If it means less, give the scores with a minus sign."
+        )
+    return Comparison(ours, theirs, tuple(notes))
 
 
 def _outcomes_of(other: Ensemble, data: DataOptions, part: Split, budget: Budget) -> Outcomes:

@@ -6,12 +6,13 @@ from typing import Any, TypeVar
 
 from nrgl_lightning.data.clock import show_time
 from nrgl_lightning.data.graph import TEST, exact_times
+from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import option, warn
-from nrgl_lightning.evaluation.budget import Budget
+from nrgl_lightning.evaluation.budget import Budget, amounts_of, days_of
 from nrgl_lightning.evaluation.figures import FACTS, FIGURES, facts
 from nrgl_lightning.evaluation.outcomes import Outcomes
 from nrgl_lightning.evaluation.resampling import estimates
-from nrgl_lightning.evaluation.watch import WATCHED, Check, checks
+from nrgl_lightning.evaluation.watch import WATCHED, Check, checks, stale_labels
 from nrgl_lightning.labels.estimates import Estimate, flattened
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.summary import few_anomalies
@@ -46,7 +47,9 @@ class Measurement:
         cls, ensemble: Ensemble, data: LabelledGraph, stage: str, budget: Budget, ranks: ProcessGroup = ALONE
     ) -> "Measurement":
         """Score and measure a part of `data`. It warns of too few anomalies, and of rates out of their range."""
-        outcomes = Outcomes.of(data.parts[stage], ensemble.stage_scores(data, stage, ranks), ensemble.threshold, budget)
+        part = data.parts[stage]
+        budget = as_in_fit(budget, ensemble, part)
+        outcomes = Outcomes.of(part, ensemble.stage_scores(data, stage, ranks), ensemble.threshold, budget)
         found: list[Check] = []
         notes = outcomes.notes()
         expectation = ensemble.measured.expectation
@@ -59,7 +62,8 @@ class Measurement:
         else:
             found = checks(outcomes, data.dataset, expectation)
         if ranks.rank == 0:
-            warn(few_anomalies(data, [stage]) + [str(check) for check in found if check.warns])
+            warnings = [str(check) for check in found if check.warns]
+            warn(stale_labels(outcomes, data.dataset) + warnings if warnings else few_anomalies(data, [stage]))
         return cls(stage, outcomes, estimates(outcomes), found, notes)
 
     @property
@@ -79,6 +83,17 @@ class Measurement:
     def lines(self) -> list[str]:
         """The notes, and the rates that give no warning."""
         return [*self.notes, *(str(check) for check in self.checks if not check.warns)]
+
+
+def as_in_fit(budget: Budget, ensemble: Ensemble, part: Split) -> Budget:
+    """The `budget`, with that of the model's backtest for whatever it leaves open and the rows allow."""
+    expectation = ensemble.measured.expectation
+    if expectation is None:
+        return budget
+    nodes = part.nodes.numpy()
+    alerts = None if days_of(part.graph, nodes) is None else expectation.budget
+    cost = None if amounts_of(part.graph, nodes) is None else expectation.cost_per_review
+    return Budget(budget.alerts_per_day or alerts, budget.cost_per_review or cost)
 
 
 def figure_keys(stage: str) -> list[str]:

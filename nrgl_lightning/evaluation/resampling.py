@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
@@ -57,10 +57,10 @@ class Resampler:
         """How many independent anomalies the labels are worth."""
         return min(_effective_count(draws.groups, draws.weights * self.outcomes.labels) for draws in self.draws)
 
-    def around(self, value: float, error: float) -> Estimate:
-        """The normal range."""
+    def around(self, value: float, error: float, least: float = -math.inf, most: float = math.inf) -> Estimate:
+        """The normal range, within what is possible."""
         margin = error * float(ndtri(1 - TAIL))
-        return Estimate(value, value - margin, value + margin)
+        return Estimate(value, max(value - margin, least), min(value + margin, most))
 
     def rate(self, value: float, error: float) -> Estimate:
         """The range of a Poisson count that would have this error. A rate of 0 has no upper limit."""
@@ -92,7 +92,7 @@ def estimates(outcomes: Outcomes, names: Sequence[str] | None = None) -> dict[st
     ranges: dict[str, Callable[[float, float], Estimate]] = {
         "share": resampler.share,
         "rate": resampler.rate,
-        "sum": resampler.around,
+        "sum": partial(resampler.around, least=-_cost_of_reviews(outcomes)),
     }
     errors = resampler.errors(lambda draws: _values(outcomes, wanted, draws))
     return {
@@ -111,7 +111,17 @@ def differences(first: Outcomes, second: Outcomes, names: Sequence[str] | None =
 
     resampler = Resampler(first)
     errors = resampler.errors(difference)
-    return {name: resampler.around(value.item(), errors[name]) for name, value in difference(None).items()}
+    limits = {name: (-1, 1) if FIGURES[name].kind == "share" else () for name in wanted}
+    return {
+        name: resampler.around(value.item(), errors[name], *limits[name]) for name, value in difference(None).items()
+    }
+
+
+def _cost_of_reviews(outcomes: Outcomes) -> float:
+    """What is lost if no review finds a fraud."""
+    if outcomes.losses is None or outcomes.cost is None:
+        return 0.0
+    return outcomes.cost * float(outcomes.weights @ (outcomes.losses >= outcomes.cost))
 
 
 def _values(outcomes: Outcomes, names: Sequence[str], draws: Draws | None = None) -> dict[str, np.ndarray]:

@@ -1,16 +1,21 @@
 """Whether recent rows have left the range that the backtest leads one to expect."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from itertools import chain
 
 import numpy as np
 from scipy.special import nbdtrik
 
+from nrgl_lightning.data.clock import show_time
 from nrgl_lightning.data.dataset import Dataset
+from nrgl_lightning.data.label_events import DATED
 from nrgl_lightning.data.text import percent
+from nrgl_lightning.errors import option
 from nrgl_lightning.evaluation.outcomes import Outcomes
 from nrgl_lightning.evaluation.resampling import Resampler
+from nrgl_lightning.features.wording import counted
 from nrgl_lightning.labels.backtest import has_label, report_delays
 from nrgl_lightning.labels.delays import ReportDelays
 from nrgl_lightning.labels.estimates import Estimate
@@ -23,6 +28,7 @@ LEAST_FACTOR = 1.25  # a smaller change is within the range, however many rows s
 LATEST_DAYS = 14
 NUM_BUDGETS = 32
 SMALLEST_BUDGET = 1 / 16  # of the backtest's own
+TOO_FEW = " With so few frauds, a fall by half would not show."
 WATCHED = tuple(TAILS)
 
 
@@ -48,7 +54,7 @@ class Check:
         return (
             f"{self.title}{f' since {self.since}' if self.since else ''}: {show(self.value)}, {place} the range of "
             f"{show(low)} to {show(high)} around the backtest's {show(expected)}."
-        )
+        ) + (TOO_FEW if self.name == "precision" and not self.warns and low < expected / 2 else "")
 
 
 def expectation_of(outcomes: Outcomes, dataset: Dataset) -> Expectation:
@@ -60,7 +66,7 @@ def expectation_of(outcomes: Outcomes, dataset: Dataset) -> Expectation:
     most = 1.0 if outcomes.days is None else total / len(np.unique(outcomes.days))
     budgets = np.union1d(np.geomspace(SMALLEST_BUDGET * min(budget, most), most, NUM_BUDGETS), budget).tolist()
     *precisions, calibration, frequency = _rates(outcomes, budgets, _maturity(outcomes, dataset, delays))
-    return Expectation(budget, tuple(budgets), tuple(precisions), calibration, frequency, delays)
+    return Expectation(budget, tuple(budgets), tuple(precisions), calibration, frequency, delays, outcomes.cost)
 
 
 def checks(outcomes: Outcomes, dataset: Dataset, expectation: Expectation) -> list[Check]:
@@ -82,17 +88,38 @@ def checks(outcomes: Outcomes, dataset: Dataset, expectation: Expectation) -> li
     return found + [check for check in latest if check.warns]
 
 
+def stale_labels(outcomes: Outcomes, dataset: Dataset) -> list[str]:
+    """A line if no dated label has come since half of the rows took place, which would explain any fall."""
+    since = dataset.events.since[dataset.events.rank == DATED]
+    log = dataset.rows.log
+    if log is None or not len(since) or since.max() >= np.median(log.ticks[outcomes.nodes]):
+        return []
+    return [
+        f"The latest label is of {show_time(since.max(), log.clock)}, before most of these rows. "
+        f"If the label file is old, give today's with {option('data.labels')}, and disregard the warnings below."
+    ]
+
+
 def _checks(
     outcomes: Outcomes, maturity: np.ndarray, expectation: Expectation, budget: float, since: str | None
 ) -> list[Check]:
-    alerts = f"in the top {percent(budget)} of rows" if outcomes.days is None else f"at {budget:,.6g} alerts a day"
+    alerts = (
+        f"in the top {percent(budget)} of rows" if outcomes.days is None else f"at {counted(budget, 'alert')} a day"
+    )
     titles = (f"Precision {alerts}", "Anomalies for each that the scores expect", "Share of anomalies")
     earlier = (expectation.precision(budget), expectation.calibration, expectation.frequency)
-    return [
-        Check(name, title, since, now.value, Estimate(was.value, *_limits(was, now, TAILS[name])))
-        for name, title, was, now in zip(WATCHED, titles, earlier, _rates(outcomes, [budget], maturity), strict=True)
-        if now.exposure and was.exposure
-    ]
+    found = []
+    for name, title, was, now in zip(WATCHED, titles, earlier, _rates(outcomes, [budget], maturity), strict=True):
+        if now.exposure and was.exposure:
+            low, high = _limits(was, now, TAILS[name])
+            most = 1.0
+            if name == "calibration_ratio":  # the refit has learned the test period, and so may have mended its error
+                mended = _limits(replace(was, exposure=was.count), now, TAILS[name])
+                low, high, most = min(low, mended[0]), max(high, mended[1]), math.inf
+            found.append(
+                Check(name, title, since, min(now.value, most), Estimate(min(was.value, most), low, min(high, most)))
+            )
+    return found
 
 
 def _limits(was: Rate, now: Rate, tail: float) -> tuple[float, float]:

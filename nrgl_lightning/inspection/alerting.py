@@ -149,14 +149,14 @@ def budget_threshold(graph: Graph, values: np.ndarray, alerts_per_day: float) ->
         )
     has_hours = (ticks % day).any()
     days = max(np.ptp(ticks) / day + (not has_hours), 1)
-    count = min(max(round(alerts_per_day * days), 1), len(values))
-    return max(float(np.partition(values, -count)[-count]), np.finfo(float).tiny)  # nothing is at stake at 0
+    at_stake = np.sort(values[values > 0])[-max(round(alerts_per_day * days), 1) :]
+    return float(at_stake[0]) if len(at_stake) else np.inf
 
 
 def _without_amounts(graph: Graph, is_risky: np.ndarray) -> list[str]:
     """A line on the risky rows that an empty amount sends to the end."""
-    assert graph.log is not None and graph.log.amount is not None
-    count = np.count_nonzero(is_risky & np.isnan(graph.log.amount[graph.scored]))
+    assert graph.money is not None
+    count = np.count_nonzero(is_risky & np.isnan(graph.money[graph.scored]))
     line = (
         f"{count:,} row(s) reach the model's threshold but have no amount. They come last, with an expected loss of 0."
     )

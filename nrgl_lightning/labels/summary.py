@@ -58,10 +58,10 @@ def split_notes(data: LabelledGraph) -> list[str]:
     return lines
 
 
-def training_warnings(data: LabelledGraph) -> list[str]:
+def training_warnings(data: LabelledGraph, parts: Sequence[str] = SPLIT_NAMES) -> list[str]:
     """What in the training data a user must look at."""
     keys = check_training_keys(data.source_graph, data.missing_values)
-    return [*data.source_graph.warnings, *keys, *leak_warnings(data.parts["train"]), *few_anomalies(data, SPLIT_NAMES)]
+    return [*data.source_graph.warnings, *keys, *leak_warnings(data.parts["train"]), *few_anomalies(data, parts)]
 
 
 def few_anomalies(data: LabelledGraph, names: Sequence[str]) -> list[str]:

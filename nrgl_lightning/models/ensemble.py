@@ -337,11 +337,13 @@ class HasEnsemble(Protocol):
     def ensemble(self) -> Ensemble: ...
 
 
-Model = Ensemble | HasEnsemble
+Model = Ensemble | HasEnsemble | str | Path
 
 
 def ensemble_of(model: Model) -> Ensemble:
-    """The ensemble that `model` is, or owns."""
+    """The ensemble that `model` is or owns, or that of a checkpoint."""
+    if isinstance(model, str | Path):
+        return Ensemble.load(Path(model).expanduser())
     return model if isinstance(model, Ensemble) else model.ensemble
 
 

@@ -37,6 +37,7 @@ class Expectation:
         calibration: The anomalies for each that the scores expect.
         frequency: The anomalies for each row.
         delays: How long reports took, if only frauds are reported.
+        cost_per_review: The one that the fit was given, if any.
     """
 
     budget: float
@@ -45,6 +46,7 @@ class Expectation:
     calibration: Rate
     frequency: Rate
     delays: ReportDelays | None
+    cost_per_review: float | None = None
 
     def precision(self, budget: float) -> Rate:
         """The anomalies for each alert, at any budget."""

@@ -189,8 +189,8 @@ class TrainingRecord:
         elif self._holds_learned_rows(data, data.nodes[stage].numpy()):
             raise InputError(
                 f"{origin}: the model learned from some of these {stage} nodes, so the figures would flatter it. "
-                f"Restore the data of training, or measure only new rows, with the earlier ones as "
-                f"{option('data.history')}."
+                f"Restore the data of training, or measure only new rows: with the earlier ones as "
+                f"{option('data.history')}, or from a date, with {option('data.test_from')}."
             )
 
     def _split_is_unknown(self, data: LabelledGraph, stage: str) -> bool:

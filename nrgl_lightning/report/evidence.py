@@ -15,6 +15,7 @@ from nrgl_lightning.metrics import Curve
 from nrgl_lightning.report import plots
 
 BUDGET_MULTIPLES = (0.25, 0.5, 1, 2, 4)  # of the number of anomalies, each rounded to one digit
+CURVE_POINTS = 100
 RANKINGS = {"score": "by score", "loss": "by expected loss", "amount": "by amount"}
 
 
@@ -72,13 +73,25 @@ class Evidence:
         """The figures by segment."""
         return self._slices(by_segment(self.outcomes))
 
-    def plots(self, curves: Mapping[str, Curve] | None = None) -> dict[str, str]:
-        """The `cases` and any `money` against the alerts, for the own or other `curves`, and the `calibration`."""
+    def plots(self, rankings: Mapping[str, tuple[Outcomes, str]] | None = None) -> dict[str, str]:
+        """The `cases` and any `money` against the alerts, and the `calibration` unless other `rankings` are drawn."""
         outcomes = self.outcomes
-        days = None if outcomes.days is None else len(np.unique(outcomes.days))
-        shown = ("cases", "money") if self.has_money else ("cases",)
-        found = {name: plots.caught(curves or self.curves, name, days, outcomes.alerts_per_day) for name in shown}
-        return found if curves else found | {"calibration": plots.calibration(by_score(outcomes))}
+        drawn = rankings or {RANKINGS[by]: (outcomes, by) for by in outcomes.rankings}
+        days = 1 if outcomes.days is None else len(np.unique(outcomes.days))
+        rows = outcomes.weights.sum() / days
+        alerts = np.geomspace(min(outcomes.num_anomalies / days / 10, rows / 100), rows, CURVE_POINTS)
+        anomalies = np.flatnonzero(outcomes.labels)
+        worth = {"cases": outcomes.weights[anomalies]}
+        if self.has_money:
+            worth["money"] = worth["cases"] * outcomes.rankings["amount"][anomalies]
+        places = {title: own.places(by).take(anomalies) for title, (own, by) in drawn.items()}
+        found = {}
+        for name, values in worth.items():
+            shares = {
+                title: [one.checked(count) @ values / values.sum() for count in alerts] for title, one in places.items()
+            }
+            found[name] = plots.caught(alerts, shares, name, outcomes.alerts_per_day)
+        return found if rankings else found | {"calibration": plots.calibration(by_score(outcomes))}
 
     def _slices(self, masks: Mapping[str, np.ndarray]) -> list[Slice]:
         return [Slice.of(name, self.outcomes.take(rows)) for name, rows in masks.items()]

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nrgl_lightning.data.text import percent
 from nrgl_lightning.evaluation.comparison import Comparison
-from nrgl_lightning.evaluation.figures import FIGURES, Tally
+from nrgl_lightning.evaluation.figures import FIGURES
 from nrgl_lightning.evaluation.resampling import differences
 from nrgl_lightning.evaluation.rolling import Backtest
 from nrgl_lightning.evaluation.slices import by_period, by_segment
@@ -24,7 +24,6 @@ from nrgl_lightning.report.findings import REFITTED, TOP_ROWS, Findings
 from nrgl_lightning.report.provenance import provenance
 from nrgl_lightning.utils.files import write_text
 
-MARK = '<meta name="generator" content="nrgl">'  # by which a command knows a page that it may replace
 SHARE_DECIMALS = 5  # the end of a range can be far smaller
 MOST_RATIO = 100
 DECIMALS = {
@@ -85,9 +84,9 @@ def write_comparison(comparison: Comparison, names: Mapping[str, str], data: Lab
     """Write the page of a comparison. `names` says what the `model` and the `other` are."""
     model, other = comparison.model, comparison.other
     evidence = Evidence(model, comparison.sides["model"])
-    curves = {"model": Tally(model).curve(), "other": Tally(other).curve()}
+    curves = {"model": (model, "score"), "other": (other, "score")}
     if model.losses is not None:
-        curves["model, by expected loss"] = Tally(model).curve("loss")
+        curves["model, by expected loss"] = (model, "loss")
     slices = {
         title: {
             name: (model.take(rows), differences(model.take(rows), other.take(rows), ["average_precision"]))
@@ -99,12 +98,17 @@ def write_comparison(comparison: Comparison, names: Mapping[str, str], data: Lab
     _write("comparison.html", path, evidence, provenance(data), plots=evidence.plots(curves), **values)
 
 
+def mark(kind: str) -> str:
+    """The line by which a command knows a page of its own `kind`, which it may replace."""
+    return f'<meta name="generator" content="nrgl {kind}">'
+
+
 def _write(template: str, path: Path, evidence: Evidence, origin: Mapping[str, Any], **values: Any) -> None:
     environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     environment.filters.update(percent=_percent, count="{:,.0f}".format, figure=_figure)
     graph = evidence.outcomes.part.graph
     page = environment.get_template(template).render(
-        mark=MARK,
+        mark=mark(template.removesuffix(".html")),
         source=PurePath(graph.origin).name,
         nodes="rows" if graph.is_log else "nodes",
         evidence=evidence,

@@ -15,13 +15,11 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 from nrgl_lightning.evaluation.outcomes import Outcomes
 from nrgl_lightning.labels.division import SET_NAMES
 from nrgl_lightning.labels.estimates import Estimate
-from nrgl_lightning.metrics import Curve
 
 BLUE = "#2563a8"
 RED = "#c0392b"
 GREY = "#7b8594"
 LINES = ((BLUE, "-"), (RED, "--"), (GREY, "-."))
-CURVE_POINTS = 200
 LEAST_SHARE = 1e-4  # smaller shares are drawn here
 PLAIN = "{x:,.10g}"
 
@@ -46,17 +44,16 @@ def picture(draw: Callable[..., None]) -> Callable[..., str]:
 
 
 @picture
-def caught(axes: Axes, curves: Mapping[str, Curve], what: str, days: int | None, budget: float | None) -> None:
-    """The share of the `cases` or the `money` against the alerts, which are counted by the day if there are `days`."""
-    for (name, curve), (colour, style) in zip(curves.items(), LINES, strict=False):
-        rows, totals = curve.rows[:, 0], (curve.anomalies if what == "cases" else curve.money)[:, 0]
-        alerts = np.geomspace(min(curve.anomalies[-1, 0] / 20, rows[-1] / 100), rows[-1], CURVE_POINTS)
-        shares = np.interp(alerts, rows, totals) / totals[-1]
-        axes.plot(alerts / (days or 1), shares, color=colour, linestyle=style, label=name)
-    if days and budget:
-        axes.axvline(budget, color="black", linestyle=":", linewidth=1)
+def caught(
+    axes: Axes, alerts: np.ndarray, shares: Mapping[str, Sequence[float]], what: str, daily: float | None
+) -> None:
+    """The `shares` of the cases or the money against the `alerts`, which are a day's if there is a `daily` number."""
+    for (name, values), (colour, style) in zip(shares.items(), LINES, strict=False):
+        axes.plot(alerts, values, color=colour, linestyle=style, label=name)
+    if daily:
+        axes.axvline(daily, color="black", linestyle=":", linewidth=1)
     axes.set(
-        xlabel="Alerts a day" if days else "Alerts", ylabel=f"{what.capitalize()} caught", xscale="log", ylim=(0, 1.02)
+        xlabel="Alerts a day" if daily else "Alerts", ylabel=f"{what.capitalize()} caught", xscale="log", ylim=(0, 1.02)
     )
     axes.xaxis.set_major_formatter(PLAIN)
     axes.xaxis.set_minor_formatter(NullFormatter())

@@ -19,7 +19,7 @@ from nrgl_lightning.io.locations import NO_SOURCE, listed_sources
 from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.io.read.row import Row, RowReader, read_id
 from nrgl_lightning.io.tables.spelling import quote
-from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
+from nrgl_lightning.models.ensemble import Model, ensemble_of
 from nrgl_lightning.serving.horizon import default_horizon, read_span
 from nrgl_lightning.serving.labels import Label
 from nrgl_lightning.serving.live_log import LiveLog
@@ -59,7 +59,7 @@ class Scorer:
 
     def __init__(
         self,
-        checkpoint: str | Path | Model,
+        checkpoint: Model,
         history: Any = None,
         labels: Any = None,
         related: Any = None,
@@ -67,7 +67,7 @@ class Scorer:
         horizon: Span | None = None,
         max_gap: Span | None = None,
     ) -> None:
-        self.ensemble = Ensemble.load(checkpoint) if isinstance(checkpoint, str | Path) else ensemble_of(checkpoint)
+        self.ensemble = ensemble_of(checkpoint)
         spelling = SourceOptions.among(self.ensemble.record.settings).table_options()
         self._reader = RowReader(self.ensemble.schema, self.ensemble.pipeline.inputs, spelling)
         self._related = LiveRelated(self.ensemble.schema, self.ensemble.pipeline.inputs, spelling, related)
@@ -101,7 +101,7 @@ class Scorer:
             self._watch.follow(self._log.keys)
 
     @classmethod
-    def load(cls, checkpoint: str | Path | Model, path: str | Path, *, max_gap: Span | None = None) -> Self:
+    def load(cls, checkpoint: Model, path: str | Path, *, max_gap: Span | None = None) -> Self:
         """The scorer that `save` wrote to `path`, with its horizon and, unless one is given, its `max_gap`."""
         scorer = cls(checkpoint, NO_SOURCE, related=NO_SOURCE)
         arrays = read_state(Path(path), scorer._digest, scorer.ensemble.earlier_digest)

@@ -16,7 +16,7 @@ from nrgl_lightning.backtesting import periods
 from nrgl_lightning.evaluation.figures import FACTS
 from tests.helpers import refused
 from tests.payments import DAY, LINKS, START, payments
-from tests.runs import said
+from tests.runs import customers, fit, said
 
 pytestmark = pytest.mark.filterwarnings("ignore:Warning")
 LOG = payments(6000)
@@ -68,7 +68,7 @@ def test_every_test_figure_has_a_range_and_the_report_has_the_evidence(home):
     assert all(figures[f"{name}_low"] <= figures[name] <= figures[f"{name}_high"] for name in names)
     assert figures["test/alerts_per_day"] == 6
     ensemble = Ensemble.load(home / "a/best.ckpt")
-    assert measure(ensemble, alerts_per_day=6).figures == {key: figures[key] for key in figures if "test/" in key}
+    assert measure(home / "a/best.ckpt").figures == {key: figures[key] for key in figures if "test/" in key}
     page = (home / "a/report.html").read_text()
     for table in ("catches", "figures", "periods", "segments", "features", "hashes", "settings"):
         assert f'id="{table}"' in page
@@ -105,6 +105,17 @@ def test_alerts_by_loss_carry_the_user_s_columns(home):
     more = {"history": "history/rows.csv", "labels": "now/reports.csv"}
     table = alerts(model, "daily_0_3", top=5, rank_by="loss", columns=["card"], **more)
     assert (table["id"].tolist(), table["card"].tolist()) == (found.id[:5].tolist(), found.card[:5].tolist())
+
+
+def test_a_table_without_times_or_ids_has_money_too():
+    rows = customers(1500).drop(columns="id").assign(price=lambda rows: np.exp(rows.logins).round(2))
+    run = fit(rows, ALONE, "--data.amount_column=price", "--cost_per_review=1")
+    assert 0 < run.metrics["test/money_recall"] <= 1
+    table = alerts(run.checkpoint, rows, rank_by="loss")
+    np.testing.assert_allclose(table["expected_loss"], table["score"] * rows.price[table["id"].astype(int)])
+    assert compare(run.checkpoint, table).differences["average_precision"].value == pytest.approx(0, abs=1e-6)
+    with pytest.raises(InputError, match="number its rows from 0"):
+        compare(run.checkpoint, table | {"id": table["id"].astype(int) + 1})
 
 
 def test_what_alerts_cannot_do_is_refused(home, run):
@@ -149,8 +160,11 @@ def test_small_daily_batches_add_up_to_a_warning(home):
 
 def test_reports_that_stop_are_warned_of_and_not_refused(home):
     stopped = LOG.assign(label_time=LOG.label_time.mask(LOG.time >= CUT))
-    with pytest.warns(UserWarning, match="Precision at 6 alerts a day: 0%, below"):
+    with pytest.warns(UserWarning) as warned:
         said("test", *later(home, stopped), "--out=none.json")
+    lines = "\n".join(str(one.message) for one in warned)
+    assert "Precision at 6 alerts a day: 0%, below" in lines
+    assert "If the label file is old" in lines
     assert read("none.json")["test/auroc"] is None
 
 
@@ -163,7 +177,7 @@ def test_compare_with_a_checkpoint_uses_both_backtests(home):
     assert found["sentence"] in output
     assert found["difference/average_precision_low"] > 0
     assert found["sentence"] in Path("c.html").read_text()
-    said("compare", "--ckpt_path", home / "b/best.ckpt", "--against", home / "a/best.ckpt", "--out=c.json")
+    said("compare", "--ckpt_path", home / "b/best.ckpt", "--against", home / "a", "--out=c.json", "--alerts_per_day=6")
     assert (read("c.json")["verdict"], read("c.json")["only_other"]) == ("worse", found["only_model"])
 
 
@@ -186,7 +200,9 @@ def test_compare_with_the_scores_in_use(home):
     assert "'p5990'" in line
     pd.concat([theirs, theirs.assign(points=0)]).to_csv("old.csv", index=False)
     assert "two different scores" in refused("compare", *options, "--against=old.csv", "--out=d.json")
-    Path("d.html").write_text("mine")
+    theirs.assign(points=-theirs.points).to_csv("old.csv")  # with pandas' index
+    assert "minus sign" in refused("compare", *options, "--against=old.csv", "--out=d.json")
+    Path("d.html").write_bytes((home / "a/report.html").read_bytes())
     assert "--overwrite" in refused("compare", *options, "--against=scores.csv", "--out=d.json")
     assert not Path("d.json").exists()
 

@@ -9,7 +9,7 @@ from sklearn import metrics as reference
 
 from nrgl_lightning.evaluation.budget import Budget
 from nrgl_lightning.evaluation.figures import FIGURES, Tally, plain_figures
-from nrgl_lightning.evaluation.resampling import Resampler, estimates
+from nrgl_lightning.evaluation.resampling import Resampler, differences, estimates
 from nrgl_lightning.evaluation.slices import by_score, by_segment
 from tests.evaluation.bursts import World
 
@@ -94,6 +94,14 @@ def test_a_perfect_result_on_few_bursts_still_has_a_range():
     for name in ("average_precision", "recall", "money_recall"):
         assert (found[name].value, found[name].high) == pytest.approx((1, 1))
         assert 0.3 < found[name].low < 0.9
+
+
+def test_no_range_reaches_what_is_impossible():
+    first, second, _ = World(0.1, rows_a_day=40).log(20, 2, models=2)
+    first, second = (replace(one, budget=Budget(3, 2)) for one in (first, second))
+    assert estimates(first)["savings"].low == -2 * (first.losses >= 2).sum()
+    ranges = [one for name, one in differences(first, second).items() if FIGURES[name].kind == "share"]
+    assert (min(one.low for one in ranges), max(one.high for one in ranges)) == (-1, 1)
 
 
 def test_segments_and_bands_of_scores_divide_the_rows():

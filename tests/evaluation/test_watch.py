@@ -47,3 +47,13 @@ def test_another_budget_is_watched_against_the_backtest_s_precision_at_that_budg
     for budget in (3, 11, 70):
         expected = plain_figures(replace(USUAL, delay=0).log(45, 0, budget=budget)[0])["daily_precision"]
         assert expectation.precision(budget).value == pytest.approx(expected, rel=0.02)
+
+
+def test_calibration_that_has_mended_since_the_backtest_is_no_cause_for_a_warning():
+    earlier, dataset = USUAL.log(90, 0, budget=20)
+    level = earlier.num_anomalies / earlier.scores.sum()
+    expectation = expectation_of(replace(earlier, scores=earlier.scores * level / 3), dataset)
+    later, dataset = USUAL.log(60, 1)
+    for factor, warns in ((1 / 6, True), (1 / 3, False), (1, False), (2, True)):
+        found = checks(replace(later, scores=later.scores * level * factor), dataset, expectation)
+        assert any(check.warns for check in found) == warns

@@ -110,5 +110,5 @@ def test_persons_and_currencies_are_found():
     table = LOG.drop(columns=["time", "label_time", "shop"]).rename(columns={"card": "customer_id"})
     persons = data_of(table, link_by=[]).source_graph.persons
     assert (pd.factorize(persons)[0] == pd.factorize(LOG.card)[0]).all()
-    currencies = data_of(LOG.assign(currency=np.where(LOG.index % 4, "EUR", "JPY"))).source_graph.log.currencies
+    currencies = data_of(LOG.assign(currency=np.where(LOG.index % 4, "EUR", "JPY"))).source_graph.currencies
     assert currencies.tolist() == (LOG.index % 4 == 0).tolist()

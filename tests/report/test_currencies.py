@@ -15,7 +15,7 @@ ROWS = np.arange(400, dtype=np.int32)
 
 def in_currencies(codes):
     graph = load_graph(payments(len(ROWS)))
-    return quiet_data(replace(graph, log=replace(graph.log, currencies=codes)))
+    return quiet_data(replace(graph, currencies=codes))
 
 
 @pytest.fixture(scope="module")

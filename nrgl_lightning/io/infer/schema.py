@@ -1,6 +1,5 @@
 """Making the schema: from the tables and the options in training, and from that of training afterwards."""
 
-import re
 from dataclasses import replace
 
 from nrgl_lightning.data.columns import Column
@@ -13,10 +12,8 @@ from nrgl_lightning.io.infer.labels import infer_labels, revise_labels
 from nrgl_lightning.io.infer.roles import currency_column, person_column
 from nrgl_lightning.io.read.sheet import among_features, emptied
 from nrgl_lightning.io.tables.limits import MIN_RING_LINKS
-from nrgl_lightning.io.tables.spelling import fold_name, listing, quote
+from nrgl_lightning.io.tables.spelling import UNNAMED, fold_name, listing, quote
 from nrgl_lightning.io.tables.table import TableColumn
-
-_UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # what becomes of a pandas index
 
 
 def infer_schema(jobs: Jobs, need_labels: bool, is_split_at_random: bool) -> Schema:
@@ -41,7 +38,7 @@ def infer_schema(jobs: Jobs, need_labels: bool, is_split_at_random: bool) -> Sch
     schema = _with_clocks(jobs, replace(schema, reuses_ids=not schema.is_log or bool(jobs.sheets.edges)))
     schema = replace(schema, labels=infer_labels(jobs, schema, times, need_labels))
     features = without_categories(infer_features(jobs, _candidates(jobs), schema))
-    amount = _amount(jobs, features, schema) if times else None
+    amount = _amount(jobs, features, schema) if times else _number(features, options.amount_column or "amount")
     is_unlinked = not schema.entities and not jobs.sheets.edges and (times is None or is_split_at_random)
     if schema.entities and times is None and schema.max_links < MIN_RING_LINKS:
         message = (
@@ -114,11 +111,11 @@ def _candidates(jobs: Jobs) -> list[TableColumn]:
     if dropped:
         jobs.notes.append(f"Dropped: {listing([quote(cells.name) for cells in dropped])}.")
     spare = [cells for cells in jobs.spare if cells not in dropped]
-    if lost := [cells for cells in spare if _UNNAMED.fullmatch(cells.name) and cells.sample]:
+    if lost := [cells for cells in spare if UNNAMED.fullmatch(cells.name) and cells.sample]:
         jobs.notes.append(
             f"Left out for having no name: {listing([f'column {table.columns.index(c) + 1}' for c in lost])}."
         )
-    return [cells for cells in spare if not _UNNAMED.fullmatch(cells.name)]
+    return [cells for cells in spare if not UNNAMED.fullmatch(cells.name)]
 
 
 def _amount(jobs: Jobs, features: tuple[Column, ...], schema: Schema) -> Column | None:
@@ -130,7 +127,11 @@ def _amount(jobs: Jobs, features: tuple[Column, ...], schema: Schema) -> Column 
             remedy = f"Amounts are numbers. Correct it or leave it empty, or change {option('data.amount_column')}."
             return main.values(cells, Column(cells.name), remedy)[0]
         return None
-    return next((one for one in features if fold_name(one.name) == "amount" and one.kind == "number"), None)
+    return _number(features, "amount")
+
+
+def _number(features: tuple[Column, ...], name: str) -> Column | None:
+    return next((one for one in features if fold_name(one.name) == fold_name(name) and one.kind == "number"), None)
 
 
 def _note_jobs(jobs: Jobs) -> None:

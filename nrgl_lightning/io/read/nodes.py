@@ -90,7 +90,7 @@ def read_nodes(sheet: Sheet, schema: Schema, problems: Problems, is_history: boo
             rows.weights = _read_weights(sheet, found)
     with problems.collect():
         rows.columns, rows.x = read_features(sheet, schema.features, schema, days_of(rows.ticks, schema.clock))
-        if schema.amount is not None and rows.times is not None:
+        if schema.amount is not None:
             rows.amount = read_features(sheet, [schema.amount], schema, np.nan)[1][:, 0]
     return rows
 
