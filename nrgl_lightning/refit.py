@@ -40,6 +40,7 @@ class Refit(Callback):
         if trainer.world_size > 1:
             state = trainer.strategy.broadcast(fresh.state() if fresh else {})
             fresh = fresh or Ensemble.from_state(state, pl_module.template)
+            fresh.backtest = backtest  # with the scores that it has kept, so that all ranks skip the same passes
         assert fresh is not None
         pl_module.deploy(fresh)
         for saver in trainer.checkpoint_callbacks:

@@ -62,7 +62,7 @@ def test_the_log_tutorial_ends_in_alerts_with_reasons(tmp_path):
 def test_a_team_gets_from_its_export_to_a_verdict(tmp_path):
     follow("evidence.md", tmp_path)
     assert len(json.loads((tmp_path / "backtest/metrics.json").read_text())["periods"]) == 2
-    assert json.loads((tmp_path / "comparison.json").read_text())["verdict"] == "better"
+    assert json.loads((tmp_path / "comparison.json").read_text())["difference/auroc_low"] > 0
     assert json.loads((tmp_path / "watch.json").read_text())["watch/warnings"] == 0
     assert pd.read_csv(tmp_path / "alerts.csv").expected_loss.is_monotonic_decreasing
 

@@ -14,6 +14,7 @@ class KeepExpectation(Callback):
         model = learner(pl_module)
         ensemble, data = model.ensemble.measured, model.datamodule
         if ensemble.fitted and len(data.parts["test"]) and data.is_split_by_time:
+            ensemble.to(trainer.strategy.root_device)  # Lightning has moved the model to the CPU by now
             scores = ensemble.stage_scores(data, "test", model.ranks)
             outcomes = Outcomes.of(data.parts["test"], scores, ensemble.threshold, model.budget)
             ensemble.expectation = expectation_of(outcomes, data.dataset)

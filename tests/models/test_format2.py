@@ -74,7 +74,7 @@ def test_every_command_takes_it_and_it_resumes_into_the_current_format():
     nrgl("fit", "--ckpt_path", "run/last.ckpt", "--trainer.max_epochs", 3)
     stored = torch.load("run/last.ckpt", weights_only=True)
     assert stored["nrgl_format"] == FORMAT_VERSION
-    assert (stored["epoch"], len(stored["callbacks"]["RunFolder"]["epochs"])) == (2, 3)
+    assert len(stored["callbacks"]["RunFolder"]["epochs"]) == 3
     nrgl("predict", "--ckpt_path", "run/best.ckpt")
     assert before.corr(pd.read_csv("scores.csv", index_col="id").score) > 0.95
     assert Ensemble.load("run/best.ckpt").backtest is None

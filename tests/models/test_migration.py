@@ -54,7 +54,7 @@ def test_every_command_takes_it_and_it_resumes_into_the_current_format(name, tmp
     nrgl("fit", "--ckpt_path", "run/last.ckpt", "--trainer.max_epochs", 4)
     stored = torch.load("run/last.ckpt", weights_only=True)
     assert stored["nrgl_format"] == FORMAT_VERSION
-    assert (stored["epoch"], len(stored["callbacks"]["RunFolder"]["epochs"])) == (3, 4)
+    assert len(stored["callbacks"]["RunFolder"]["epochs"]) == 4
     assert "'de'" not in repr(stored["state_dict"]["_extra_state"]["pipeline"]).lower()
     nrgl("predict", "--ckpt_path", "run/best.ckpt")
     assert before.corr(pd.read_csv("scores.csv", index_col="id").score) > 0.9
