@@ -86,7 +86,9 @@ def explained(*others: type[Exception]) -> Iterator[None]:
 def _silence_hints() -> None:
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    warnings.filterwarnings("ignore", message=".*(logging interval|LeafSpec|in eval mode|infer the batch indices)")
+    warnings.filterwarnings(
+        "ignore", message=".*(logging interval|LeafSpec|in eval mode|infer the batch indices|sync_dist)"
+    )
 
 
 def _check_options(options: dict[str, Any]) -> None:
