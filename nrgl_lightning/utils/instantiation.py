@@ -17,7 +17,7 @@ def plain_refusals() -> Iterator[list[Any]]:
     """
     failures: list[tuple[type, Exception]] = []
 
-    def construct(kind: type, *args: Any, **kwargs: Any) -> Any:
+    def construct(kind: type, /, *args: Any, **kwargs: Any) -> Any:
         try:
             return kind(*args, **kwargs)
         except Exception as error:
