@@ -105,13 +105,12 @@ def _starts(data: GraphDataModule, count: int) -> np.ndarray:
     require(data.split in (None, "temporal"), "data.split", data.split, "temporal or none, in a backtest")
     labels = own_labels(graph)
     times = split_times(graph, labels)[labels != UNLABELLED].numpy()
-    day = graph.log.clock.day if graph.log else None
     first = data.test_start
     if first is None:
-        starts = even_cuts(times, FIRST_SHARE + (1 - FIRST_SHARE) * np.arange(count) / count, day)
+        starts = even_cuts(times, FIRST_SHARE + (1 - FIRST_SHARE) * np.arange(count) / count, graph.clock)
     else:
         later = times[times >= first]
-        starts = np.append(first, even_cuts(later, np.arange(count) / count, day)[1:]) if len(later) else later
+        starts = np.append(first, even_cuts(later, np.arange(count) / count, graph.clock)[1:]) if len(later) else later
     if len(starts) < count:
         raise InputError(
             f"{graph.origin}: its later labelled rows have too few different times for {count} periods. "

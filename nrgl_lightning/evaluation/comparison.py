@@ -159,10 +159,9 @@ def _outcomes_of(other: Ensemble, data: DataOptions, part: Split, budget: Budget
 
 def _read_for(other: Ensemble, data: DataOptions) -> DataOptions:
     """The same tables, under the other model's options. On its own source, it keeps any that only it has."""
-    is_own_source = other.record.settings["source"] is not None and other.record.has_source(data)
     names = ["edges", "history", "labels", "reviews", *["related"] * bool(other.schema.related)]
     shared = {name: getattr(data, name) for name in names if listed_sources(getattr(data, name))}
-    settings = other.settings_for(None if is_own_source else data.source, **shared)
+    settings = other.settings_for(None if other.record.has_files(data) else data.source, **shared)
     own = DataOptions(**{**settings, "history": data.history, "verbose": False})
     other.instruct(own)
     return own

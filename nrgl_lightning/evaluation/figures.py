@@ -99,8 +99,7 @@ def _daily_money(by: str, tally: Tally) -> np.ndarray:
 
 def _savings(tally: Tally) -> np.ndarray:
     outcomes = tally.outcomes
-    is_reviewed = outcomes.rankings["loss"] >= outcomes.cost
-    return tally.draws.total(is_reviewed * (outcomes.labels * _amounts(tally) - outcomes.cost))
+    return tally.draws.total(outcomes.reviewed * (outcomes.labels * _amounts(tally) - outcomes.cost))
 
 
 FLAGS, DAYS = ("flagged",), ("days",)

@@ -146,8 +146,7 @@ def measured_data(ensemble: Ensemble, kind: type[Data], settings: Mapping[str, A
     data.need_labels = True
     record = ensemble.measured.record
     is_cut = data.test_from is not None or (data.split == "temporal" and data.shares[TEST] > 0)
-    is_source = record.settings["source"] is not None and record.has_source(data)
-    if data.split_kind == "given" or is_cut or is_source or record.has_graph(data):
+    if data.split_kind == "given" or is_cut or record.has_files(data) or record.has_graph(data):
         return data
     whole = {"split": "random", "fractions": (0, 0, 1) if stage == "test" else (0, 1, 0), "noise_rate": 0.0}
     unsplit = kind(**{**settings, **whole})

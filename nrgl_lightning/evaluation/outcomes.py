@@ -95,6 +95,13 @@ class Outcomes:
         return self.budget.cost_per_review
 
     @property
+    def reviewed(self) -> np.ndarray:
+        """Bool: the rows whose expected loss reaches the cost of a review. There are none without a cost."""
+        if self.losses is None or self.cost is None:
+            return np.zeros(len(self), bool)
+        return self.losses >= self.cost
+
+    @property
     def num_anomalies(self) -> float:
         return float(self.weights @ self.labels)
 

@@ -119,9 +119,7 @@ def differences(first: Outcomes, second: Outcomes, names: Sequence[str] | None =
 
 def _cost_of_reviews(outcomes: Outcomes) -> float:
     """What is lost if no review finds a fraud."""
-    if outcomes.losses is None or outcomes.cost is None:
-        return 0.0
-    return outcomes.cost * float(outcomes.weights @ (outcomes.losses >= outcomes.cost))
+    return (outcomes.cost or 0.0) * float(outcomes.weights @ outcomes.reviewed)
 
 
 def _values(outcomes: Outcomes, names: Sequence[str], draws: Draws | None = None) -> dict[str, np.ndarray]:

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from nrgl_lightning.data.clock import show_time
+from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.graph import NO_ENTITY, exact_times
 from nrgl_lightning.evaluation.outcomes import Outcomes
 from nrgl_lightning.evaluation.resampling import Resampler, estimates
 from nrgl_lightning.labels.estimates import Estimate
-from nrgl_lightning.metrics import Draws
 
 MAX_PERIODS = 6
 ANOMALIES_PER_PERIOD = 15  # with fewer, a period's figures are mostly chance
@@ -37,12 +37,12 @@ class Slice:
         return cls(name, round(outcomes.weights.sum()), round(outcomes.num_anomalies), estimates(outcomes, figures))
 
 
-def even_cuts(times: np.ndarray, shares: np.ndarray, day: int | None) -> np.ndarray:
+def even_cuts(times: np.ndarray, shares: np.ndarray, clock: Clock | None) -> np.ndarray:
     """The distinct times before which these `shares` of the rows lie. They move back to midnight if all stay apart."""
     cuts = np.unique(np.sort(times)[(shares * len(times)).astype(int)])
-    if day is None:
+    if clock is None or clock.day is None:
         return cuts
-    midnights = cuts - cuts % day
+    midnights = cuts - cuts % clock.day
     is_apart = np.all(midnights[1:] > cuts[:-1]) and (shares[0] == 0 or midnights[0] > times.min())
     return midnights if is_apart else cuts
 
@@ -54,7 +54,7 @@ def by_period(outcomes: Outcomes) -> dict[str, np.ndarray]:
         return {}
     graph = outcomes.part.graph
     times = exact_times(graph)[outcomes.nodes]
-    starts = even_cuts(times, np.arange(count) / count, graph.log.clock.day if graph.log else None)
+    starts = even_cuts(times, np.arange(count) / count, graph.clock)
     index = np.searchsorted(starts, times, "right") - 1
     return {show_time(start, graph.clock): index == place for place, start in enumerate(starts)}
 
@@ -75,7 +75,7 @@ def by_score(outcomes: Outcomes) -> list[tuple[float, Estimate]]:
             share = band.num_anomalies / total
             resampler = Resampler(band)
             error = resampler.variance(band.labels - share) ** 0.5 / total
-            expected = Draws.once(band.weights).total(band.scores * band.maturity).item() / total
+            expected = float(band.weights @ (band.scores * band.maturity) / total)
             bands.append((expected, resampler.share(share, error, len(band))))
     return bands
 

@@ -102,6 +102,10 @@ class TrainingRecord:
         """Whether `data` comes from where the training data did, though it may have changed since."""
         return data.settings()["source"] == absolute(self.settings["source"])
 
+    def has_files(self, data: LabelledGraph) -> bool:
+        """`has_source`, unless training's data was in memory, where any two sources look alike."""
+        return self.settings["source"] is not None and self.has_source(data)
+
     def has_graph(self, data: LabelledGraph) -> bool:
         """Whether `data` has the nodes, features and edges of training."""
         if self.fingerprint["graph"] is None:
@@ -164,7 +168,7 @@ class TrainingRecord:
             return False
         if self.has_graph(data):
             return not self.has_data(data) or bool(np.isin(nodes, data.known.nodes.numpy()).any())
-        return (self.settings["source"] is not None and self.has_source(data)) or self._holds_learned_rows(data, nodes)
+        return self.has_files(data) or self._holds_learned_rows(data, nodes)
 
     def _are_later(self, graph: Graph, nodes: np.ndarray) -> bool:
         return graph.time is not None and bool((graph.time[nodes] > self.last_time).all())
@@ -200,7 +204,7 @@ class TrainingRecord:
         return self.has_source(data) and data.parts[stage].times.min() <= self.last_times.get("val", -np.inf)
 
     def _holds_learned_rows(self, data: LabelledGraph, nodes: np.ndarray) -> bool:
-        keeps_ids = self.settings["source"] is not None and self.has_source(data) and data.split_kind == "given"
+        keeps_ids = self.has_files(data) and data.split_kind == "given"
         if keeps_ids and np.isin(id_hash(data.graph.ids[nodes]), np.array(self.learned_ids, np.uint64)).any():
             return True
         if self.learned_events and data.graph.time is not None:
