@@ -203,3 +203,15 @@ def test_the_audit_of_other_data_is_refused(run):
     model = NRGL.load_from_checkpoint(run.checkpoint)
     with pytest.raises(InputError, match="all that it can audit"):
         audit(model, model.data(fractions=(0.8, 0.2, 0)))
+
+
+def test_the_start_of_a_log_does_not_lower_the_later_scores():
+    """New cards are risky. At the start every card is new, and so looks risky."""
+    rng = np.random.default_rng(0)
+    count = 12_000
+    is_new = rng.random(count) < 0.02
+    card = np.where(is_new, 10_000 + np.arange(count), rng.integers(300, size=count))
+    label = is_new & (rng.random(count) < 0.8)
+    table = pd.DataFrame({"time": range(count), "card": card, "label": label.astype(int)})
+    model = fit(quiet_data(table[:8000], link_by=["card"]), lambda: NRGL("none"))
+    assert model.score(table, history="none")[8000:].sum() == pytest.approx(label[8000:].sum(), rel=0.2)

@@ -41,6 +41,11 @@ class Folds:
         return slice(None) if self.count > 1 else self.val_rows
 
     @property
+    def typical_rows(self) -> slice | Tensor:
+        """The `unseen_rows` that are like later rows. In the first period every entity is new, and no label known."""
+        return self.fold_index > 0 if self.by_time else self.unseen_rows
+
+    @property
     def selection_rows(self) -> slice:
         """The rows of `known` that choose between models. Of periods, only the last is judged from its past alone."""
         return self.val_rows if self.by_time else self.unseen_rows

@@ -30,7 +30,7 @@ class Predictions:
     logits: Tensor
     labels: Split
 
-    def __getitem__(self, rows: slice) -> "Predictions":
+    def __getitem__(self, rows: slice | Tensor) -> "Predictions":
         return Predictions(self.logits[rows], self.labels.take(rows))
 
     def log_likelihood(self, noise: NoiseModel) -> float:

@@ -115,8 +115,11 @@ class Evaluator:
             weights = blend_weights(judged, folds.known.take(folds.selection_rows))
         blended = blend(by_member, weights)
 
-        predictions = Predictions(blended, folds.known)[folds.unseen_rows if self.noise_correction else slice(None)]
-        estimate = self.reviewed or predictions.estimate_noise(self.known_errors, self.data.groups)
+        every = Predictions(blended, folds.known)
+        unseen, predictions = (
+            every[rows] if self.noise_correction else every for rows in (folds.unseen_rows, folds.typical_rows)
+        )
+        estimate = self.reviewed or unseen.estimate_noise(self.known_errors, self.data.groups)
         noise = self.ensemble.noise_model(*estimate.guesses)
         decision = Decision(epoch, weights, predictions.calibrate(noise), self.noise_correction, noise=estimate)
         if self.noise_correction:

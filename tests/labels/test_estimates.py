@@ -19,7 +19,7 @@ from nrgl_lightning.metrics import average_precision, best_threshold, calibratio
 from tests.helpers import labelled, noisy
 
 UNKNOWN = KnownErrors()
-EVEN = [(0.1, 0.1), (0.2, 0.2), (0.3, 0.3)]
+EVEN = [(0.15, 0.15), (0.2, 0.2), (0.3, 0.3)]
 UNEVEN = [(0, 0), (0, 0.3), (0, 0.8), (0.2, 0), (0.2, 0.1), (0.1, 0.35)]
 
 
@@ -142,9 +142,14 @@ def test_classes_that_overlap_at_both_ends_are_not_taken_for_flips():
     assert flips_found(draw) == 0
 
 
-def test_a_thousand_risky_rows_nearly_always_tell_equal_ends_from_ends_a_factor_of_two_apart():
+def test_a_thousand_risky_rows_nearly_always_show_equal_ends():
     assert flips_found(plateaus(0.2, 0.8, 0.05, 20_000)) >= 19
-    assert flips_found(plateaus(0.1, 0.8, 0.05, 20_000)) + flips_found(plateaus(0.05, 0.9, 0.05, 20_000)) <= 2
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.05, 0.9), (0.05, 0.95), (0.1, 0.8), (0.1, 0.9)])
+@pytest.mark.parametrize("share", [0.01, 0.1])
+def test_a_usual_share_of_unseen_anomalies_is_never_taken_for_flips(low, high, share):
+    assert flips_found(plateaus(low, high, share, 10_000), 10) == 0
 
 
 def test_verified_labels_do_not_dilute_the_rates():
