@@ -16,7 +16,7 @@ test: .venv/installed
 test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(PYTHON) .ci/lowest.py $(KEEP) > $(LOWEST)/constraints.txt
-	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[benchmark,dev]'
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[benchmark,dev,serve]'
 	$(LOWEST)/bin/pytest -q $(TESTS)
 
 lint: .venv/installed
@@ -26,5 +26,5 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[benchmark,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[benchmark,dev,serve]'
 	touch $@

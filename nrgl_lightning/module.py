@@ -22,6 +22,7 @@ from nrgl_lightning.features.feature import FeatureMaker
 from nrgl_lightning.features.makers import default_features, expanded
 from nrgl_lightning.labels.division import CONFIDENT, Division
 from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.noise import FlipRates, NoiseModel
 from nrgl_lightning.models.assembly import fit_preprocessing, other_logits
 from nrgl_lightning.models.ensemble import NETWORK
@@ -32,6 +33,7 @@ from nrgl_lightning.models.parts import PARTS, described
 from nrgl_lightning.models.replay import Replay
 from nrgl_lightning.models.review_findings import with_answers
 from nrgl_lightning.models.reviewing import learn_from_reviews
+from nrgl_lightning.models.streamed import suit_windows
 from nrgl_lightning.models.trees import BoostedTrees
 from nrgl_lightning.nn.absent import NoEncoder, NoNetwork
 from nrgl_lightning.nn.binned import BinnedEncoder
@@ -160,10 +162,17 @@ class NRGL(EnsembleModule):
 
     # Before the first epoch: features, layers, and the members that need no gradient steps.
 
+    def instruct(self, data: LabelledGraph) -> None:
+        """Make `data` hold all rows of a long log, if any part of the model needs more than its windows give."""
+        reads_links = self.template.reads_links or any(one.reads_links for one in self.other_members.values())
+        if reads_links or not suit_windows(self.feature_makers):
+            data.hold_all()
+
     def setup(self, stage: str) -> None:
         if stage != "fit" or self._replay:
             return
         data = self.datamodule
+        self.instruct(data)
         # On other data, training starts from nothing: weights that had learned its held-out rows would flatter it.
         if self._ensemble is None or not self._ensemble.measured.record.can_resume(data):
             self.adopt(

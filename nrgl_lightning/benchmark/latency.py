@@ -1,55 +1,89 @@
-"""The time that one row takes, in a process of its own. It prints its figures as JSON."""
+"""The time to score and add one row, against XGBoost. Run it as a module, so that its threads can be limited."""
 
 import json
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event, Thread
 from typing import Any
 
 import numpy as np
-from lightning import seed_everything
 
-from nrgl_lightning.data.demo_log import LINK_BY, MIN_EVENTS, demo_log
-from nrgl_lightning.datamodule import GraphDataModule
-from nrgl_lightning.errors import InputError, require
-from nrgl_lightning.module import NRGL
+from nrgl_lightning.benchmark.live import Client, LiveData, serving, trained_checkpoint
+from nrgl_lightning.benchmark.peer_service import peer
 from nrgl_lightning.serving.scorer import Scorer
-from nrgl_lightning.trainer import make_trainer
 
 GROWTH = 10  # of the history
-MAX_TRAINING_EVENTS = 40_000  # as in `demo_log`; more make no larger model
 MAX_TIMED_ROWS = 2000  # twenty of them lie beyond the 99th percentile
 TURN_ROWS = 50  # the methods take turns, so that a busy machine slows all alike. The first turn only warms up
-PEER_TREES = 300
-PEER_COLUMNS = 60
-PEER_ROWS = 5000
+LATE_SECONDS = 0.05  # between two late labels
 
 Method = tuple[Callable[[Any], object], Sequence[Any]]  # a call, and the rows to give it
+Figures = dict[str, dict[str, float]]
 
 
-def latency(events: int) -> dict[str, dict[str, float]]:
-    """The median and the 99th percentile of XGBoost, and of a `Scorer` after a tenth of `events` and after all."""
-    require(events >= GROWTH * MIN_EVENTS, "nodes", events, f"{GROWTH * MIN_EVENTS} or more")
+def in_process(events: int, folder: Path) -> Figures:
+    """XGBoost, and a `Scorer` after a tenth of `events` and after all."""
+    count = _count(events)
+    checkpoint = trained_checkpoint(events // GROWTH, folder)
+    predict, frames = peer(count)
+    methods: dict[str, Method] = {"XGBoost": (predict, frames)}
+    for size in (events // GROWTH, events):
+        data = LiveData.of(size, count)
+        scorer = Scorer(checkpoint, data.history)
+        methods[f"Scorer, {size:,} earlier events"] = partial(_score_and_add, scorer), data.rows
+    with Scorer(checkpoint, data.history, state=folder / "state") as scorer:
+        methods["the same with a state folder"] = partial(_score_and_add, scorer), data.rows
+        return _timed(methods, count)
+
+
+def through_http(events: int, folder: Path) -> Figures:
+    """FastAPI around XGBoost's call, and `nrgl serve` after `events`: alone, and while late labels arrive."""
+    count = _count(events)
+    data = LiveData.of(events, 2 * count)
+    options = data.options(trained_checkpoint(events // GROWTH, folder), folder)
+    with ExitStack() as stack:
+        other = Client(stack.enter_context(serving("-m", f"{__package__}.peer_service")).url)
+        url = stack.enter_context(serving("-m", "nrgl_lightning", "serve", *options)).url
+        figures = {}
+        for name, rows in {"": data.rows[:count], ", with late labels": data.rows[count:]}.items():
+            if name:
+                stack.enter_context(_late_labels(url, data))
+            calls = {"XGBoost": other, "nrgl serve": Client(url)}
+            figures |= _timed(
+                {f"{own}{name}": (partial(one.post, "/score"), rows) for own, one in calls.items()}, count
+            )
+        return figures
+
+
+@contextmanager
+def _late_labels(url: str, data: LiveData) -> Iterator[None]:
+    client, is_over = Client(url), Event()
+
+    def send() -> None:
+        for label in data.late_labels():
+            client.post("/labels", [label])
+            if is_over.wait(LATE_SECONDS):
+                return
+
+    thread = Thread(target=send)
+    thread.start()
     try:
-        import pandas as pd
-        from xgboost import XGBClassifier
-    except ImportError as error:
-        raise InputError(f"The latency study needs {error.name}. Install it.") from error
-    sizes = (events // GROWTH, events)
-    count = TURN_ROWS + min(MAX_TIMED_ROWS, sizes[0] // GROWTH)
+        yield
+    finally:
+        is_over.set()
+        thread.join()
 
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(size=(PEER_ROWS, PEER_COLUMNS))).add_prefix("x")
-    peer = XGBClassifier(n_estimators=PEER_TREES, n_jobs=1).fit(table, table.x0 > rng.normal(size=PEER_ROWS))
-    methods: dict[str, Method] = {"XGBoost": (peer.predict_proba, [table.iloc[[row]] for row in range(count)])}
 
-    model = _trained(pd.DataFrame(demo_log(min(sizes[0], MAX_TRAINING_EVENTS)).columns))
-    for size in sizes:
-        log = pd.DataFrame(demo_log(size + count, seed=1).columns)
-        call = partial(_score_and_add, Scorer(model, log[:size]))
-        methods[f"Scorer, {size:,} earlier events"] = (call, log[size:].to_dict("records"))
+def _count(events: int) -> int:
+    return TURN_ROWS + min(MAX_TIMED_ROWS, events // GROWTH**2)
 
+
+def _timed(methods: dict[str, Method], count: int) -> Figures:
     times: dict[str, list[float]] = {name: [] for name in methods}
     for start in range(0, count, TURN_ROWS):
         for name, (method, rows) in methods.items():
@@ -58,14 +92,6 @@ def latency(events: int) -> dict[str, dict[str, float]]:
         name: {"median_ms": float(np.median(each[TURN_ROWS:])), "p99_ms": float(np.percentile(each[TURN_ROWS:], 99))}
         for name, each in times.items()
     }
-
-
-def _trained(log: Any) -> NRGL:
-    seed_everything(0, verbose=False)
-    model = NRGL()
-    trainer = make_trainer(accelerator="cpu", logger=False, enable_progress_bar=False, enable_checkpointing=False)
-    trainer.fit(model, datamodule=GraphDataModule(log, link_by=LINK_BY, verbose=False))
-    return model
 
 
 def _score_and_add(scorer: Scorer, row: dict[str, Any]) -> None:
@@ -80,4 +106,6 @@ def _milliseconds(method: Callable[[Any], object], row: Any) -> float:
 
 
 if __name__ == "__main__":
-    print(json.dumps(latency(int(sys.argv[1]))))
+    with TemporaryDirectory(dir=sys.argv[3]) as scratch:
+        study = {"process": in_process, "http": through_http}[sys.argv[1]]
+        print(json.dumps(study(int(sys.argv[2]), Path(scratch))))

@@ -1,10 +1,6 @@
 """Studies of time and memory. Each gives a table whose ratios come from one run on one machine."""
 
 import json
-import os
-import subprocess
-import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,12 +8,29 @@ from typing import Any, Literal
 
 import torch
 
+from nrgl_lightning.benchmark import lasting
+from nrgl_lightning.benchmark.daily_files import CHARGEBACKS, daily_options
+from nrgl_lightning.benchmark.live import trained_checkpoint
 from nrgl_lightning.benchmark.markdown import markdown_table
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.benchmark.processes import python
 
 PACKAGE = "nrgl_lightning"
 
-Study = Literal["step", "process", "growth", "large", "ranks", "precision", "latency", "history", "backtest"]
+Study = Literal[
+    "step",
+    "process",
+    "growth",
+    "large",
+    "ranks",
+    "precision",
+    "latency",
+    "service",
+    "daily",
+    "soak",
+    "history",
+    "backtest",
+    "stream",
+]
 Rows = dict[str, dict[str, float]]
 
 
@@ -92,8 +105,27 @@ class Speed:
 
     def latency(self) -> Rows:
         """A `Scorer` scores and adds one row of a generated log, against XGBoost on one row, on one thread."""
-        rows = json.loads(_python("-m", f"{__package__}.latency", str(self.nodes), threads=1))
-        return _compared(rows, "median_ms", "p99_ms")
+        return self._latency("process")
+
+    def service(self) -> Rows:
+        """The same through HTTP: `nrgl serve`, against its framework around XGBoost's call."""
+        return self._latency("http")
+
+    def daily(self) -> Rows:
+        """`predict --state` on a day's rows and a restart of the service, after a tenth of the events and after all."""
+        with TemporaryDirectory(dir=self._folder()) as scratch:
+            checkpoint = trained_checkpoint(self.nodes // 10, Path(scratch))
+            sizes = self.nodes // 10, self.nodes
+            rows = {
+                f"{size:,} earlier events": lasting.daily(checkpoint, size, Path(scratch, str(size))) for size in sizes
+            }
+        return _compared(rows, *next(iter(rows.values())))
+
+    def soak(self) -> Rows:
+        """The service's memory, as events keep coming."""
+        with TemporaryDirectory(dir=self._folder()) as scratch:
+            rows = lasting.soak(trained_checkpoint(self.nodes, Path(scratch)), self.nodes, Path(scratch))
+        return _compared(rows, "memory_mb", "disk_mb")
 
     def backtest(self) -> Rows:
         """Whole commands on a log, on one thread: a backtest of four periods against one `fit`."""
@@ -103,6 +135,38 @@ class Speed:
             with TemporaryDirectory() as run:
                 rows[f"nrgl {command}"] = {"seconds": _seconds("-m", PACKAGE, command, data, "--out", run, threads=1)}
         return _compared(rows, "seconds")
+
+    def stream(self) -> Rows:
+        """Whole commands on a generated log in daily files, and on ten times its events: `fit`, then `predict`."""
+        rows = {}
+        for events in (self.nodes, 10 * self.nodes):
+            with TemporaryDirectory() as run:
+                data = daily_options(self._log(events))
+                fit = python("-m", PACKAGE, "fit", *data, "--data.link_by=[card, merchant]", f"--out={run}", threads=1)
+                model = f"--ckpt_path={run}/best.ckpt"
+                predict = python("-m", PACKAGE, "predict", model, f"--out={run}/scores.parquet", threads=1)
+            rows[f"{events:,} events"] = {
+                "fit_cpu_s": fit.cpu_s,
+                "predict_cpu_s": predict.cpu_s,
+                "seconds": fit.seconds + predict.seconds,
+                "peak_mb": max(fit.peak_mb, predict.peak_mb),
+            }
+        return _compared(rows, "fit_cpu_s", "predict_cpu_s", "seconds", "peak_mb")
+
+    def _latency(self, way: str) -> Rows:
+        job = python("-m", f"{__package__}.latency", way, self.nodes, self._folder(), threads=1)
+        return _compared(json.loads(job.output), "median_ms", "p99_ms")
+
+    def _folder(self) -> Path:
+        """`out`, where a state is on a real disk. A temporary folder may be in memory."""
+        Path(self.out).mkdir(parents=True, exist_ok=True)
+        return Path(self.out)
+
+    def _log(self, events: int) -> Path:
+        folder = Path(self.out, f"log{events}")
+        if not (folder / CHARGEBACKS).exists():
+            python("-m", f"{__package__}.daily_files", folder, events)
+        return folder
 
     def _train_and_score(self, nodes: int, hub: bool = False, **options: Any) -> dict[str, float]:
         scores = str(Path(self.out, "scores.csv"))
@@ -137,19 +201,8 @@ def _compared(rows: Rows, *names: str) -> Rows:
 
 
 def _probe(job: str, threads: int | None = None, **arguments: Any) -> dict[str, float]:
-    return json.loads(_python("-m", f"{__package__}.probe", job, json.dumps(arguments), threads=threads) or "{}")
+    return json.loads(python("-m", f"{__package__}.probe", job, json.dumps(arguments), threads=threads).output or "{}")
 
 
 def _seconds(*arguments: str, threads: int | None = None) -> float:
-    start = time.perf_counter()
-    _python(*arguments, threads=threads)
-    return time.perf_counter() - start
-
-
-def _python(*arguments: str, threads: int | None = None) -> str:
-    environment = {**os.environ, **({"OMP_NUM_THREADS": str(threads)} if threads else {})}
-    done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2] or "no message; it may have run out of memory"
-        raise InputError(f"A measured job ended with status {done.returncode}: {cause}")
-    return done.stdout
+    return python(*arguments, threads=threads).seconds

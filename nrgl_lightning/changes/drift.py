@@ -19,6 +19,8 @@ from nrgl_lightning.data.graph import NO_ENTITY, Graph
 from nrgl_lightning.data.rounding import without_last_digits
 from nrgl_lightning.data.text import quote
 
+Subject = tuple[str, str]  # what may drift: a column's `values`, its `new entities`, or the `score`
+
 CODED = ("category", "boolean")
 MIN_ROWS = 30  # fewer are often one customer's or one minute's, and no sample of anything
 FALSE_ALARMS = 0.01  # per batch, shared among all comparisons
@@ -144,14 +146,13 @@ class Reference:
         shares = {name: float(share) for name, share in new_entity_shares.items()}
         return cls(len(x), profiles, Distribution.of(scores), shares)
 
-    def changes(self, graph: Graph, scores: np.ndarray) -> list[str]:
-        """`compare` for the scored rows of a graph that conforms to the model's inputs."""
+    def changes(self, graph: Graph, scores: np.ndarray, shares: Mapping[str, float] | None = None) -> list[str]:
+        """`compare` for the scored rows of a graph that conforms to the model's inputs, with any given `shares`."""
         nodes = graph.scored
         if len(nodes) < MIN_ROWS:
             return []
-        return self.column_changes(graph, nodes) + self._other_changes(
-            len(nodes), scores, new_entity_shares(graph, nodes)
-        )
+        others = self._other_changes(len(nodes), scores, new_entity_shares(graph, nodes) if shares is None else shares)
+        return [*self.column_changes(graph, nodes), *filter(None, others.values())]
 
     def column_changes(self, graph: Graph, nodes: np.ndarray) -> list[str]:
         """The lines on the columns of `nodes`. A related table that is empty or stale does not get one for each."""
@@ -166,9 +167,15 @@ class Reference:
 
     def compare(self, x: np.ndarray, scores: np.ndarray, new_entity_shares: Mapping[str, float]) -> list[str]:
         """One line for each column, entity or score that has clearly changed. The arguments are as in `of`."""
+        return list(filter(None, self.by_subject(x, scores, new_entity_shares).values()))
+
+    def by_subject(self, x: np.ndarray, scores: np.ndarray, shares: Mapping[str, float]) -> dict[Subject, str]:
+        """`compare`, with an empty line for each thing that has not changed."""
         if len(x) < MIN_ROWS:
-            return []
-        return [*self._changed_columns(x).values(), *self._other_changes(len(x), scores, new_entity_shares)]
+            return {}
+        lines = self._changed_columns(x)
+        columns = {("values", profile.name): lines.get(profile.name, "") for profile in self.columns}
+        return columns | self._other_changes(len(x), scores, shares)
 
     @property
     def _judge(self) -> "_Judge":
@@ -186,17 +193,18 @@ class Reference:
                 lines[profile.name] = f"Column {quote(profile.name)} {change}"
         return lines
 
-    def _other_changes(self, count: int, scores: np.ndarray, new_entity_shares: Mapping[str, float]) -> list[str]:
+    def _other_changes(self, count: int, scores: np.ndarray, shares: Mapping[str, float]) -> dict[Subject, str]:
         """The lines on the entities and the scores of `count` rows."""
         judge = self._judge
-        lines = []
-        for name, share in new_entity_shares.items():
-            usual = self.new_entity_shares.get(name)
-            if usual is None or share <= usual:
-                continue
-            if judge.clearest(usual * self.num_rows, self.num_rows, share * count, count) is not None:
-                lines.append(f"Column {quote(name)} has a new entity in {_shares(share, usual)}")
-        return lines + _changed_scores(self.scores, scores, judge)
+        lines = {}
+        for name, share in shares.items():
+            usual = self.new_entity_shares.get(name, 1.0)
+            counts = usual * self.num_rows, self.num_rows, share * count, count
+            has_risen = bool(share > usual and judge.clearest(*counts) is not None)
+            lines["new entities", name] = (
+                f"Column {quote(name)} has a new entity in {_shares(share, usual)}" * has_risen
+            )
+        return lines | {("score", ""): "".join(_changed_scores(self.scores, scores, judge))}
 
     def state(self) -> dict[str, Any]:
         """The summary as plain values."""
@@ -353,6 +361,6 @@ def new_entity_shares(graph: Graph, nodes: np.ndarray) -> dict[str, float]:
     shares = {}
     for name, codes in graph.entities.items():
         if name in graph.relations:
-            is_new = (codes[nodes] != NO_ENTITY) & (graph.relations[name].degree[nodes] == 0)
+            is_new = (codes[nodes] != NO_ENTITY) & (graph.degrees()[name][nodes] == 0)
             shares[name] = float(is_new.mean())
     return shares

@@ -9,7 +9,6 @@ from nrgl_lightning.errors import option
 BEYOND_TRAINING = 2  # times its longest pause, which leaves room for a holiday beside a weekend
 LONG_GAP = 5  # times the pauses around it, which rows that arrive at a steady rate almost never leave
 NEIGHBOURS = 50  # pauses on either side show how busy the log was at the time
-RECENT_TIMES = 10_000  # of a history are enough to judge the pause after it
 
 
 def longest_pause(ticks: np.ndarray) -> int:

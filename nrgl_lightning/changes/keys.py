@@ -30,26 +30,35 @@ def shape(key: bytes) -> str:
 
 
 class KnownKeys:
-    """Finds the twins of keys in one `link_by` column.
+    """Finds the twins of keys in one `link_by` column. A subclass says where the known keys are.
 
     Args:
         name: The column.
-        keys: A dict of the known keys. More may be added to it at any time.
         shapes: The shapes of training's keys, or none if they are unknown.
     """
 
-    def __init__(self, name: str, keys: dict[bytes, int], shapes: Collection[str]) -> None:
+    def __init__(self, name: str, shapes: Collection[str]) -> None:
         self.name = name
-        self.keys = keys
         self.shapes = frozenset(shapes)
-        self._by_bare: dict[bytes, bytes] = {}
-        self._indexed = 0
-        self._index()
-        self._twins_are_usual = len(self._by_bare) < (1 - FEW_TWINS) * len(keys)
+
+    def has(self, key: bytes) -> bool:
+        raise NotImplementedError
+
+    def first_like(self, common: bytes) -> bytes | None:
+        """The first known key with this `bare` form."""
+        raise NotImplementedError
+
+    def usual_prefix(self) -> bytes:
+        """The `common_prefix` of the known keys."""
+        raise NotImplementedError
+
+    def counts(self) -> tuple[int, int]:
+        """Of the known keys, and of their bare forms."""
+        raise NotImplementedError
 
     def check_key(self, origin: str, key: bytes) -> None:
         """Refuse a new key that has a twin, if training had no key of the shape of one of the two."""
-        if key in self.keys or not self.shapes:
+        if not self.shapes or self.has(key):
             return
         twin = self._twin(key)
         if twin != key and not {shape(key), shape(twin)} <= self.shapes:
@@ -64,12 +73,13 @@ class KnownKeys:
             InputError: Many keys have twins, and fewer are still spelled like those twins.
         """
         twins = {key: twin for key in keys if (twin := self._twin(key)) != key}
-        if len(twins) >= MANY_KEYS and not self._twins_are_usual:
+        count, forms = self.counts()
+        if len(twins) >= MANY_KEYS and forms >= (1 - FEW_TWINS) * count:
             shapes = set(map(shape, twins.values()))
-            if len(twins) > sum(key in self.keys and key not in twins and shape(key) in shapes for key in keys):
+            if len(twins) > sum(key not in twins and shape(key) in shapes and self.has(key) for key in keys):
                 raise self._split(origin, *min(twins.items()))
-        prefix = _prefix(keys)
-        longer = [key for key in keys if key.startswith(prefix) and key[len(prefix) :] in self.keys] if prefix else []
+        prefix = common_prefix(keys)
+        longer = [key for key in keys if key.startswith(prefix) and self.has(key[len(prefix) :])] if prefix else []
         if len(longer) < max(MANY_KEYS, len(keys) / 2):
             return []
         return [
@@ -79,24 +89,48 @@ class KnownKeys:
 
     def _twin(self, key: bytes) -> bytes:
         """The first known key that differs from `key` only in its spelling, or else `key`."""
-        if self._indexed < len(self.keys):
-            self._index()
-        twin = self._by_bare.get(_bare(key)) or self._by_bare.get(_bare(self._prefix + key), key)
+        twin = self.first_like(bare(key)) or self.first_like(bare(self.usual_prefix() + key)) or key
         return key if twin == key or is_placeholder(key) else twin
-
-    def _index(self) -> None:
-        """Take in the keys that have been added since the last call."""
-        for key in list(islice(reversed(self.keys), len(self.keys) - self._indexed))[::-1]:
-            self._by_bare.setdefault(_bare(key), key)
-        if self._indexed < PREFIX_SAMPLE:
-            self._prefix = _prefix(self.keys)
-        self._indexed = len(self.keys)
 
     def _split(self, origin: str, key: bytes, twin: bytes) -> InputError:
         return InputError(
             f"{origin}, column {quote(self.name)}: {_show(key)} is {_show(twin)} in other rows, so one entity would "
             f"count as two. It has {how_changed(key, twin)}. {REMEDY}"
         )
+
+
+class ListedKeys(KnownKeys):
+    """`KnownKeys` that are those of a dict. More may be added to it at any time."""
+
+    def __init__(self, name: str, keys: dict[bytes, int], shapes: Collection[str]) -> None:
+        super().__init__(name, shapes)
+        self.keys = keys
+        self._by_bare: dict[bytes, bytes] = {}
+        self._indexed = 0
+        self._prefix = b""
+
+    def has(self, key: bytes) -> bool:
+        return key in self.keys
+
+    def first_like(self, common: bytes) -> bytes | None:
+        return self._index().get(common)
+
+    def usual_prefix(self) -> bytes:
+        self._index()
+        return self._prefix
+
+    def counts(self) -> tuple[int, int]:
+        return len(self.keys), len(self._index())
+
+    def _index(self) -> dict[bytes, bytes]:
+        """The first key of each bare form, with the keys that have been added since the last call."""
+        if self._indexed < len(self.keys):
+            for key in list(islice(reversed(self.keys), len(self.keys) - self._indexed))[::-1]:
+                self._by_bare.setdefault(bare(key), key)
+            if self._indexed < PREFIX_SAMPLE:
+                self._prefix = common_prefix(self.keys)
+            self._indexed = len(self.keys)
+        return self._by_bare
 
 
 def check_shapes(
@@ -110,12 +144,12 @@ def check_shapes(
     odd = [key for key in keys if shape(key) not in usual]
     if not odd:
         return []
-    known = KnownKeys(name, {key: 0 for key in all_keys if shape(key) in usual}, usual)
+    known = ListedKeys(name, {key: 0 for key in all_keys if shape(key) in usual}, usual)
     widths = sorted(len(each) for each in usual if each.isdigit())
     respelled = {}
     for key in odd:
         known.check_key(origin, key)
-        forms = [_bare(key).zfill(width) for width in widths] if key.isdigit() else [key.lower(), key.upper()]
+        forms = [bare(key).zfill(width) for width in widths] if key.isdigit() else [key.lower(), key.upper()]
         if fitting := [form for form in forms if shape(form) in usual]:
             respelled[key] = fitting[0]
     if len(respelled) < MANY_KEYS:
@@ -127,12 +161,12 @@ def check_shapes(
     ]
 
 
-def _bare(key: bytes) -> bytes:
+def bare(key: bytes) -> bytes:
     """What twins have in common."""
     return key.lstrip(b"0") if key.isdigit() else key.lower()
 
 
-def _prefix(keys: Iterable[bytes]) -> bytes:
+def common_prefix(keys: Iterable[bytes]) -> bytes:
     """The text that most keys start with, without final digits."""
     sample = sorted(islice(keys, PREFIX_SAMPLE))
     margin = len(sample) // 10
@@ -143,7 +177,7 @@ def _prefix(keys: Iterable[bytes]) -> bytes:
 
 def how_changed(key: bytes, twin: bytes) -> str:
     """What has happened to a key that was once spelled as its `twin`."""
-    if _bare(key) != _bare(twin):
+    if bare(key) != bare(twin):
         return "lost its prefix"
     if len(key) == len(twin):
         return "changed its letter case"

@@ -70,7 +70,7 @@ def _degree(graph: Graph, name: str) -> np.ndarray:
     rows = graph.scored
     if name in graph.entities:
         rows = rows[graph.entities[name][rows] != NO_ENTITY]
-    return graph.relations[name].degree[rows]
+    return graph.degrees()[name][rows]
 
 
 def _first_time(graph: Graph) -> float | None:

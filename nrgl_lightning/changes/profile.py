@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nrgl_lightning.changes.holes import hole_lines, longest_pause
-from nrgl_lightning.changes.keys import KnownKeys, check_shapes, shape
+from nrgl_lightning.changes.keys import ListedKeys, check_shapes, shape
 from nrgl_lightning.changes.long_numbers import LONG, are_numbers, refuse_round, refuse_rounded, round_share
 from nrgl_lightning.changes.part import Part
 from nrgl_lightning.changes.placeholders import Activity, placeholder_line, suspects
@@ -127,9 +127,15 @@ class TableProfile:
                 lines += usual._check_column(name, table, past, all_keys, missing_values)
         problems.stop()
         if past.clock and len(past.ticks):
-            lines += hole_lines(past.origin, past.ticks, table.ticks, past.clock, self.pause)
+            lines += hole_lines(past.origin, past.ticks, table.ticks, past.clock, self._pause_in(graph))
             lines += stale_lines(past, self.lag)
         return lines
+
+    def _pause_in(self, graph: Graph) -> int | None:
+        """The longest usual pause, which in a sample of a longer log is longer too."""
+        if graph.excerpt is None or graph.weights is None:
+            return self.pause
+        return self.pause and round(self.pause * graph.weights.max())
 
     def check_times(self, part: Part, name: str, reached: int) -> list[str]:
         """Check the unit of the rows' times, and that no part of them is lost. `reached` is as in `check_unit`."""
@@ -169,7 +175,7 @@ class TableProfile:
             if shapes := self.shapes(name):
                 lines += check_shapes(part.origin, name, part.keys[name], all_keys, shapes)
         if past.keys[name] and table.keys[name]:
-            lines += KnownKeys(name, past.keys[name], ()).check_table(table.origin, table.keys[name])
+            lines += ListedKeys(name, past.keys[name], ()).check_table(table.origin, table.keys[name])
         return lines
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from nrgl_lightning.changes.holes import rest
 from nrgl_lightning.changes.part import Part
 from nrgl_lightning.changes.times import show_time
-from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.data.events import NEVER, Clock
 from nrgl_lightning.data.graph import Graph
 
 MARGIN = 0.5  # of the range of the lags so far, by which a sound log may exceed the longest
@@ -50,11 +50,15 @@ def stale_lines(history: Part, usual: int | None) -> list[str]:
         return []
     last, end = events.max(), history.ticks[-1]
     labelled, due = np.searchsorted(history.ticks, [last, end - usual - rest(history.clock)], side="right")
-    missing = (due - labelled) * len(events) / labelled
+    return stopped_lines(history.origin, history.clock, last, end, (due - labelled) * len(events) / labelled)
+
+
+def stopped_lines(origin: str, clock: Clock, last: int, end: int, missing: float) -> list[str]:
+    """A line if too many reports are `missing` between the `last` fraud's tick and the log's `end`."""
     if missing < LEAST_MISSING:
         return []
     return [
-        f"{history.origin}: its fraud labels stop at the rows of {show_time(last, history.clock)}, but its rows go on "
-        f"to {show_time(end, history.clock)}. About {missing:,.0f} more should have been reported by then. Frauds "
+        f"{origin}: its fraud labels stop at the rows of {show_time(last, clock)}, but its rows go on "
+        f"to {show_time(end, clock)}. About {missing:,.0f} more should have been reported by then. Frauds "
         "that only those labels would show get low scores. Bring the labels up to date."
     ]

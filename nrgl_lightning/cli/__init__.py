@@ -24,6 +24,7 @@ COMMANDS = {
     "backtest": "Train at each of several dates, on what was known then, and measure the period that follows.",
     "compare": "Set a checkpoint against another, or against the scores in use: better, worse or too close to call.",
     "predict": "Score every node of a graph, or list the top alerts with reasons.",
+    "serve": "Score rows over HTTP, take their labels, and keep both in a state that survives restarts.",
     "audit": "List the training and validation labels, most suspect first.",
     "queue": "Draw the labels whose check would teach most, for analysts to fill in.",
     "explain": "Show which columns and neighbours moved one node's score.",

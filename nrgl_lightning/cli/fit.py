@@ -51,6 +51,7 @@ def run(argv: Sequence[str]) -> None:
     data = GraphDataModule(**made.data.as_dict())
     model = NRGL(**made.model.as_dict())
     model.budget = budget_of(config)
+    model.instruct(data)
     if resume:
         Ensemble.load(resume).instruct(data)
     _make_paths_absolute(config, data)

@@ -26,7 +26,7 @@ DEFAULT_COMPONENTS = ("model.network", "model.encoder")
 # The options of the commands that use a trained model, which need no Lightning.
 SCORING_FLAG = re.compile(
     r"--(data\.\w+\+?|model\.threshold|ckpt_path|out|overwrite|seed_everything|top|reasons|size|id|format"
-    r"|alerts_per_day|cost_per_review|rank_by|columns|against)"
+    r"|alerts_per_day|cost_per_review|rank_by|columns|against|state)"
 )
 FOR_FIGURES = ("Take the daily figures at so many alerts.", "Give the savings at this cost of checking an alert.")
 YAML_MODE = "nrgl_yaml"

@@ -21,7 +21,7 @@ TEXT_OPTIONS = [name for name, kind in DATA_TYPES.items() if kind in (str, str |
 LIST_OPTIONS = [name for name, kind in DATA_TYPES.items() if kind in (Sequence[str], Sequence[str] | None)]
 TEXT_OR_LIST_OPTIONS = ["source", "history", "labels", "reviews", "time_column", *LABEL_OPTIONS]
 RELATED = "related"  # its entries are mappings, with text at any depth
-TEXT_KEYS = {*TEXT_OPTIONS, *LIST_OPTIONS, "out", "ckpt_path", "columns", "against"}
+TEXT_KEYS = {*TEXT_OPTIONS, *LIST_OPTIONS, "out", "ckpt_path", "columns", "against", "state", "host", "max_gap"}
 
 # Where a YAML file holds these options: at its top, under `data`, or under a benchmark's data set.
 TEXT_SECTION = re.compile(r"|data|datasets\..+")

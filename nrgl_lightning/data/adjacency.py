@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.utils.arrays import ranges
 from nrgl_lightning.utils.compiled import compiled
 
 CHUNK_EDGES = 1 << 20  # bounds the memory that one sparse product takes
@@ -46,9 +47,9 @@ class Adjacency:
         return cls._from_matrix(one_way if directed else one_way + one_way.T, directed)
 
     @classmethod
-    def empty(cls, num_nodes: int) -> "Adjacency":
+    def empty(cls, num_nodes: int, directed: bool = False) -> "Adjacency":
         """The graph with no edges."""
-        return cls(np.zeros(num_nodes + 1, np.int64), np.zeros(0, np.int32))
+        return cls(np.zeros(num_nodes + 1, np.int64), np.zeros(0, np.int32), directed)
 
     @classmethod
     def union(cls, parts: Iterable["Adjacency"], num_nodes: int) -> "Adjacency":
@@ -88,7 +89,7 @@ class Adjacency:
         """The neighbours of each of `nodes`, one list after another, and the lists' lengths."""
         starts = self.indptr[nodes]
         counts = self.indptr[nodes + 1] - starts
-        return self.indices[np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())], counts
+        return self.indices[ranges(starts, counts)], counts
 
     def matrix(self) -> csr_array:
         """The boolean N × N sparse matrix, whose row i marks the nodes that node i reads."""
@@ -99,6 +100,8 @@ class Adjacency:
 
     def subgraph(self, nodes: np.ndarray) -> "Adjacency":
         """The edges among `nodes`, which are renumbered in the order given."""
+        if not len(self.indices):
+            return self.empty(len(nodes), self.directed)
         return self._from_matrix(self.matrix()[nodes][:, nodes], self.directed)
 
     def chunks(self) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:

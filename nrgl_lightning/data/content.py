@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from hashlib import blake2b
 
 import numpy as np
+from numba import njit
 
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.graph import NO_ENTITY, Graph
+from nrgl_lightning.utils.compiled import compiled
 
 EVENT_HASH = "<u4"
-# The two multipliers and three shifts of SplitMix64's finaliser, by which each bit affects all others.
-_ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 
 
 def mix(values: np.ndarray) -> np.ndarray:
-    """Scramble uint64 values, one to one."""
-    for shift, multiplier in _ROUNDS:
-        values = (values ^ (values >> np.uint64(shift))) * np.uint64(multiplier)
-    return values
+    """Scramble uint64 values, one to one. This is SplitMix64's finaliser, by which each bit affects all others."""
+    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> np.uint64(31))
 
 
 def text_hash(text: str) -> np.uint64:
@@ -64,9 +64,42 @@ def event_hash(graph: Graph, nodes: np.ndarray, mixed: bool = False) -> np.ndarr
     return mix(identity + mix(float_bits(graph.time[nodes]))).astype(EVENT_HASH)
 
 
+def entity_hashes(graph: Graph, name: str) -> np.ndarray:
+    """A uint64 for each row's key in a `link_by` column, or 0 if it has none. Without keys, codes stand for them."""
+    codes = graph.entities[name]
+    if name not in graph.entity_keys:
+        return mix((codes - NO_ENTITY).astype(np.uint64))
+    return np.append(id_hash(graph.entity_keys[name]), np.uint64(0))[codes]
+
+
 def id_hash(ids: np.ndarray) -> np.ndarray:
     """A uint64 for each id, whatever the width of the array."""
-    total = np.zeros(len(ids), np.uint64)
-    for letters in np.ascontiguousarray(ids).view(np.uint8).reshape(len(ids), -1).T:
-        total = np.where(letters > 0, mix(total + letters), total)
-    return total
+    return _hash_letters(np.ascontiguousarray(ids).view(np.uint8).reshape(len(ids), ids.itemsize))
+
+
+_mixed = njit(mix, inline="always")
+
+
+@compiled
+def _hash_letters(letters: np.ndarray) -> np.ndarray:
+    totals = np.zeros(len(letters), np.uint64)
+    for row in range(len(letters)):
+        for letter in letters[row]:
+            if letter:
+                totals[row] = _mixed(totals[row] + letter)
+    return totals
+
+
+@compiled
+def joint_keys(keys: np.ndarray, joints: np.ndarray) -> np.ndarray:
+    """Uint64 [N, J]: one hash of two of each row's `keys` [N, K], or 0 if either is 0.
+
+    Each of `joints` [J, 3] is a number that sets it apart from other joints, and then the two columns.
+    """
+    found = np.zeros((len(keys), len(joints)), np.uint64)
+    for row in range(len(keys)):
+        for place in range(len(joints)):
+            first, second = keys[row, joints[place, 1]], keys[row, joints[place, 2]]
+            if first and second:
+                found[row, place] = _mixed(_mixed(first + np.uint64(joints[place, 0])) + second)
+    return found

@@ -10,7 +10,7 @@ from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED, Graph, exact_times
 from nrgl_lightning.data.label_events import DATED, REVIEW, LabelEvents
 from nrgl_lightning.data.reviews import Reviews
-from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.schema import LabelSchema, Schema
 from nrgl_lightning.data.spans import as_reports, standing_spans
 
 NO_EVENT = -1
@@ -66,7 +66,7 @@ class Dataset:
             verified[answers.nodes] = True
         log = self.rows.log
         if log is not None and self.schema.labels.are_evidence:
-            events = self._evidence()
+            events = evidence(self.events, log.ticks, self.schema.labels, self.date)
             spans = standing_spans(events.rows, events.labels, events.since, events.rank)
             reports, report_ticks, superseded = as_reports(spans, len(labels), log.silent)
             log = replace(log, reports=reports, report_ticks=report_ticks, superseded=superseded, events=events)
@@ -190,19 +190,18 @@ class Dataset:
         latest[events.rows[winners]] = winners
         return latest
 
-    def _evidence(self) -> LabelEvents:
-        """The events up to `date`. Where labels take a fixed delay, a row that is unreported by then is normal."""
-        events = self.events
-        labels = self.schema.labels
-        if labels.blank == "unreported" and labels.delay is not None and not labels.silent:
-            spoken_for = events.rows[events.rank <= (DATED if labels.are_dated else 0)]
-            rows = np.flatnonzero(np.bincount(spoken_for, minlength=self.rows.num_nodes) == 0)
-            events = LabelEvents.undated(rows, np.full(len(rows), NORMAL), self._after_delay()[rows]) + events
-        return events.take((events.since <= self.date) & (events.since != NEVER))
-
     def _after_delay(self) -> np.ndarray:
         log = self.rows.log
         return np.full(self.rows.num_nodes, NEVER) if log is None else after_delay(log.ticks, log.delay)
+
+
+def evidence(events: LabelEvents, ticks: np.ndarray, labels: LabelSchema, date: int = NEVER) -> LabelEvents:
+    """The events up to `date` of rows at `ticks`. After a fixed delay, an unreported row is normal."""
+    if labels.presume_normal:
+        spoken_for = events.rows[events.rank <= (DATED if labels.are_dated else 0)]
+        rows = np.flatnonzero(np.bincount(spoken_for, minlength=len(ticks)) == 0)
+        events = LabelEvents.undated(rows, np.full(len(rows), NORMAL), after_delay(ticks, labels.delay)[rows]) + events
+    return events.take((events.since <= date) & (events.since != NEVER))
 
 
 def after_delay(ticks: np.ndarray, delay: int | None) -> np.ndarray:

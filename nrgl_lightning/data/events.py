@@ -7,6 +7,7 @@ import numpy as np
 
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.label_events import LabelEvents
+from nrgl_lightning.utils.arrays import ranges
 
 NEVER = np.iinfo(np.int64).max  # the time of a label that is never known
 SECONDS_A_DAY = 86_400
@@ -62,12 +63,12 @@ class Superseded:
     until: np.ndarray  # int64, greater than `since`
 
     def among(self, nodes: np.ndarray) -> "Superseded | None":
-        """Those of `nodes`, which are distinct and are renumbered in the order given."""
-        order = np.argsort(nodes)
-        kept = np.flatnonzero(np.isin(self.rows, nodes))
-        rows = order[np.searchsorted(nodes, self.rows[kept], sorter=order)]
-        kept = kept[np.argsort(rows, kind="stable")]
-        return Superseded(np.sort(rows), self.labels[kept], self.since[kept], self.until[kept]) if len(kept) else None
+        """Those of `nodes`, which may repeat and are renumbered in the order given."""
+        places = np.flatnonzero(np.isin(nodes, self.rows))
+        first, last = (np.searchsorted(self.rows, nodes[places], side) for side in ("left", "right"))
+        kept = ranges(first, last - first)
+        rows = places.repeat(last - first)
+        return Superseded(rows, self.labels[kept], self.since[kept], self.until[kept]) if len(kept) else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.bags import Bag, category_keys
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import Clock, EventLog
+from nrgl_lightning.data.excerpt import Excerpt
 from nrgl_lightning.data.related import Join
 from nrgl_lightning.data.text import fold
 from nrgl_lightning.data.transfers import Transfers
@@ -67,6 +68,7 @@ class Graph:
     bags: dict[str, Bag] = field(default_factory=dict)  # the categories of related tables with several rows a key
     keys: dict[str, np.ndarray] = field(default_factory=dict)  # once conformed: each category as `category_keys` [N]
     joins: dict[str, Join] = field(default_factory=dict)  # each related table, by its name
+    excerpt: Excerpt | None = None  # set if the earlier rows are elsewhere. The `relations` then have no edges
 
     def __post_init__(self) -> None:
         if self.num_nodes == 0:
@@ -117,7 +119,14 @@ class Graph:
     @property
     def degree(self) -> np.ndarray:
         """How many neighbours each node reads, over all relations."""
-        return sum((edges.degree for edges in self.relations.values()), np.zeros(self.num_nodes, np.int64))
+        return sum(self.degrees().values(), np.zeros(self.num_nodes, np.int64))
+
+    def degrees(self) -> dict[str, np.ndarray]:
+        """How many neighbours each node reads, by relation."""
+        if self.excerpt is None or not self.relations:
+            return {name: edges.degree for name, edges in self.relations.items()}
+        links = self.excerpt.links
+        return dict(zip(self.relations, (links.stop - links.start).T, strict=True))
 
     def cells(self, name: str) -> np.ndarray:
         """The values [N] of one of the `columns`. Those of a category are codes: test them with `has_value`."""
@@ -167,6 +176,7 @@ class Graph:
         per_node["bags"] = {name: bag.take(nodes) for name, bag in self.bags.items()}
         per_node["joins"] = {name: join.take(nodes) for name, join in self.joins.items()}
         per_node["keys"] = {name: keys[nodes] for name, keys in self.keys.items()}
+        per_node["excerpt"] = self.excerpt and self.excerpt.take(nodes)
         log = self.log and self.log.take(nodes)
         derived = None if self.derived is None else self.derived[nodes]
         transfers = None if self.transfers is None else self.transfers.among(nodes, self.num_nodes)

@@ -126,7 +126,7 @@ class Inputs:
 
         Every value is still told apart in `keys`.
         """
-        graph = replace(graph, relations=self._conformed_relations(graph), keys=graph.keys or _keys(graph))
+        graph = replace(with_keys(graph), relations=self._conformed_relations(graph))
         if graph.columns == self.columns:
             return graph
         positions = self._positions(graph)
@@ -223,14 +223,18 @@ class Inputs:
         return with_empty[np.nan_to_num(values, nan=-1).astype(int)]
 
 
-def _keys(graph: Graph) -> dict[str, np.ndarray]:
-    return {
+def with_keys(graph: Graph) -> Graph:
+    """The graph with its `keys`, which are made while its categories still have their names."""
+    if graph.keys:
+        return graph
+    keys = {
         column.name: np.append(category_keys(column.categories), np.uint64(NO_KEY))[
             np.nan_to_num(codes, nan=-1).astype(int)
         ]
         for column, codes in zip(graph.columns, graph.x.T, strict=True)
         if column.kind == "category"
     }
+    return replace(graph, keys=keys) if keys else graph
 
 
 def nothing_to_learn(graph: Graph, problem: str) -> InputError:

@@ -33,6 +33,17 @@ class LabelEvents:
         """The events that the mask or the indices `chosen` pick."""
         return LabelEvents(*(values[chosen] for values in vars(self).values()))
 
+    def without_undated_copies(self) -> "LabelEvents":
+        """The events without those that have no time and say the same as one that has.
+
+        That is how a label column, which shows today's state, is dated by a label file.
+        """
+        is_dated = self.rank == DATED
+        if self.rank.all() or not is_dated.any():
+            return self
+        statements = 3 * self.rows + self.labels
+        return self.take((self.rank > 0) | ~np.isin(statements, statements[is_dated]))
+
     def among(self, nodes: np.ndarray) -> "LabelEvents":
         """Those of `nodes`, which are distinct and are renumbered in the order given. The events keep their order."""
         places = np.full(max(self.rows.max(initial=-1), nodes.max(initial=-1)) + 1, -1)

@@ -70,6 +70,11 @@ class LabelSchema:
         """Whether it is known from when labels count, so that later rows may read them."""
         return self.are_dated or self.delay is not None
 
+    @property
+    def presume_normal(self) -> bool:
+        """Whether later rows read a row as normal once the delay has passed without a report."""
+        return self.blank == "unreported" and self.delay is not None and not self.silent
+
     def is_read(self, labels: Any) -> Any:
         """Whether a label, or each of an array of them, is of a kind that later rows read if labels `are_evidence`."""
         return labels >= (ANOMALY if self.silent else NORMAL)

@@ -1,10 +1,12 @@
 """From label events to the spans of time in which each label stood."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from nrgl_lightning.data.events import NEVER, Superseded
+from nrgl_lightning.data.events import NEVER, EventLog, Superseded
 
-Spans = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # rows, labels, since, until
+Spans = tuple[np.ndarray, ...]  # rows, labels, since, until
 
 
 def standing_spans(rows: np.ndarray, labels: np.ndarray, since: np.ndarray, rank: np.ndarray) -> Spans:
@@ -33,6 +35,25 @@ def standing_spans(rows: np.ndarray, labels: np.ndarray, since: np.ndarray, rank
     followed = np.flatnonzero(rows[1:] == rows[:-1])
     until[followed] = since[followed + 1]
     return rows, labels, since, until
+
+
+def report_spans(log: EventLog) -> Spans:
+    """Every report that ever stands, superseded or not, sorted by row and then by time."""
+    if log.reports is None or log.report_ticks is None:
+        return np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.int64), np.empty(0, np.int64)
+    rows = np.flatnonzero(~np.isnan(log.reports) & (log.report_ticks != NEVER))
+    last = rows, log.reports[rows], log.report_ticks[rows], np.full(len(rows), NEVER)
+    if log.superseded is None:
+        return last
+    rows, labels, since, until = map(np.concatenate, zip(vars(log.superseded).values(), last, strict=True))
+    order = np.argsort(rows, kind="stable")
+    return rows[order], labels[order], since[order], until[order]
+
+
+def with_reports(log: EventLog, spans: Spans) -> EventLog:
+    """The log with the reports in `spans`, which are all evidence."""
+    reports, report_ticks, superseded = as_reports(spans, len(log.ticks), frauds_only=False)
+    return replace(log, reports=reports, report_ticks=report_ticks, superseded=superseded)
 
 
 def as_reports(spans: Spans, num_rows: int, frauds_only: bool) -> tuple[np.ndarray, np.ndarray, Superseded | None]:

@@ -162,6 +162,6 @@ def _read_for(other: Ensemble, data: DataOptions) -> DataOptions:
     names = ["edges", "history", "labels", "reviews", *["related"] * bool(other.schema.related)]
     shared = {name: getattr(data, name) for name in names if listed_sources(getattr(data, name))}
     settings = other.settings_for(None if other.record.has_files(data) else data.source, **shared)
-    own = DataOptions(**{**settings, "history": data.history, "verbose": False})
+    own = DataOptions(**{**settings, "history": data.history, "max_rows": data.max_rows, "verbose": False})
     other.instruct(own)
     return own

@@ -93,7 +93,7 @@ def _newcomers(outcomes: Outcomes) -> Iterator[tuple[str, np.ndarray]]:
     graph = outcomes.part.graph
     for name in list(graph.entities)[: 1 if graph.is_log else 0]:
         if name in graph.relations:
-            has_past = graph.relations[name].degree[outcomes.nodes] > 0
+            has_past = graph.degrees()[name][outcomes.nodes] > 0
             yield f"{name}: seen before", has_past
             yield f"{name}: new", ~has_past & (graph.entities[name][outcomes.nodes] != NO_ENTITY)
 

@@ -90,7 +90,7 @@ class Admission(Generic[Name]):
 
     def strength(self, name: Name) -> float:
         """The gain of a candidate by itself."""
-        return self._gains[name]
+        return self._gains.get(name, 0.0)
 
     def admit(self) -> list[Name]:
         """The candidates that have evidence, each beside all that gain more.

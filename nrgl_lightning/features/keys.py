@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from nrgl_lightning.data.bags import NO_KEY
-from nrgl_lightning.data.content import float_bits, mix
-from nrgl_lightning.data.graph import NO_ENTITY, Graph
+from nrgl_lightning.data.content import entity_hashes, float_bits, mix
+from nrgl_lightning.data.graph import Graph
 
 MAX_PAIRS = 200
 PAIR_BUDGET = 20_000_000  # pairs × rows that are tried
@@ -23,12 +23,9 @@ def key_values(graph: Graph, name: str) -> np.ndarray:
     return np.where(np.isnan(cells), np.uint64(NO_KEY), mix(~float_bits(cells)))
 
 
-def key_codes(graph: Graph, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """For an entity or a column: each row's int32 code or NO_ENTITY, and each code's key."""
-    if name in graph.entities:
-        return graph.entities[name], graph.entity_keys.get(name, np.empty(0, bytes))
-    values, codes = np.unique(np.append(np.uint64(NO_KEY), key_values(graph, name)), return_inverse=True)
-    return (codes[1:] + NO_ENTITY).astype(np.int32), values[1:]
+def key_hashes(graph: Graph, name: str) -> np.ndarray:
+    """`key_values` for an entity or a column."""
+    return entity_hashes(graph, name) if name in graph.entities else key_values(graph, name)
 
 
 def key_columns(graph: Graph) -> list[str]:

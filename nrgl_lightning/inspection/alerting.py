@@ -1,7 +1,8 @@
 """The table of scores or alerts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -12,13 +13,19 @@ from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError, option, require, warn
 from nrgl_lightning.evaluation.budget import NO_BUDGET, Budget, required_amounts
+from nrgl_lightning.features.history import HistoryFeatures
+from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.inspection.reasons import reasons
 from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.io.read.carried import carried_columns
+from nrgl_lightning.io.streaming.drawn import Drawn
+from nrgl_lightning.io.streaming.sample import Sample, sample_of
+from nrgl_lightning.io.streaming.spool import Spool
 from nrgl_lightning.io.tables.spelling import fold_name
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 
 RankBy = Literal["score", "loss"]
+Explain = Callable[[np.ndarray, int], list[list[str]]]  # gives some rows up to so many reasons each
 MAX_REASONS = 20
 REASON_COLUMNS = tuple(f"reason_{number + 1}" for number in range(MAX_REASONS))
 LOSS = "expected_loss"
@@ -31,11 +38,13 @@ class Alerts:
 
     Args:
         table: The columns that are written.
-        num_flagged: How many of all scored rows are flagged.
+        num_scored: How many rows were scored.
+        num_flagged: How many of those are flagged.
         rule: What a row needs for that, in words.
     """
 
     table: dict[str, np.ndarray]
+    num_scored: int
     num_flagged: int
     rule: str
 
@@ -65,6 +74,26 @@ class AlertRules:
 
     def apply(self, ensemble: Ensemble, graph: Graph, scores: Tensor, cells: Mapping[str, np.ndarray]) -> Alerts:
         """The alerts from the `scores` of `graph.scored`, with the source's `cells` of the same rows."""
+        if sample := sample_of(graph):
+            return self.of_spool(ensemble, sample.spool, scores, cells, partial(_streamed_reasons, ensemble, sample))
+        return self._ranked(ensemble, graph, scores, cells, partial(reasons_for, ensemble, graph))
+
+    def of_spool(
+        self, ensemble: Ensemble, spool: Spool, scores: Tensor, cells: Mapping[str, np.ndarray], explain: Explain
+    ) -> Alerts:
+        """`apply` for a table on disk. `explain` gives the reasons of the rows at some rising positions."""
+        listed, positions = spool.listing()
+
+        def of_nodes(nodes: np.ndarray, count: int) -> list[list[str]]:
+            order = np.argsort(positions[nodes])
+            found = explain(positions[nodes][order], count) if len(nodes) else []
+            return [found[place] for place in np.argsort(order)]
+
+        return self._ranked(ensemble, listed, scores, cells, of_nodes)
+
+    def _ranked(
+        self, ensemble: Ensemble, graph: Graph, scores: Tensor, cells: Mapping[str, np.ndarray], explain: Explain
+    ) -> Alerts:
         values = {"score": scores.numpy()}
         cost = self.budget.cost_per_review
         if self.rank_by == "loss" or cost is not None:
@@ -85,7 +114,7 @@ class AlertRules:
         columns = {"score": values["score"], "flagged": flagged.astype(np.int8), **values, **cells}
         table = {"id": graph.ids[nodes], **{name: column[order] for name, column in columns.items()}}
         explained = np.flatnonzero(flagged[order] | bool(self.top))
-        found = reasons_for(ensemble, graph, nodes[explained], self.reasons) if self.reasons else []
+        found = explain(nodes[explained], self.reasons) if self.reasons else []
         for place, name in enumerate(REASON_COLUMNS[: self.reasons]):
             table[name] = np.zeros(len(nodes), np.dtypes.StringDType())
             table[name][explained] = [lines[place] if place < len(lines) else "" for lines in found]
@@ -93,7 +122,7 @@ class AlertRules:
         rule = " and ".join(
             f"{words[name]}{limit:,.{6 if name == LOSS else 4}g} or more" for name, limit in limits.items()
         )
-        return Alerts(table, int(flagged.sum()), rule)
+        return Alerts(table, len(flagged), int(flagged.sum()), rule)
 
 
 def alerts(
@@ -119,7 +148,7 @@ def alerts(
     """
     ensemble = ensemble_of(model)
     rules = AlertRules(top, reasons, rank_by, columns, Budget(alerts_per_day, cost_per_review))
-    graph = ensemble.read(source, **options)
+    graph = ensemble.read(source, may_sample=True, **options)
     cells = carried_columns(
         SourceOptions.among(ensemble.settings_for(source, **options)), ensemble.schema, rules.carried
     )
@@ -127,13 +156,24 @@ def alerts(
     return table | {"id": table["id"].astype(np.dtypes.StringDType())}
 
 
-def reasons_for(ensemble: Ensemble, graph: Graph, nodes: np.ndarray, count: int) -> list[list[str]]:
-    """Up to `count` reasons for each of `nodes`, in a graph that has been read."""
+def reasons_for(
+    ensemble: Ensemble, graph: Graph, nodes: np.ndarray, count: int, transformed: FeatureTable | None = None
+) -> list[list[str]]:
+    """Up to `count` reasons for each of `nodes`, in a graph that has been read, and may have been `transformed`."""
     if not len(nodes):
         return []
-    transformed = ensemble.pipeline.transform(graph)
+    transformed = transformed or ensemble.pipeline.transform(graph)
     effects = ensemble.contributions(transformed, torch.from_numpy(nodes)).numpy()
     return reasons(ensemble, graph, transformed, nodes, transformed.values(nodes), effects, count)
+
+
+def _streamed_reasons(ensemble: Ensemble, sample: Sample, positions: np.ndarray, count: int) -> list[list[str]]:
+    drawn = Drawn(sample.spool, positions, sample.max_links)
+    for group in ensemble.pipeline.groups:
+        if isinstance(group, HistoryFeatures):
+            drawn.archives(group, np.arange(len(positions)))  # one pass then serves all windows
+    graphs = drawn.graphs()
+    return [lines for graph in graphs for lines in reasons_for(ensemble, graph, np.arange(graph.num_nodes), count)]
 
 
 def budget_threshold(graph: Graph, values: np.ndarray, alerts_per_day: float) -> float:

@@ -1,5 +1,6 @@
 """Why one node has its score: what happens without each column, and without each neighbour."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,8 @@ def explain(
 def _read(ensemble: Ensemble, data: Any, edges: Any, history: Any, related: Any) -> Graph:
     if isinstance(data, LabelledGraph):
         ensemble.instruct(data)
+        data = copy(data)
+        data.hold_all()
         graph = data.unlabelled_graph
         history = data.history
     else:

@@ -1,6 +1,7 @@
 """The options that say where a graph comes from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -9,14 +10,17 @@ import numpy as np
 
 from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.errors import InputError, require
 from nrgl_lightning.io.cache import cached
-from nrgl_lightning.io.locations import NO_SOURCE, absolute, listed_sources, source_files
+from nrgl_lightning.io.from_tables import Tables, opened_tables
+from nrgl_lightning.io.locations import NO_SOURCE, absolute, holds_tables, listed_sources, source_files
 from nrgl_lightning.io.read.reviews import with_reviews
 from nrgl_lightning.io.related.entries import as_settings, entries_of, sources_of
-from nrgl_lightning.io.sources import load_dataset, source_options
+from nrgl_lightning.io.sources import load_dataset, source_options, table_sources
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.utils.values import plain
 
+LEAST_ROWS = 200
 SOURCE_COMPANIONS = ("edges", "history", "labels", "reviews", "related")  # options that belong to one source
 NOT_INHERITED = (*SOURCE_COMPANIONS, "cache", "test_from")  # by another source. A cache would copy it unasked
 
@@ -38,6 +42,7 @@ class SourceOptions(TableOptions):
         root: Where named data sets are kept. Default: $NRGL_DATA, else the user's cache folder.
         relations: The relations to use. Default: all.
         cache: A folder in which to keep the processed graph, memory-mapped. For large graphs.
+        max_rows: Stream a log with more rows through the disk, and train on a weighted sample with every anomaly.
     """
 
     source: Any = "demo"
@@ -50,6 +55,12 @@ class SourceOptions(TableOptions):
     root: str | None = None
     relations: Sequence[str] | None = None
     cache: str | None = None
+    max_rows: int | None = 2_000_000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_enough = self.max_rows is None or self.max_rows >= LEAST_ROWS
+        require(is_enough, "data.max_rows", self.max_rows, f"{LEAST_ROWS} or more, or null to hold all rows in memory")
 
     @classmethod
     def among(cls, settings: dict[str, Any]) -> Self:
@@ -83,14 +94,29 @@ class SourceOptions(TableOptions):
         entries = entries_of(self.related)
         return as_settings(entries) if entries and absolute(list(sources_of(entries))) is not None else None
 
+    @contextmanager
+    def opened(self, expected: Schema, other_ids: Callable[[Collection[str]], list[bytes]]) -> Iterator[Tables]:
+        """Load a trained model's tables, to be read in windows. `other_ids` is as in `Sheets`."""
+        if not holds_tables(self.source):
+            raise InputError(f"{self.source}: is not a table, so it holds no events. Give a table.")
+        sources = table_sources(self.source, self.edges, self.history, self.labels, self.related)
+        options = self.table_options()
+        with opened_tables(sources, options, expected, max_rows=self.max_rows, other_ids=other_ids) as tables:
+            yield tables
+
     def read(
         self,
         expected: Schema | None = None,
         need_labels: bool = False,
         split: str | None = None,
         rows: np.ndarray | None = None,
+        may_sample: bool = False,
     ) -> Dataset:
-        """Read the source with its labels and reviews. The arguments are those of `load_dataset`."""
+        """Read the source with its labels and reviews. The arguments are those of `load_dataset`.
+
+        With `may_sample`, `max_rows` applies, unless reviews or a cache need all rows.
+        """
+        may_sample = may_sample and not (listed_sources(self.reviews) or self.cache or self.relations is not None)
         options = self.table_options()
 
         def load() -> Dataset:
@@ -106,6 +132,7 @@ class SourceOptions(TableOptions):
                 need_labels=need_labels,
                 split=split,
                 rows=rows,
+                max_rows=self.max_rows if may_sample else None,
             )
             if (names := self.relations) is None:
                 return dataset

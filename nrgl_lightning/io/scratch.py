@@ -1,9 +1,12 @@
 """A folder for temporary files, and the message for one that has no room."""
 
+import os
+import shutil
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.utils.files import lack_of_room
@@ -12,21 +15,45 @@ SPILL_LIMIT = "max_temp_directory_size"  # DuckDB names this setting when its sp
 REMEDY = "Free some space there, or name another folder in the environment variable TMPDIR."
 
 
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """Yield a private folder that is removed afterwards. The block must write nowhere else but through `atomic`."""
-    try:
-        folder = TemporaryDirectory(prefix="nrgl-")
-    except OSError as error:
-        raise InputError(f"No temporary folder can be made ({error}). {REMEDY}") from error
-    with folder:
+class LastingFolder:
+    """A private temporary folder, which goes when this object or its process does. A copy only refers to it."""
+
+    def __init__(self) -> None:
         try:
-            yield Path(folder.name)
+            self.path = Path(mkdtemp(prefix="nrgl-"))
+        except OSError as error:
+            raise InputError(f"No temporary folder can be made ({error}). {REMEDY}") from error
+        self.remove = weakref.finalize(self, _remove, self.path, os.getpid())
+
+    def __getstate__(self) -> dict[str, Path]:
+        return {"path": self.path}
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Say so if the block finds no room. It must write nowhere else but through `atomic`."""
+        try:
+            yield
         except Exception as error:
             if isinstance(error, InputError) or not (cause := shortage(error)):
                 raise
-            place = Path(folder.name).parent
+            place = self.path.parent
             raise InputError(f"{place}: the temporary folder cannot be written ({cause}). {REMEDY}") from error
+
+
+def _remove(path: Path, owner: int) -> None:
+    if os.getpid() == owner:  # a forked process shares the folder
+        shutil.rmtree(path, ignore_errors=True)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Yield a `LastingFolder` that is `explained`, and is removed afterwards."""
+    folder = LastingFolder()
+    try:
+        with folder.explained():
+            yield folder.path
+    finally:
+        folder.remove()
 
 
 def shortage(error: Exception) -> str | None:

@@ -41,6 +41,7 @@ def load_dataset(
     need_labels: bool = False,
     split: str | None = None,
     rows: np.ndarray | None = None,
+    max_rows: int | None = None,
 ) -> Dataset:
     """Read rows, their links and their label events.
 
@@ -57,6 +58,7 @@ def load_dataset(
         need_labels: Whether to refuse a table that has no labels, or labels of which none is normal.
         split: The kind of split that has been asked for, if any.
         rows: The only rows of the node table to read, if not all.
+        max_rows: Of a log with more rows, read only a weighted sample, whose past stays on disk.
     """
     options = options or TableOptions()
     if expected is None:
@@ -64,9 +66,8 @@ def load_dataset(
     if isinstance(source, str | Path) and not is_named(source):
         source = existing(source)
     if holds_tables(source):
-        earlier = [as_table(part) for part in listed_sources(history)]
-        sources = {"source": as_table(source), "edges": edges, "history": earlier, "labels": labels, "related": related}
-        dataset = from_tables(sources, options, expected, need_labels, split, rows)
+        sources = table_sources(source, edges, history, labels, related)
+        dataset = from_tables(sources, options, expected, need_labels, split, rows, max_rows)
     else:
         companions = {"edges": edges, "history": history, "labels": labels, "related": related}
         dataset = Dataset.of(_from_graph(source, root, companions, LabelRules(options, expected, need_labels)))
@@ -86,6 +87,12 @@ def load_graph(source: Any, **arguments: Any) -> Graph:
 def source_options(source: Any, options: TableOptions) -> TableOptions:
     """The options with the source's own defaults. A model must store these, so that it reads other tables alike."""
     return replace(options, link_by=list(LINK_BY)) if is_demo_log(source) and not options.link_by else options
+
+
+def table_sources(source: Any, edges: Any, history: Any, labels: Any, related: Any) -> dict[str, Any]:
+    """The `sources` that `load_sheets` takes."""
+    earlier = [as_table(part) for part in listed_sources(history)]
+    return {"source": as_table(source), "edges": edges, "history": earlier, "labels": labels, "related": related}
 
 
 def as_table(source: Any) -> Any:

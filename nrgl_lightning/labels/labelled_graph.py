@@ -109,6 +109,12 @@ class LabelledGraph(SourceOptions):
         self.schema = schema
         self.rules = rules
 
+    def hold_all(self) -> None:
+        """Read all rows into memory, for a model that cannot do with a log's windows."""
+        if "dataset" in vars(self) and self.dataset.rows.excerpt:
+            self._forget()
+        self.max_rows = None
+
     def with_all_labels(self) -> Self:
         """The same data for a refit. The test rows join validation, and labels count as of the table's date."""
         whole = copy(self)
@@ -163,7 +169,8 @@ class LabelledGraph(SourceOptions):
     @cached_property
     def dataset(self) -> Dataset:
         """The rows and their label events, as they were read."""
-        return self.read(self.schema, self.need_labels, self.split)
+        is_backtest = not self.noise_rate and self.split in (None, "temporal")  # so all labels count as they are
+        return self.read(self.schema, self.need_labels, self.split, may_sample=is_backtest)
 
     @cached_property
     def ids(self) -> np.ndarray:

@@ -16,7 +16,7 @@ def describe_graph(graph: Graph) -> list[str]:
     edges = ", ".join(f"{name} {relation.num_edges:,}" for name, relation in graph.relations.items())
     return [
         f"Loaded {graph.origin}: {graph.num_nodes:,} nodes, {len(graph.columns)} features",
-        f"Edges: {edges or 'none'}",
+        *([] if graph.excerpt else [f"Edges: {edges or 'none'}"]),
         *graph.notes,
     ]
 

@@ -1,4 +1,4 @@
-"""The hash by which a `Scorer`'s state knows its model."""
+"""The hash by which a state file of nrgl 0.3.0 knows its model."""
 
 from collections.abc import Mapping
 from hashlib import sha256

@@ -22,6 +22,7 @@ from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.io.locations import absolute, listed_sources
 from nrgl_lightning.io.options import NOT_INHERITED, SourceOptions
 from nrgl_lightning.io.read.cautions import no_known_labels
+from nrgl_lightning.io.streaming.sample import Sample, sample_of
 from nrgl_lightning.labels.decision import Decision, blend
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
@@ -33,6 +34,7 @@ from nrgl_lightning.models.network_member import NetworkMember, Template
 from nrgl_lightning.models.record import TrainingRecord
 from nrgl_lightning.models.review_findings import ReviewFindings, noise_inputs, with_answers
 from nrgl_lightning.models.schedule import Schedule
+from nrgl_lightning.models.streamed import streamed_scores, suit_windows
 from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 from nrgl_lightning.utils.classes import class_path, import_class
 from nrgl_lightning.utils.values import revived
@@ -111,6 +113,13 @@ class Ensemble:
         return self if self.backtest and self.record.precedes(data, stage) else self.measured
 
     @property
+    def suits_windows(self) -> bool:
+        """Whether it can score a log a window of time at once."""
+        others = [member for name, member in self.members.items() if name != NETWORK]
+        reads_links = self.network.template.reads_links or any(member.reads_links for member in others)
+        return not (reads_links or self.pipeline.neighbours.summaries) and suit_windows(self.pipeline.groups)
+
+    @property
     def corrected_for_noise(self) -> bool:
         """True if a score is the probability of the true class. False if it is that of the label that a row gets."""
         return self.decision.corrected_for_noise
@@ -130,14 +139,20 @@ class Ensemble:
         Scores are float64, in the source's row order. The arguments are as for `GraphDataModule`, and `options` may be
         `labels`, `reviews` or those on how tables are read. No labels are needed. Rows of `history` get no score.
         """
-        return self.predict(self.read(source, edges, history, **options), history is not None)
+        return self.predict(self.read(source, edges, history, may_sample=True, **options), history is not None)
 
-    def read(self, source: Any, edges: Any = None, history: Any = None, **options: Any) -> Graph:
-        """Read a graph by the rules of training, or by other `options` of `SourceOptions`. It has no labels."""
+    def read(
+        self, source: Any, edges: Any = None, history: Any = None, may_sample: bool = False, **options: Any
+    ) -> Graph:
+        """Read a graph by the rules of training, or by other `options` of `SourceOptions`. It has no labels.
+
+        With `may_sample`, that of a long log is a sample, through which `predict` still scores every row.
+        """
         settings = self.settings_for(source, edges, history=history, **options)
         SourceOptions(**options)  # refuses an unknown option
         warn(self.unread_labels(options))
-        return SourceOptions.among(settings).read(self.schema).graph.without_labels()
+        dataset = SourceOptions.among(settings).read(self.schema, may_sample=may_sample and self.suits_windows)
+        return dataset.graph.without_labels()
 
     def settings_for(self, source: Any = None, edges: Any = None, **changes: Any) -> dict[str, Any]:
         """The options of the training data, or the same for another `source`."""
@@ -150,6 +165,8 @@ class Ensemble:
     def instruct(self, data: LabelledGraph) -> None:
         """Make `data` read and split its source by the rules of training."""
         data.follow(self.schema, self.record.rules)
+        if not self.suits_windows:
+            data.hold_all()
 
     def training_data(self, data: LabelledGraph) -> LabelledGraph:
         """`data` as it was in training. It may have grown since, and is otherwise refused."""
@@ -158,12 +175,29 @@ class Ensemble:
 
     def predict(self, graph: Graph, has_history: bool, ranks: ProcessGroup = ALONE) -> Tensor:
         """The scores of all rows but those of history, after `check`, with its warnings and any of drift."""
+        if sample := sample_of(graph):
+            return self._predict_in_windows(graph, sample, has_history, ranks)
         warnings = self.check(graph, has_history)
         scored = torch.from_numpy(graph.scored)
         transformed = self.pipeline.transform(graph)
         scores = self.decision.probability(self.fold_logits(transformed, scored, ranks).mean(1))
         if self.reference and not self.record.is_training_graph(graph):
             warnings += [f"{graph.origin}: {line}" for line in self.reference.changes(transformed, scores.numpy())]
+        if ranks.rank == 0:
+            warn(warnings)
+        return scores
+
+    def _predict_in_windows(self, graph: Graph, sample: Sample, has_history: bool, ranks: ProcessGroup) -> Tensor:
+        """`predict` for the log that `graph` is a sample of. The checks take the sample's even part."""
+        assert graph.excerpt is not None
+        even = graph.subgraph(np.flatnonzero(sample.is_even[graph.excerpt.rows]))
+        assert even.excerpt is not None
+        warnings = self.check(even, has_history)
+        scores, shares = streamed_scores(self, sample, ranks)
+        if self.reference and not self.record.is_training_graph(graph):
+            shown = scores[sample.places[even.excerpt.rows[even.scored]]].numpy()
+            lines = self.reference.changes(self.pipeline.inputs.conform(even), shown, shares)
+            warnings += [f"{graph.origin}: {line}" for line in lines]
         if ranks.rank == 0:
             warn(warnings)
         return scores

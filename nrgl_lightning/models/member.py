@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -48,6 +48,8 @@ class Member(Configured, ABC):
 
     To add one, subclass this, and name it in `--model.members`. Its constructor takes plain values.
     """
+
+    reads_links: ClassVar[bool] = True  # if not, a log that is larger than memory can be streamed
 
     def fit(self, training: Training) -> None:
         """Learn a model for each fold."""

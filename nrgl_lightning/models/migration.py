@@ -24,6 +24,7 @@ RULES = SplitRules(
 )
 EARLIER_ESTIMATE = "an earlier version of nrgl estimated wrong labels"
 NOT_REFITTED = {"schedule": None, "backtest": None}  # without a schedule, a resumed run ends as it would have
+WHOLE = {"max_rows": None}  # these formats trained on all rows, and must repeat that to audit and to resume
 TRAINED_COPIES = {"network": "network", "average": "ema_network"}
 
 
@@ -31,7 +32,11 @@ def from_format_2(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """The same model, split and state of training."""
     state: dict[str, Any] = {**checkpoint["state_dict"]["_extra_state"], **NOT_REFITTED}
     record = state["record"]
-    state["record"] = {**record, "rules": {**record["rules"], "temporal_fractions": FRACTIONS, "label_events": False}}
+    state["record"] = {
+        **record,
+        "settings": record["settings"] | WHOLE,
+        "rules": {**record["rules"], "temporal_fractions": FRACTIONS, "label_events": False},
+    }
     state["earlier_digest"] = state_digest(state)
     pipeline = dict(state["pipeline"])
     stored = pipeline.pop("schema")
@@ -122,7 +127,7 @@ def _neighbour_features(statistics: dict[str, Any], inputs: Inputs) -> tuple[Nei
 
 
 def _record(stored: dict[str, Any], learn_from_validation: bool) -> TrainingRecord:
-    settings = dict(stored["data"])
+    settings = stored["data"] | WHOLE
     timed = stored["schema"].get("timed")
     fingerprint = dict(stored["fingerprint"])
     if settings["link_by"] and timed is not False:

@@ -43,6 +43,11 @@ class Template:
         """Whether the other members are trained alone."""
         return isinstance(self.network, NoNetwork)
 
+    @property
+    def reads_links(self) -> bool:
+        """Whether, on a log, it needs more of the earlier rows than their times, amounts and labels."""
+        return self.network.for_logs().reads_neighbours
+
     def with_folds(self, count: int) -> Self:
         """The template with `count` classifiers, if the network's class lets their number be chosen."""
         if count == self.network.members or "members" not in self.network.arguments:
@@ -128,7 +133,9 @@ class NetworkMember(Member):
             shown = graph.for_neighbours() if self.best_network.reads_neighbours else graph
             seen = shown.merged() if self.best_network.merges_relations else replace(shown)
             with torch.inference_mode(False):
-                events = Events.of(seen.log) if self.best_network.reads_events and seen.log else None
+                events = None
+                if self.best_network.reads_events and seen.log:
+                    events = Events.of(seen.log, seen.excerpt.links if seen.excerpt else None)
                 self._inputs[graph] = GraphInputs(seen, self.best_network.encoder.prepare(seen), events)
         return self._inputs[graph]
 

@@ -138,7 +138,7 @@ class TrainingRecord:
         rows = graph.scored
         count = self.num_rows or len(rows)
         states: Iterable[LabelledGraph] = [data]
-        if count < len(rows) and data.dataset.whole is None:
+        if count < len(rows) and data.dataset.whole is None and graph.excerpt is None:
             earliest = rows if graph.time is None else np.argsort(graph.time[rows], kind="stable")
             choices = np.unique([np.sort(earliest[:count]), rows[:count], rows[-count:]], axis=0)
             states = map(data.of_rows, choices)

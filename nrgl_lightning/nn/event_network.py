@@ -13,6 +13,7 @@ from nrgl_lightning.nn.classifier import ViewClassifier, projection_head
 from nrgl_lightning.nn.encoder import Encoder, Statistics
 from nrgl_lightning.nn.events import EVENT_WIDTH, EventBlock
 from nrgl_lightning.nn.network import Network
+from nrgl_lightning.utils.arrays import ranges
 
 EVENT_INPUTS = {"gap": [0], "amount": [1], "label": [2, 3]}  # their places in a link's events
 INPUT_SCALE = (1 / 3, 1 / 2, 2, 1)  # brings each near a spread of 1; known frauds are rare, and count more
@@ -49,6 +50,13 @@ class EventNetwork(Network):
         """The typical time between linked events, so that the unit of time does not matter."""
         assert graph.log is not None
         gaps = [np.ones(1)]
+        if graph.excerpt:
+            rows = np.arange(graph.num_nodes)[:: 1 + graph.num_nodes // MAX_MEASURED_LINKS]
+            own = graph.excerpt.take(rows).links
+            counts = own.stop - own.start
+            gaps.append(
+                graph.log.ticks[rows].repeat(counts.sum(1)) - own.log.ticks[ranges(own.start.ravel(), counts.ravel())]
+            )
         for edges in graph.relations.values():
             links = np.linspace(0, len(edges.indices), min(len(edges.indices), MAX_MEASURED_LINKS), False, dtype=int)
             later = np.searchsorted(edges.indptr, links, "right") - 1

@@ -64,7 +64,7 @@ class FullGraphBlock:
 
     @cached_property
     def seed_degree(self) -> Tensor:
-        degrees = np.array([edges.degree for edges in self.graph.relations.values()], np.float32)
+        degrees = np.array(list(self.graph.degrees().values()), np.float32)
         return self.seeds(torch.from_numpy(degrees.reshape(-1, self.graph.num_nodes).T).to(self.device))
 
     def map_seeds(self, function: Callable[..., Tensor], *extras: Tensor) -> Tensor:
@@ -105,30 +105,19 @@ class FullGraphBlock:
         return self.sum(weight, weight.new_ones(self.graph.num_nodes, 1), hops)[..., 0]
 
     def map_links(self, function: PerLink) -> Tensor:
+        assert self.events is not None
         values = [torch.zeros(0, device=self.device)]
         for relation, rows, indptr, indices in self._chunks():
             later = rows.start + torch.repeat_interleave(indptr.diff().long())
-            values.append(self._apply_to_links(function, relation, later, indices.long()))
+            events = self.events.between(later, indices.long()).to(self.device)
+            values.append(function(events, torch.tensor([relation], device=self.device)))
         return torch.cat(values)
 
     def pool_links(self, function: PerLink) -> Tensor:
-        def pool(seeds: Tensor) -> Tensor:
-            means = []
-            for relation, edges in enumerate(self.graph.relations.values()):
-                earlier, counts = map(torch.from_numpy, edges.read_by(seeds.numpy()))
-                values = self._apply_to_links(function, relation, seeds.repeat_interleave(counts), earlier.long())
-                counts = counts.to(self.device)
-                totals = torch.segment_reduce(values.double(), "sum", lengths=counts, unsafe=True)
-                means.append((totals / counts.clamp(min=1)[:, None]).to(values.dtype))
-            return torch.stack(means, 1)
-
-        return torch.cat([pool(seeds) for seeds in self.seed_nodes.cpu().split(CHUNK_NODES)])
-
-    def _apply_to_links(self, function: PerLink, relation: int, later: Tensor, earlier: Tensor) -> Tensor:
         assert self.events is not None
-        return function(
-            self.events.between(later, earlier).to(self.device), torch.tensor([relation], device=self.device)
-        )
+        edges = list(self.graph.relations.values())
+        parts = self.seed_nodes.cpu().split(CHUNK_NODES)
+        return torch.cat([self.events.pooled(function, edges, seeds, self.device) for seeds in parts])
 
     def _map(self, function: Callable[..., Tensor], nodes: Tensor, *extras: Tensor) -> Tensor:
         def apply(rows: slice) -> Tensor:

@@ -1,14 +1,77 @@
-"""How long a `Scorer` waits for late events and labels."""
+"""How late and how early an event or a label may be."""
 
-from nrgl_lightning.data.clock import MAX_TICKS, parse_delay
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Self
+
+from nrgl_lightning.data.clock import MAX_TICKS, parse_delay, show_span
 from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.schema import Schema
-from nrgl_lightning.errors import InputError
+from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.features.history.settings import Settings
+from nrgl_lightning.serving.store.progress import Progress
+
+Span = str | float | timedelta
 
 MEDIAN_DELAYS = 25  # reports have a long tail: with a median of three or four days, the last take about twelve weeks
 FIXED_DELAYS = 4  # a stated delay is one that most labels keep
 LEAST_DAYS = 30  # for rows that are sent again, even where labels are not read
+
+
+@dataclass(frozen=True)
+class Limits:
+    """In ticks.
+
+    Args:
+        clock: What counts them.
+        horizon: How much older an event may be than the time that the log has reached. With None, it may be any age.
+        max_gap: How much later than the latest event an added one may be.
+    """
+
+    clock: Clock
+    horizon: int | None
+    max_gap: int
+
+    @classmethod
+    def of(cls, schema: Schema, settings: Settings, horizon: Span | None, max_gap: Span | None, lasts: bool) -> Self:
+        """From the arguments of `Scorer`. A state that `lasts` has no horizon unless one is given."""
+        usual = default_horizon(schema, settings)
+        ticks = read_span("horizon", horizon, settings.clock, usual)
+        gap = read_span("max_gap", max_gap, settings.clock, max(ticks, usual))
+        return cls(settings.clock, None if lasts and horizon is None else ticks, gap)
+
+    def is_inside(self, tick: int, progress: Progress) -> bool:
+        return tick >= progress.floor and (self.horizon is None or tick >= progress.now - self.horizon)
+
+    def reach(self, progress: Progress) -> str:
+        """The end of a message on something that is not inside."""
+        if self.horizon is None or progress.now - self.horizon < progress.floor:
+            return "since the state was taken over from a file. Start a new state from the history."
+        return f"within {show_span(self.horizon, self.clock)} of the latest one. If it is older, use a longer horizon."
+
+    def check_age(self, what: str, tick: int, progress: Progress) -> None:
+        if not self.is_inside(tick, progress):
+            raise InputError(
+                f"The {what} is at least {show_span(progress.now - tick, self.clock)} older than the latest event. "
+                f"It must be {self.reach(progress)}"
+            )
+
+    def check_gap(self, tick: int, progress: Progress) -> None:
+        """Refuse a time that seems mistyped. Beside a single event, there is no telling which of the two is wrong."""
+        if len(progress.witnesses) > 1 and progress.recent:
+            self.refuse_gap("The event", tick - progress.recent[-1])
+
+    def refuse_gap(self, what: str, gap: int) -> None:
+        if gap > self.max_gap:
+            raise InputError(
+                f"{what} is {show_span(gap, self.clock)} later than any other. Correct its time, add the events in "
+                f"between, or raise {option('max_gap')}, which is {show_span(self.max_gap, self.clock)}."
+            )
+
+
+def as_span(ticks: int, clock: Clock) -> timedelta | float:
+    """Ticks as a user gives them."""
+    return timedelta(microseconds=ticks) if clock.dates else ticks / clock.ticks_per_unit
 
 
 def default_horizon(schema: Schema, settings: Settings) -> int:
@@ -29,4 +92,4 @@ def read_span(name: str, value: object, clock: Clock, default: int) -> int:
         return default if value is None else parse_delay(value, clock)
     except InputError:
         wanted = "a span such as 90d or 36h" if clock.day else "a number from 0 up, in the units of the time column"
-        raise InputError(f"{name} is {value!r}. Give {wanted}.") from None
+        raise InputError(f"{option(name)} is {value!r}. Give {wanted}.") from None

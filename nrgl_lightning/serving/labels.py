@@ -1,82 +1,60 @@
-"""The label events of single rows, and the same as the arrays of a log."""
+"""From the journal's labels to what later rows read."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from nrgl_lightning.data.events import NEVER, EventLog
-from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
-from nrgl_lightning.data.label_events import DATED, REVIEW
-from nrgl_lightning.data.spans import as_reports, standing_spans
-from nrgl_lightning.features.history import Report
-from nrgl_lightning.features.history.settings import report_spans
+from nrgl_lightning.data.dataset import after_delay, evidence
+from nrgl_lightning.data.label_events import DATED, REVIEW, LabelEvents
+from nrgl_lightning.data.schema import Schema
+from nrgl_lightning.data.spans import Spans, standing_spans
+from nrgl_lightning.serving.store.events import NO_SPANS, Events
+from nrgl_lightning.serving.store.journal import Label
 
 
-class Label(NamedTuple):
-    """One label event, as in `LabelEvents`."""
-
-    value: int
-    since: int
-    rank: int
-
-    @classmethod
-    def of(cls, value: int, since: int, is_dated: bool, is_review: bool = False) -> "Label":
-        return cls(value, since, DATED * is_dated + REVIEW * is_review)
-
-    def ties_with(self, other: "Label") -> bool:
-        """Whether whichever of the two came later replaces the other."""
-        return (self.since, self.rank) == (other.since, other.rank)
-
-    def needs_time_against(self, other: "Label") -> bool:
-        """Whether `other` says something else, and prevails only because this label has no time of its own."""
-        prevails = other.rank > self.rank or self.since == NEVER
-        return other.value != self.value and prevails and other.rank <= self.rank | DATED
-
-
-def with_label(labels: Sequence[Label], new: Label) -> tuple[Label, ...]:
-    """A row's labels after one more. They are sorted, so a repeat changes nothing. One without a time is not kept."""
-    if new.since == NEVER:
-        return tuple(labels)
-    return tuple(sorted([*(label for label in labels if not label.ties_with(new)), new]))
+def spans_of(schema: Schema, events: Events, labels: Sequence[Label]) -> Spans:
+    """When each of the `labels` of `events` stood, as far as it is evidence. They are in the order of their arrival."""
+    known = schema.labels
+    if not known.are_evidence or not (labels or known.presume_normal):
+        return NO_SPANS
+    place = {number: row for row, number in enumerate(events.numbers.tolist())}
+    unit = ticks_a_unit(schema)
+    # A label that has been replaced by one with the same time counts as never given.
+    standing = {
+        place if one.tick is None else (one.event, one.tick, one.review): one for place, one in enumerate(labels)
+    }
+    columns = [
+        (place[number], label, (tick or 0) * unit // own_unit, DATED * (tick is not None) + REVIEW * review)
+        for number, label, tick, own_unit, review in standing.values()
+    ]
+    rows, values, since, rank = np.array(columns, np.int64).reshape(-1, 4).T
+    since = np.where(rank & DATED, since, after_delay(events.ticks[rows], known.delay))
+    found = evidence(LabelEvents(rows, values, since, rank).without_undated_copies(), events.ticks, known)
+    rows, values, since, until = standing_spans(found.rows, found.labels, found.since, found.rank)
+    is_read = known.is_read(values)
+    return rows[is_read], values[is_read], since[is_read], until[is_read]
 
 
-def as_table(rows: Iterable[Sequence[Label | Report]]) -> np.ndarray:
-    """Int64 [K, 4]: the labels or the spans of each row, with the arrays of `LabelEvents` or `Spans` as columns."""
-    events = [number for row, labels in enumerate(rows) for label in labels for number in (row, *label)]
-    return np.array(events, np.int64).reshape(-1, 4)
+def journal_labels(schema: Schema, events: LabelEvents, numbers: np.ndarray) -> list[Label]:
+    """The label `events` of rows that have these `numbers` in the journal."""
+    unit = ticks_a_unit(schema)
+    columns = (values.tolist() for values in (numbers[events.rows], events.labels, events.since, events.rank))
+    return [
+        Label(number, label, since if rank & DATED else None, unit, rank >= REVIEW)
+        for number, label, since, rank in zip(*columns, strict=True)
+    ]
 
 
-def table_of(log: EventLog, delay: int | None) -> np.ndarray:
-    """`as_table` for a log. Without `events`, it gets those that give its reports.
-
-    A row's first report is then taken to have no time of its own if it came exactly `delay` after the row.
-    """
-    if log.events is not None:
-        return np.column_stack(list(vars(log.events).values())).astype(np.int64)
-    rows, values, since, until = report_spans(log)
-    is_dated = np.full(len(rows), True)
-    if delay is not None:
-        is_dated = (np.diff(rows, prepend=-1) == 0) | (since != log.ticks[rows] + delay)
-    ends = np.column_stack([rows, np.full_like(rows, UNLABELLED), until, np.full_like(rows, DATED)])
-    return np.concatenate([ends[until != NEVER], np.column_stack([rows, values.astype(int), since, DATED * is_dated])])
+def ticks_a_unit(schema: Schema) -> int:
+    return schema.clock.ticks_per_unit if schema.clock else 1
 
 
-def spans_by_row(table: np.ndarray) -> dict[int, tuple[Report, ...]]:
-    """When each label stood, for the rows in a table of label events. Any other row has no spans."""
-    found: dict[int, tuple[Report, ...]] = defaultdict(tuple)
-    for row, *span in zip(*(values.tolist() for values in standing_spans(*table.T)), strict=True):
-        found[row] += (Report(*span),)
-    return found
+def changes_any(new: Label, earlier: Sequence[Label]) -> bool:
+    """Whether a label says more than the `earlier` ones of its event."""
+    return [old for old in earlier if (old.tick, old.review) == (new.tick, new.review)][-1:] != [new]
 
 
-def log_fields(rows: Sequence[Sequence[Report]], silent: bool) -> dict[str, Any]:
-    """The reports of rows with these spans, as arguments of `EventLog`."""
-    reports = as_reports(tuple(as_table(rows).T), len(rows), silent)
-    return dict(zip(("reports", "report_ticks", "superseded"), reports, strict=True))
-
-
-def is_evidence(value: float, silent: bool) -> bool:
-    """Whether later rows read this label."""
-    return value >= (ANOMALY if silent else NORMAL)
+def is_overruled(new: Label, earlier: Sequence[Label]) -> bool:
+    """Whether one of the `earlier` labels says something else, and prevails only because `new` has no time."""
+    rivals = (old for old in earlier if old.tick is not None and old.review == new.review)
+    return new.tick is None and any(old.label != new.label for old in rivals)

@@ -1,57 +1,83 @@
 """The related tables of a `Scorer`, which grow by a row at a time."""
 
 import json
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nrgl_lightning.changes.keys import MANY_KEYS, KnownKeys, shape
-from nrgl_lightning.changes.long_numbers import refuse_rounded
 from nrgl_lightning.data.inputs import Inputs
-from nrgl_lightning.data.related import ALWAYS, NO_JOIN, Related, RelatedRows, encoded, with_nested
+from nrgl_lightning.data.related import ALWAYS, NO_JOIN, Related, RelatedRows, with_nested
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.summaries import related_features
-from nrgl_lightning.errors import InputError, Problems, nearest, warn
+from nrgl_lightning.errors import InputError, Problems, nearest
 from nrgl_lightning.io.cells.keys import cell_text
 from nrgl_lightning.io.cells.times import known_from
-from nrgl_lightning.io.locations import listed_sources
-from nrgl_lightning.io.read.row import ORIGIN, Cells, Row, RowReader
+from nrgl_lightning.io.read.row import ORIGIN, Cells, Row, RowReader, called
+from nrgl_lightning.io.read.sheet import Sheet
 from nrgl_lightning.io.related.read import RelatedTables
 from nrgl_lightning.io.related.sheets import load_related, load_sheet
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.spelling import fold_name, quote
 from nrgl_lightning.io.tables.workspace import workspace
-from nrgl_lightning.serving.saved import damaged
+from nrgl_lightning.serving.related_table import LiveTable
+from nrgl_lightning.serving.store.journal import Batch, Entry, Journal
+from nrgl_lightning.serving.store.raw import row_text, table_bytes, table_file, text_row
 
 
 class LiveRelated:
-    """Gives a row its related columns and bags. For a model without related tables, it changes nothing.
+    """Gives a row its related columns and bags. The journal keeps the tables. Without any, it changes nothing.
 
     Args:
         schema: The model's schema.
         inputs: Its codes for categories.
         spelling: The options that its tables were read with.
-        given: The tables so far, as the option `related` names them. With `none`, all start without rows.
+        journal: The state's.
     """
 
-    def __init__(self, schema: Schema, inputs: Inputs, spelling: TableOptions, given: Any) -> None:
+    def __init__(self, schema: Schema, inputs: Inputs, spelling: TableOptions, journal: Journal) -> None:
         self.schema = schema
         self.inputs = inputs
         self.spelling = spelling
-        found = RelatedTables(schema)
-        if schema.related or listed_sources(given):
-            problems = Problems()
-            with workspace(spelling.encoding) as space:
-                for loaded in load_related(space, given, spelling, schema.related):
-                    found.read(loaded, [], problems)
-            problems.stop()
-        warn(found.warnings)
-        self._tables = {one.name: _LiveTable(one, found.rows[one.name]) for one in with_nested(schema.related)}
+        self.journal = journal
+        self._tables = {one.name: LiveTable(one, RelatedRows.empty(one)) for one in with_nested(schema.related)}
+        self._applied = 0  # the last of the journal's batches that the tables have
+
+    def start(self, given: Any) -> list[str]:
+        """Replace the journal's tables by those that the option `related` names. Returns warnings."""
+        found = RelatedTables(self.schema)
+        problems = Problems()
+        batches = []
+        with workspace(self.spelling.encoding) as space:
+            for loaded in load_related(space, given, self.spelling, self.schema.related):
+                sheets = [(one.table, one.sheet, one.time_column) for one in loaded.with_nested() if one.sheet]
+                batches += [self._batch(*each) for each in sheets]
+                found.read(loaded, [], problems)
+        problems.stop()
+        self.journal.forget_related()
+        self.journal.write(Entry(batches=batches))
+        self._tables = {name: LiveTable(live.table, found.rows[name]) for name, live in self._tables.items()}
+        self._applied = max((batch.number for batch in batches), default=self._applied)
+        return found.warnings
+
+    def catch_up(self) -> None:
+        """Take in the journal's rows that the tables lack."""
+        for batch in self.journal.related_after(self._applied):
+            if live := self._tables.get(str(batch.related)):
+                if isinstance(batch.content, str):
+                    rows = [self._read_row(live.table, text_row(text)) for text in json.loads(batch.content)]
+                else:
+                    reading = json.loads(str(batch.reading))
+                    with table_file(batch.content) as path, workspace() as space:
+                        sheet = Sheet(space.load(path, live.table.name), self.spelling)
+                        sheet.table.separator = reading["separator"]
+                        rows = self._read_sheet(live.table, sheet, reading["time_column"])[0]
+                if rows and live.is_empty and not isinstance(batch.content, str):
+                    self._tables[live.table.name] = LiveTable(live.table, rows[0])
+                elif rows:
+                    live.add(RelatedRows.stacked(rows))
+            self._applied = batch.number
 
     def complete(self, row: Row) -> Row:
         """The `row` with the features and the bags that a table of it would get."""
@@ -70,8 +96,8 @@ class LiveRelated:
         x = np.append(row.x, [numbers[column.name] for column in self.inputs.columns[len(row.x) :]])
         return replace(row, x=x, words=row.words | words, bags=bags)
 
-    def add(self, name: str, rows: Any) -> None:
-        """Add a dict, a list of dicts or a table to the related table `name`. A refusal adds none of them."""
+    def add(self, name: str, rows: Any) -> list[str]:
+        """Add a dict, a list of dicts or a table to the related table `name`, or none of them. Returns warnings."""
         live = self._find(name)
         rows = [rows] if isinstance(rows, Mapping) else rows
         are_dicts = isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows)
@@ -80,48 +106,39 @@ class LiveRelated:
             row = f"row {place + 1}" if are_dicts and len(rows) > 1 else ORIGIN if are_dicts else "a row"
             return f"{row} for {quote(live.table.name)}"
 
+        lines: list[str] = []
         if are_dicts:
             parts = []
             for place, row in enumerate(rows):
-                with _called(origin(place)):
+                with called(origin(place)):
                     parts.append(self._read_row(live.table, row))
+            batch = Batch(
+                next(self.journal.batch_numbers), live.table.name, None, json.dumps(list(map(row_text, rows)))
+            )
         else:
-            found = RelatedTables(self.schema)
             with workspace(self.spelling.encoding) as space:
                 sheet = load_sheet(space, rows, live.table, self.spelling)
-                if sheet.table.num_rows:
-                    found.read_rows(live.table, sheet)
-            warn(found.warnings)
-            parts = list(found.rows.values())
+                batch = self._batch(live.table, sheet)
+                parts, lines = self._read_sheet(live.table, sheet)
         if parts:
-            live.add(RelatedRows.stacked(parts), origin)
+            live.check_new(new := RelatedRows.stacked(parts), origin)
+            self.journal.write(Entry(batches=[batch]))
+            live.add(new)
+            self._applied = batch.number
+        return lines
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        """All rows, as arrays of numbers and of bytes."""
-        arrays = {}
-        for number, live in enumerate(self._tables.values()):
-            for place, values in enumerate(live.all_rows().arrays()):
-                if values.dtype == object:
-                    words, values = encoded(values)
-                    arrays[f"related_{number}_{place}_words"] = np.frombuffer(json.dumps(words).encode(), np.uint8)
-                arrays[f"related_{number}_{place}"] = values
-        return arrays
+    def _batch(self, table: Related, sheet: Sheet, time_column: Sequence[str] = ()) -> Batch:
+        reading = json.dumps({"separator": sheet.table.separator, "time_column": list(time_column)})
+        return Batch(next(self.journal.batch_numbers), table.name, reading, table_bytes(sheet.table))
 
-    def restore(self, arrays: Mapping[str, np.ndarray], path: Path) -> None:
-        """The inverse of `arrays`, which were read from `path`."""
-
-        def stored(name: str, like: np.ndarray) -> np.ndarray:
-            if like.dtype != object:
-                return arrays[name]
-            return np.array(json.loads(arrays[f"{name}_words"].tobytes()), object)[arrays[name]]
-
-        for number, table in enumerate(with_nested(self.schema.related)):
-            empty = RelatedRows.empty(table)
-            try:
-                found = [stored(f"related_{number}_{place}", like) for place, like in enumerate(empty.arrays())]
-                self._tables[table.name] = _LiveTable(table, empty.with_arrays(found))
-            except (KeyError, IndexError, TypeError, ValueError) as error:
-                raise damaged(path) from error
+    def _read_sheet(
+        self, table: Related, sheet: Sheet, time_column: Sequence[str] = ()
+    ) -> tuple[list[RelatedRows], list[str]]:
+        """The rows, if there are any, and warnings."""
+        found = RelatedTables(self.schema)
+        if sheet.table.num_rows:
+            found.read_rows(table, sheet, time_column)
+        return list(found.rows.values()), found.warnings
 
     def _reach(self, table: Related, keys: Iterable[bytes], reached: dict[str, RelatedRows]) -> None:
         """Gather the rows of `table` that have these keys, and those that they lead to."""
@@ -129,7 +146,7 @@ class LiveRelated:
         for child, links in zip(table.related, rows.links, strict=True):
             self._reach(child, set(links.tolist()), reached)
 
-    def _find(self, name: str) -> "_LiveTable":
+    def _find(self, name: str) -> LiveTable:
         """The table of this name. A nested one may go without its parent's name, if no other is called so."""
         wanted = fold_name(str(name))
         found = [own for own in self._tables if fold_name(own) == wanted]
@@ -163,89 +180,3 @@ class LiveRelated:
         ]
         key, *leads = (np.array([found.entities[name] or NO_JOIN]) for name in (table.key, *links))
         return RelatedRows(table.columns, key, ticks, known, tuple(cells), tuple(leads))
-
-
-@contextmanager
-def _called(origin: str) -> Iterator[None]:
-    """Say `origin` in an error of the block, where the reader of one row speaks of just that row."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(re.sub(rf"(^|(?<=\) )){ORIGIN}(, row 1)?", lambda _: origin, str(error))) from None
-
-
-class _LiveTable:
-    """One table's rows by key: those that it started with in sorted order, and apart from them any changed key's."""
-
-    def __init__(self, table: Related, rows: RelatedRows) -> None:
-        self.table = table
-        self._first = rows.take(np.argsort(rows.keys, kind="stable"))
-        self._changed: dict[bytes, RelatedRows] = {}
-        distinct, starts = np.unique(self._first.keys, return_index=True)
-        self._bounds = np.append(starts, len(rows.keys))
-        self._codes = {key: code for code, key in enumerate(distinct.tolist())}
-        self._known = KnownKeys(table.key, self._codes, set(map(shape, self._codes)))
-        self._numbers = sum(key.isdigit() for key in self._codes)
-        self._links = {
-            place: set(rows.links[place].tolist()) for place, one in enumerate(table.related) if one.is_pooled
-        }
-
-    def check(self, key: bytes, column: str, origin: str) -> None:
-        """Refuse a new key that is a known one in another spelling."""
-        if key != NO_JOIN and key not in self._codes:
-            refuse_rounded(origin, column, [key] if any(map(str.isdigit, self._known.shapes)) else [])
-            self._known.name = column
-            self._known.check_key(origin, key)
-
-    def rows_of(self, keys: Iterable[bytes]) -> RelatedRows:
-        """The rows that have one of these distinct keys."""
-        known = [key for key in keys if key in self._codes]
-        codes = [self._codes[key] for key in known if key not in self._changed]
-        places = [np.arange(self._bounds[code], self._bounds[code + 1]) for code in codes]
-        first = self._first.take(np.concatenate([np.zeros(0, np.int64), *places]))
-        changed = [self._changed[key] for key in known if key in self._changed]
-        return RelatedRows.stacked([first, *changed]) if changed else first
-
-    def all_rows(self) -> RelatedRows:
-        first = self._first.take(~np.isin(self._first.keys, np.array(list(self._changed), bytes)))
-        return RelatedRows.stacked([first, *self._changed.values()])
-
-    def add(self, rows: RelatedRows, origin: Callable[[int], str]) -> None:
-        """Add rows, which `origin` names by place. In a looked-up table without a time, each replaces its key's row."""
-        places: dict[bytes, list[int]] = {}
-        for place, key in enumerate(rows.keys.tolist()):
-            places.setdefault(key, []).append(place)
-        for key, own in places.items():
-            self.check(key, self.table.key, origin(own[0]))
-            self._check_kind(key, origin(own[0]))
-        self._claim_links(rows.links, origin)
-        replaces = self.table.is_lookup and not self.table.time
-        for key, own in places.items():
-            new = rows.take(np.array(own[-1:] if replaces else own))
-            self._changed[key] = new if replaces else RelatedRows.stacked([self.rows_of([key]), new])
-            self._numbers += key.isdigit() and key not in self._codes
-            self._codes.setdefault(key, len(self._codes))
-
-    def _check_kind(self, key: bytes, origin: str) -> None:
-        """Refuse a number among many keys that are all text, and text among many that are all numbers."""
-        alike = self._numbers if key.isdigit() else len(self._codes) - self._numbers
-        if not alike and len(self._codes) >= MANY_KEYS:
-            own, others = ("a number", "text") if key.isdigit() else ("text", "numbers")
-            raise InputError(
-                f"{origin}, column {quote(self.table.key)}: {quote(key.decode())} is {own}, but the table's keys are "
-                f"{others} such as {quote(next(iter(self._codes)).decode())}. Write the keys in one way."
-            )
-
-    def _claim_links(self, links: Sequence[np.ndarray], origin: Callable[[int], str]) -> None:
-        """Note the keys that lead to pooled tables. Each may stand in one row only."""
-        new: dict[int, set[bytes]] = {place: set() for place in self._links}
-        for place, known in self._links.items():
-            for row, key in enumerate(links[place].tolist()):
-                if key != NO_JOIN and (key in known or key in new[place]):
-                    raise InputError(
-                        f"{origin(row)}, column {quote(self.table.related[place].main_key)}: {quote(key.decode())} is "
-                        f"in {quote(self.table.name)} already, but in training each had one row. Add each row once."
-                    )
-                new[place].add(key)
-        for place, keys in new.items():
-            self._links[place] |= keys

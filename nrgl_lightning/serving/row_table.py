@@ -1,14 +1,16 @@
-"""One row as a `FeatureTable`, and which models allow that."""
+"""One row as a graph, and which models can score such a graph."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
+from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.bags import NO_KEY, category_keys
 from nrgl_lightning.data.clock import MAX_TICKS
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER, EventLog
-from nrgl_lightning.data.graph import UNLABELLED, Graph, row_ids
+from nrgl_lightning.data.graph import NO_ENTITY, UNLABELLED, Graph, row_ids
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.features.feature import FeatureGroup
@@ -19,30 +21,47 @@ from nrgl_lightning.io.read.row import ORIGIN, Row
 from nrgl_lightning.io.tables.spelling import fold_name, quote
 from nrgl_lightning.models.ensemble import Ensemble
 
+_IDS = row_ids(1)
+_NO_EDGES = Adjacency.empty(1, directed=True)
+
 
 def row_graph(schema: Schema, columns: tuple[Column, ...], row: Row) -> Graph:
-    """The row alone, as a graph that conforms to the model's `columns`."""
+    """The row alone, as a graph that conforms to the model's `columns`. Its relations have no edges."""
     is_filled = {
-        column.name: not np.isnan(value)
-        for column, value in zip(columns, row.x, strict=True)
+        column.name: not math.isnan(value)
+        for column, value in zip(columns, row.x.tolist(), strict=True)
         if column.kind == "category"
     }
     keys = np.where(list(is_filled.values()), category_keys(row.words[name] for name in is_filled), np.uint64(NO_KEY))
-    graph = Graph(
+    log = time = None
+    if schema.clock is not None and row.ticks != NEVER:
+        offsets = None if row.offset is None else np.array([row.offset], np.int32)
+        log = EventLog(schema.clock, np.array([row.ticks]), np.array([row.amount]), offsets=offsets)
+        time = log.ticks / schema.clock.ticks_per_unit
+    return Graph(
         ORIGIN,
-        row_ids(1),
+        _IDS,
         row.x[None],
         columns,
-        {},
+        dict.fromkeys(schema.relations, _NO_EDGES),
         np.full(1, UNLABELLED, np.int8),
+        time=time,
+        log=log,
+        entities={name: np.array([0 if key else NO_ENTITY], np.int32) for name, key in row.entities.items()},
+        entity_keys={name: np.array([key or b""]) for name, key in row.entities.items()},
         bags=row.bags,
         keys=dict(zip(is_filled, keys[:, None], strict=True)),
     )
-    if schema.clock is None or row.ticks == NEVER:
-        return graph
-    offsets = None if row.offset is None else np.array([row.offset], np.int32)
-    log = EventLog(schema.clock, np.array([row.ticks]), np.array([row.amount]), offsets=offsets)
-    return replace(graph, log=log, time=log.ticks / schema.clock.ticks_per_unit)
+
+
+def as_written(alone: Graph, row: Row) -> Graph:
+    """The `row_graph` with the names of the row's categories, as reasons need it."""
+    is_named = np.array([column.kind == "category" for column in alone.columns], bool) & ~np.isnan(row.x)
+    columns = tuple(
+        replace(column, categories=(row.words[column.name],)) if named else column
+        for column, named in zip(alone.columns, is_named, strict=True)
+    )
+    return replace(alone, x=np.where(is_named, 0, alone.x), columns=columns)
 
 
 def reads_past(group: FeatureGroup) -> bool:

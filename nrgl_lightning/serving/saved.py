@@ -1,51 +1,102 @@
-"""The file in which a `Scorer` keeps its state."""
+"""The one file that `Scorer.save` writes: a ZIP archive of a state's databases and the `Scorer`'s limits."""
 
-from collections.abc import Mapping
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
-import numpy as np
-
-from nrgl_lightning.errors import InputError
-from nrgl_lightning.models.digest import NO_LOG, state_digest
+from nrgl_lightning.data.events import Clock
+from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.io.scratch import scratch_folder
+from nrgl_lightning.models.digest import NO_LOG
 from nrgl_lightning.models.ensemble import Ensemble
+from nrgl_lightning.serving.format1 import Inheritance
+from nrgl_lightning.serving.horizon import Span, as_span
+from nrgl_lightning.serving.state import JOURNAL, State
+from nrgl_lightning.serving.store.histories import PATTERN
+from nrgl_lightning.serving.store.journal import Journal
 from nrgl_lightning.utils.files import atomic
 
-FORMAT_VERSION = 2  # format 1 has one label for each event, in place of its label events
+LIMITS = "limits.json"
 
 
-def write_state(path: Path, model: str, arrays: Mapping[str, Any]) -> None:
-    """Write `arrays` with the `model_digest` of their model. Whatever happens, `path` holds a whole state."""
-    with atomic(path) as draft, draft.open("wb") as file:
-        np.savez(file, nrgl_scorer=FORMAT_VERSION, model=model, **arrays)
+def save(state: State, path: Path) -> None:
+    """Whatever happens, `path` holds a whole state."""
+    with scratch_folder() as scratch:
+        with state.alone() as engine:
+            state.journal.copy_to(scratch / JOURNAL)
+            engine.histories.copy_to(scratch / engine.histories.path.name)
+        limits = engine.log and vars(engine.log.limits) | {"clock": vars(engine.log.limits.clock)}
+        with atomic(path) as draft, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.writestr(LIMITS, json.dumps(limits))
+            for file in sorted(scratch.iterdir()):
+                archive.write(file, file.name)
 
 
-def read_state(path: Path, model: str, earlier: str | None) -> dict[str, np.ndarray]:
-    """The inverse of `write_state`. Nothing is unpickled, and each array's checksum is checked.
+class Saved:
+    """A file that `save` or nrgl 0.3.0 wrote. Nothing is unpickled, and all of it is checked against its checksums.
 
-    `earlier` is the digest that the model had in an earlier format. A state without events fits any such model.
+    Attributes:
+        limits: Its `horizon` and its `max_gap`.
     """
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            arrays = dict(archive)
-        version = int(arrays["nrgl_scorer"])
-        saved_with = str(arrays["model"])
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Give a file that Scorer.save wrote.") from error
-    except Exception as error:  # a damaged file fails in many ways
-        raise damaged(path) from error
-    if not 1 <= version <= FORMAT_VERSION:
-        raise InputError(f"{path}: was saved by another version of nrgl. Start from the history instead.")
-    if saved_with not in (model, earlier) and not (earlier == NO_LOG and "ticks" not in arrays):
-        raise InputError(f"{path}: was saved with another model. Give that checkpoint, or start from the history.")
-    return arrays
 
+    def __init__(self, path: Path, ensemble: Ensemble) -> None:
+        self.path = path
+        self.ensemble = ensemble
+        self.limits: tuple[Span | None, Span | None] = None, None
+        self._inheritance: Inheritance | None = None
+        with self._explained(), ZipFile(path) as archive:
+            self._is_old = LIMITS not in archive.namelist()
+            if self._is_old:
+                self._read_old()
+            elif archive.testzip() or JOURNAL not in archive.namelist():
+                raise ValueError
+            elif limits := json.loads(archive.read(LIMITS)):
+                self._set_limits(limits["horizon"], limits["max_gap"], Clock(**limits["clock"]))
 
-def damaged(path: Path) -> InputError:
-    """The error for a file that does not hold a whole state."""
-    return InputError(f"{path}: is damaged, or is not a Scorer's state. Copy it again, or start from the history.")
+    def fill(self, folder: Path) -> None:
+        """Put the state into a folder that has none."""
+        if (folder / JOURNAL).exists():
+            raise InputError(f"{folder}: holds a state already. Give {option('state')} a new folder.")
+        if self._inheritance:
+            with self._explained(), atomic(folder / JOURNAL) as draft, closing(Journal(draft, False)) as journal:
+                self._inheritance.write_to(journal, self.ensemble.schema)
+        elif not self._is_old:
+            with self._explained(), ZipFile(self.path) as archive:
+                histories = [Path(name).name for name in archive.namelist() if Path(name).match(PATTERN.format("*"))]
+                for name in (JOURNAL, *histories):
+                    with atomic(folder / name) as draft, archive.open(name) as source, draft.open("wb") as target:
+                        shutil.copyfileobj(source, target)
 
+    def _read_old(self) -> None:
+        old = Inheritance(1, self.path.read_bytes())
+        earlier, has_log = self.ensemble.earlier_digest, "ticks" in old.arrays
+        if int(old.arrays["nrgl_scorer"]) != 1:
+            raise ValueError
+        if str(old.arrays["model"]) != earlier and (has_log or earlier != NO_LOG):
+            raise InputError(
+                f"{self.path}: was saved with another model. Give that checkpoint, or start from the history."
+            )
+        if has_log and self.ensemble.schema.clock:
+            self._inheritance = old
+            self._set_limits(int(old.arrays["times"][1]), int(old.arrays["max_gap"]), self.ensemble.schema.clock)
 
-def model_digest(ensemble: Ensemble) -> str:
-    """A hash of the features and the members. A new threshold leaves it as it is."""
-    return state_digest(ensemble.state())
+    def _set_limits(self, horizon: int | None, max_gap: int, clock: Clock) -> None:
+        self.limits = None if horizon is None else as_span(horizon, clock), as_span(max_gap, clock)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+            raise InputError(
+                f"{self.path}: cannot be read ({error.strerror}). Give a file that Scorer.save wrote."
+            ) from error
+        except Exception as error:  # a damaged file fails in many ways
+            raise InputError(
+                f"{self.path}: is damaged, or is not a Scorer's state. Copy it again, or start from the history."
+            ) from error

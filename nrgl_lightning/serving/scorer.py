@@ -1,42 +1,37 @@
 """A trained model that scores one row at a time."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+import json
+import weakref
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
-from functools import cached_property
 from pathlib import Path
-from threading import Lock
 from typing import Any, Self
 
-import numpy as np
-import torch
-
-from nrgl_lightning.data.events import NEVER
+from nrgl_lightning.changes.drift import Subject
+from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError, option, warn
-from nrgl_lightning.features.history.settings import log_of
-from nrgl_lightning.features.table import FeatureTable
-from nrgl_lightning.io.locations import NO_SOURCE, listed_sources
-from nrgl_lightning.io.options import SourceOptions
-from nrgl_lightning.io.read.row import Row, RowReader, read_id
+from nrgl_lightning.io.locations import NO_SOURCE
+from nrgl_lightning.io.read.row import Cells, Row, read_id
 from nrgl_lightning.io.tables.spelling import quote
-from nrgl_lightning.models.ensemble import Model, ensemble_of
-from nrgl_lightning.serving.horizon import default_horizon, read_span
-from nrgl_lightning.serving.labels import Label
-from nrgl_lightning.serving.live_log import LiveLog
-from nrgl_lightning.serving.related import LiveRelated
-from nrgl_lightning.serving.row_table import row_graph, servable_history
-from nrgl_lightning.serving.saved import damaged, model_digest, read_state, write_state
-from nrgl_lightning.serving.watch import Watch, count_unlabelled
+from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
+from nrgl_lightning.serving.engine import Engine
+from nrgl_lightning.serving.given import take_history, take_related
+from nrgl_lightning.serving.horizon import Span, as_span
+from nrgl_lightning.serving.ledger import Change, Report
+from nrgl_lightning.serving.saved import Saved, save
+from nrgl_lightning.serving.state import State
+from nrgl_lightning.serving.store.journal import Entry, Event
+from nrgl_lightning.serving.store.raw import row_key, row_text
+from nrgl_lightning.serving.store.shelf import Shelf
 
-Span = str | float | timedelta
+REASONS = 3
 
 
 class Scorer:
     """Gives a row the score that `predict` would give it in a table of all that has been added. Threads may share it.
 
-    The exception is a related row that comes late: events that were added before it keep the values that they had.
-    It serves event logs and plain tables. A plain table's rows do not read each other, so nothing is kept of them.
-    What `predict` would warn of, such as an unknown category or a stale history, comes as a Python warning, once.
+    It serves event logs and plain tables. What `predict` would warn of, such as an unknown category or a stale
+    history, comes as a Python warning, once. A call that raises `InputError` has changed nothing.
 
     Example:
         >>> from nrgl_lightning import NRGLClassifier
@@ -47,14 +42,20 @@ class Scorer:
 
     Args:
         checkpoint: A run's `best.ckpt`, or a trained model.
-        history: For a log, its rows so far: a table, a list of tables, or `none`.
+        history: For a log, its rows so far: a table, a list of tables, or `none`. Rows that a state has count once.
         labels: Label events of those rows, such as chargebacks: a table of ids, or a list of such tables.
         related: The model's related tables so far, as for `predict`. With `none`, they start without rows.
+        state: A folder that keeps each change before its call returns. A later `Scorer` goes on from there, with
+            any model. Without it, the state is temporary.
         horizon: How much older than the latest events a row, or the event that a label names, may be: such as `90d`,
-            or a number where times are numbers. Default: 25 times the median delay of training's reports, or 4 times
-            its `label_delay`, and at least 30 days. One row with a wrong time cannot move it.
+            or a number where times are numbers. With a `state`, the default is no limit. Otherwise it is 25 times the
+            median delay of training's reports, or 4 times its `label_delay`, and at least 30 days.
         max_gap: How much later than the latest event an added row may be. A later one is refused as mistyped.
-            Default: the horizon, or the default horizon if that is longer.
+            Default: the horizon of a temporary state, or the given one if that is longer.
+
+    Attributes:
+        warn: What is called with the lines of each warning.
+        on_answer: What is called with each answer of `assess` that is no retry's.
     """
 
     def __init__(
@@ -64,60 +65,61 @@ class Scorer:
         labels: Any = None,
         related: Any = None,
         *,
+        state: str | Path | None = None,
         horizon: Span | None = None,
         max_gap: Span | None = None,
     ) -> None:
-        self.ensemble = ensemble_of(checkpoint)
-        spelling = SourceOptions.among(self.ensemble.record.settings).table_options()
-        self._reader = RowReader(self.ensemble.schema, self.ensemble.pipeline.inputs, spelling)
-        self._related = LiveRelated(self.ensemble.schema, self.ensemble.pipeline.inputs, spelling, related)
-        self._lock = Lock()
-        self._log: LiveLog | None = None
-        self._was_overruled = False
-        schema = self.ensemble.schema
-        self._watch = Watch(schema, self.ensemble.pipeline.inputs, self.ensemble.record.profile)
-        features = servable_history(self.ensemble)
-        if features is not None:
-            if history is None:
-                raise InputError(
-                    f"The model reads each row's earlier rows. Name their table with {option('data.history')}, "
-                    f"or use {option('data.history', NO_SOURCE)} to start without any."
-                )
-            clock = features.settings.clock
-            usual = default_horizon(schema, features.settings)
-            ticks = read_span("horizon", horizon, clock, usual)
-            gap = read_span("max_gap", max_gap, clock, max(ticks, usual))
-            self._log = LiveLog(schema, self.ensemble.pipeline, features, ticks, gap)
-            if sources := listed_sources(history):
-                graph = self.ensemble.read(sources[-1], history=sources[:-1], labels=labels, related=related)
-                changes = self.ensemble.changes(graph, np.arange(graph.num_nodes))
-                self._log.start_from(graph, has_ids=graph.has_ids)
-                self._watch.learn(graph)
-                log = log_of(graph)
-                unlabelled = count_unlabelled(log.report_ticks)
-                warn([*graph.warnings, *changes, *self._watch.history(graph.origin, log.ticks, unlabelled)])
-            elif labels is not None:
-                raise InputError("There are labels but no history. Give the rows that they name as the history.")
-            self._watch.follow(self._log.keys)
+        ensemble = ensemble_of(checkpoint)
+        self._start(ensemble, State(state), (horizon, max_gap), history, labels, related)
 
     @classmethod
-    def load(cls, checkpoint: Model, path: str | Path, *, max_gap: Span | None = None) -> Self:
-        """The scorer that `save` wrote to `path`, with its horizon and, unless one is given, its `max_gap`."""
-        scorer = cls(checkpoint, NO_SOURCE, related=NO_SOURCE)
-        arrays = read_state(Path(path), scorer._digest, scorer.ensemble.earlier_digest)
-        scorer._related.restore(arrays, Path(path))
-        if log := scorer._log:
-            try:
-                log.restore(arrays)
-                saved_gap = int(arrays["max_gap"])
-                is_counted = "unlabelled" in arrays  # not by nrgl 0.3.0
-                unlabelled = int(arrays["unlabelled"]) if is_counted else count_unlabelled(arrays["report_ticks"])
-            except (KeyError, IndexError, TypeError, ValueError) as error:
-                raise damaged(Path(path)) from error
-            log.max_gap = read_span("max_gap", max_gap, log.clock, saved_gap)
-            scorer._watch.follow(log.keys)
-            warn(scorer._watch.history(str(path), arrays["ticks"], unlabelled))
+    def load(
+        cls, checkpoint: Model, path: str | Path, *, state: str | Path | None = None, max_gap: Span | None = None
+    ) -> Self:
+        """The scorer that `save` wrote to `path`, with its limits. With `state`, it goes on in that new folder."""
+        ensemble = ensemble_of(checkpoint)
+        saved = Saved(Path(path), ensemble)
+        limits = saved.limits[0] if state is None else None, saved.limits[1] if max_gap is None else max_gap
+        scorer = cls.__new__(cls)
+        scorer._start(ensemble, State(state, saved.fill), limits, NO_SOURCE, None, None, str(path))
         return scorer
+
+    def _start(
+        self,
+        ensemble: Ensemble,
+        state: State,
+        limits: tuple[Span | None, Span | None],
+        history: Any,
+        labels: Any,
+        related: Any,
+        origin: str | None = None,
+    ) -> None:
+        self.warn: Callable[[Iterable[str]], None] = warn
+        self.on_answer: Callable[[dict[str, Any]], None] = lambda answer: None
+        self._state = state
+        self._limits = limits
+        self._was_overruled = False
+        self._close = weakref.finalize(self, state.close)
+        try:
+            warn(_started(state, ensemble, limits, history, labels, related, origin))
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        """Let another `Scorer` have the state. A `with` block does this too."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    @property
+    def ensemble(self) -> Ensemble:
+        """The model in use."""
+        return self._state.engine.ensemble
 
     @property
     def threshold(self) -> float:
@@ -126,11 +128,14 @@ class Scorer:
 
     @property
     def horizon(self) -> timedelta | float | None:
-        """How late a row or a label may be. It is a number where times are numbers, and None for a plain table."""
-        if self._log is None:
-            return None
-        units = self._log.state.horizon / self._log.clock.ticks_per_unit
-        return timedelta(days=units) if self._log.clock.dates else units
+        """How late a row or a label may be. It is a number where times are numbers, and None if there is no limit."""
+        log = self._state.engine.log
+        return None if log is None or log.limits.horizon is None else as_span(log.limits.horizon, log.limits.clock)
+
+    @property
+    def num_events(self) -> int:
+        """How many events of a log the model reads."""
+        return self._state.engine.histories.progress.events
 
     def score(self, row: Mapping[str, Any]) -> float:
         """A row's score. The row is not added, and any label in it is not read.
@@ -138,15 +143,12 @@ class Scorer:
         The score is the probability of true fraud if `ensemble.corrected_for_noise`, and otherwise of the fraud label
         that the row has or will get.
         """
-        found = self._reader.row(row, with_label=False)
-        with self._lock, torch.inference_mode():
-            found = self._related.complete(found)
-            self._watch.check(found)
-            table = self._log.around(found) if self._log else self._alone(found)
-            logits = self.ensemble.fold_logits(table, torch.zeros(1, dtype=torch.long))
-            score = float(self.ensemble.decision.probability(logits.mean(1)))
-            lines = self._watch.scored(found)
-        warn(lines)
+        read = _Read(row, self._state.engine, with_label=False)
+        with self._state.reading() as engine:
+            found, alone = read.by(engine)
+            score = engine.answer(found, alone, 0)["score"]
+            lines = engine.watch.scored(found)
+        self.warn(lines)
         return score
 
     def add(self, row: Mapping[str, Any]) -> bool:
@@ -155,25 +157,42 @@ class Scorer:
         Returns:
             False if its id was there already. The row then counts once, and its label only if there was none.
         """
-        found = self._reader.row(row)
-        if self._log is None:
-            return True
-        with self._lock:
-            found = self._related.complete(found)
-            self._watch.check(found)
-            is_new = self._log.add(found)
-            report_tick = self._as_evidence(found.label, found.report_tick)
-            lines = self._watch.added(replace(found, report_tick=report_tick), is_new)
-        warn(lines)
-        return is_new
+        read = _Read(row, self._state.engine)
+        return self._add(read, row_text(row), None, lambda engine, change: []).known is None
+
+    def assess(self, row: Mapping[str, Any], reasons: int = REASONS) -> dict[str, Any]:
+        """Score a row and add it. A retry gets the first answer. A row without an id is known by all of its cells.
+
+        Returns:
+            Its `id`, its `score`, whether it is `flagged`, and if so up to so many `reasons`.
+        """
+        read = _Read(row, self._state.engine)
+        text = row_text(row)
+        answer: dict[str, Any] = {}
+
+        def finish(engine: Engine, change: Change) -> list[str]:
+            if change.known and change.known.answer:
+                answer.update(json.loads(change.known.answer))
+                return []
+            found, alone = read.by(engine)
+            given = Cells(row).get(engine.ensemble.schema.id, None)
+            id = given if type(given) is int else found.id and found.id.decode()
+            answer.update({"id": id} | engine.answer(found, alone, reasons))
+            change.entry.answers = {(change.known or change.entry.events[0]).number: json.dumps(answer)}
+            return engine.watch.scored(found)
+
+        if self._add(read, text, row_key, finish).entry.answers:
+            self.on_answer(answer)
+        return answer
 
     def add_related(self, name: str, rows: Any) -> None:
         """Add a dict, a list of dicts or a table to a related table. If it is looked up, a row replaces its key's."""
-        with self._lock:
-            self._related.add(name, rows)
+        with self._state.reading() as engine:
+            lines = engine.related.add(name, rows)
+        self.warn(lines)
 
     def label(self, id: Any, label: Any, time: Any, review: bool = False) -> None:
-        """Give an event inside the horizon a label from `time` on. Rows up to that time still see any earlier label.
+        """Give an event a label from `time` on. Rows up to that time still see any earlier label.
 
         Labels may come in any order. One with the same time as another replaces it, which corrects a mistake.
 
@@ -184,39 +203,117 @@ class Scorer:
                 label never undoes one that has a time.
             review: Whether a reviewer gave the label. Only another review can then undo it.
         """
-        if self._log is None:
+        self.add_labels([(id, label, time, review)])
+
+    def add_labels(self, labels: Iterable[Sequence[Any]]) -> None:
+        """Give all of these labels, or none. Each has the arguments of `label`."""
+        reports = [Report(_text(id), label, time, any(review)) for id, label, time, *review in labels]
+        if not self._keeps_rows:
             return
-        with self._lock:
-            event = self._log.event(read_id(id))
-            value, since, is_dated = self._reader.report(label, time, event.tick)
-            new = Label.of(value, since, is_dated, review)
-            self._log.label(event, new)
-            self._watch.labelled(self._as_evidence(value, since))
-            if is_dated or self._was_overruled:
-                return
-            self._was_overruled = is_overruled = any(map(new.needs_time_against, event.labels))
-        if is_overruled:
-            warn([_overruled(str(id))])
+        change = self._state.change(lambda engine, shelf: engine.ledger.labelling(shelf, engine.reader, reports))
+        if change.overruled and not self._was_overruled:
+            self._was_overruled = True
+            self.warn([_overruled(change.overruled[0])])
+
+    def withdraw(self, id: Any) -> None:
+        """Take an event and its labels back, as if they had never come. Its id is then free again."""
+        if self._keeps_rows:
+            self._state.change(lambda engine, shelf: engine.ledger.withdrawing(shelf, _text(id)))
+
+    def use(self, checkpoint: Model) -> None:
+        """Change to another model. Other threads go on with the old one until it is ready, or if it is refused."""
+        self._state.use(ensemble_of(checkpoint), self._limits)
+        engine = self._state.engine
+        self.warn(engine.short_journal(str(self._state.folder)) if engine.is_rebuilt else [])
+
+    def drift(self) -> dict[Subject, str]:
+        """A line on each column, entity and the score, which is empty unless the latest rows differ from training's."""
+        return self._state.engine.recent.changes()
 
     def save(self, path: str | Path) -> None:
         """Write the state to one file, atomically, for `load`. The model is not in it."""
-        with self._lock:
-            log = self._log
-            arrays = {**log.arrays(), "max_gap": log.max_gap, "unlabelled": self._watch.unlabelled} if log else {}
-            write_state(Path(path), self._digest, arrays | self._related.arrays())
+        save(self._state, Path(path))
 
-    @cached_property
-    def _digest(self) -> str:
-        return model_digest(self.ensemble)
+    @property
+    def _keeps_rows(self) -> bool:
+        """A plain table's rows do not read each other, so only a state that lasts has a use for them."""
+        return bool(self._state.lasts or self._state.engine.log)
 
-    def _as_evidence(self, label: int, since: int) -> int:
-        """From when later rows read this label, or NEVER."""
-        return since if self.ensemble.schema.labels.is_read(label) else NEVER
+    def _add(
+        self,
+        read: "_Read",
+        text: str,
+        key_of: Callable[[str], str] | None,
+        finish: Callable[[Engine, Change], list[str]],
+    ) -> Change:
+        """Add a row. Without an id, it is known by `key_of` its `text`. `finish` returns warnings."""
+        lines: list[str] = []
 
-    def _alone(self, row: Row) -> FeatureTable:
-        """A plain table's row with all features."""
-        pipeline = self.ensemble.pipeline
-        return pipeline.transform(row_graph(self.ensemble.schema, pipeline.inputs.columns, row))
+        def plan(engine: Engine, shelf: Shelf) -> Change:
+            with self._state.lock:
+                row, alone = read.by(engine)
+                id = row.id.decode() if row.id else key_of and key_of(text)
+                return engine.ledger.adding(shelf, row, alone, text, id)
+
+        def finished(engine: Engine, change: Change) -> None:
+            lines.extend(finish(engine, change))
+
+        if self._keeps_rows:
+            change = self._state.change(plan, finished)
+        with self._state.reading() as engine:
+            if not self._keeps_rows:
+                finished(engine, change := Change([], Entry([Event(0, None)])))
+            lines += engine.watch.added(read.by(engine)[0], engine.histories.progress)
+        self.warn(lines)
+        return change
+
+
+class _Read:
+    """A row, which is read before any lock is taken, and again only if the model changes meanwhile."""
+
+    def __init__(self, given: Mapping[str, Any], engine: Engine, with_label: bool = True) -> None:
+        self._read = lambda engine: engine.reader.row(given, with_label)
+        self._engine = engine
+        self._row = self._read(engine)
+        self._checked: tuple[Row, Graph] | None = None
+
+    def by(self, engine: Engine) -> tuple[Row, Graph]:
+        """As `Engine.checked`."""
+        if engine is not self._engine:
+            self._engine, self._row, self._checked = engine, self._read(engine), None
+        self._checked = self._checked or engine.checked(self._row)
+        return self._checked
+
+
+def _started(
+    state: State,
+    ensemble: Ensemble,
+    limits: tuple[Span | None, Span | None],
+    history: Any,
+    labels: Any,
+    related: Any,
+    origin: str | None,
+) -> list[str]:
+    """Put a model and the given tables into a state. Returns warnings."""
+    state.use(ensemble, limits)
+    is_taken_over = state.engine.is_rebuilt and state.journal.last_change > 0
+    with state.together() as engine:
+        if engine.log and history is None and not state.lasts:
+            raise InputError(
+                f"The model reads each row's earlier rows. Name their table with {option('data.history')}, "
+                f"or use {option('data.history', NO_SOURCE)} to start without any."
+            )
+        lines = take_related(engine, related)
+        lines += take_history(engine, history, labels) if engine.log else []
+    engine.follow()
+    origin = origin or (str(state.folder) if state.lasts else "the history")
+    if is_taken_over or (history is None and not engine.histories.progress.events):
+        lines += engine.short_journal(origin)
+    return lines + engine.watch.missing_labels(origin, engine.histories.progress)
+
+
+def _text(id: Any) -> str:
+    return (read_id(id) or b"").decode()
 
 
 def _overruled(id: str) -> str:

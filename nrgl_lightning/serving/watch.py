@@ -1,18 +1,17 @@
 """The refusals and warnings of `predict`, for rows that come one at a time. No warning is given twice."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from nrgl_lightning.changes.holes import RECENT_TIMES, hole_lines
-from nrgl_lightning.changes.keys import KnownKeys, shape
+from nrgl_lightning.changes.holes import hole_lines, rest
+from nrgl_lightning.changes.keys import KnownKeys
 from nrgl_lightning.changes.long_numbers import refuse_rounded
 from nrgl_lightning.changes.part import Part
 from nrgl_lightning.changes.profile import TableProfile
-from nrgl_lightning.changes.reports import LEAST_ROWS, LEAST_ROWS_WITH_HISTORY
+from nrgl_lightning.changes.reports import LEAST_ROWS, LEAST_ROWS_WITH_HISTORY, stopped_lines
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import UNLABELLED, Graph, row_ids
 from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.schema import Schema
@@ -20,17 +19,13 @@ from nrgl_lightning.data.unknown import MAX_NAMED, MOST
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.read.cautions import no_known_labels
 from nrgl_lightning.io.read.row import ORIGIN, Row
+from nrgl_lightning.serving.store.progress import Progress
+from nrgl_lightning.serving.store.spellings import Spellings, StoredKeys
 
 BATCH_CELLS = 200  # of a category column, which are judged together as a table's would be
 HISTORY = "the history"
 LATEST = "the latest rows"
 WINDOW = 1000  # of a log's latest rows, whose keys and times are judged together after every BATCH_CELLS rows
-HAS_REPORTS = -1  # in place of the number of rows that a log has had without any report
-
-
-def count_unlabelled(report_ticks: np.ndarray | None) -> int:
-    """How many rows a log has, or HAS_REPORTS if one of them has a report or the model reads none."""
-    return HAS_REPORTS if report_ticks is None or (report_ticks != NEVER).any() else len(report_ticks)
 
 
 class Watch:
@@ -38,17 +33,13 @@ class Watch:
 
     Args:
         schema: The model's schema.
-        profile: That of its training table.
         inputs: Its categories.
-
-    Attributes:
-        unlabelled: `count_unlabelled` of all rows so far.
+        profile: That of its training table.
     """
 
     def __init__(self, schema: Schema, inputs: Inputs, profile: TableProfile) -> None:
         self.schema = schema
         self._log = _LogWatch(schema, profile)
-        self.unlabelled = 0 if schema.labels.are_evidence else HAS_REPORTS
         self._least_rows = LEAST_ROWS
         self._past = np.empty(0)  # the last times of the history, until a later row has come
         self._said: set[str] = set()
@@ -60,32 +51,34 @@ class Watch:
         """For a model that was saved without a profile, take that of its `history`."""
         self._log.profile = self._log.profile.or_of(history, np.arange(history.num_nodes))
 
-    def follow(self, keys: Mapping[str, dict[bytes, int]]) -> None:
-        """Compare later keys with these dicts of each `link_by` column, which the log keeps up to date."""
+    def follow(self, spellings: Mapping[str, Callable[[], Spellings]], progress: Progress) -> None:
+        """Start from a log, whose keys in each `link_by` column are kept up to date in its `spellings`."""
         shapes = self._log.profile.shapes
-        self._log.known = {
-            name: KnownKeys(name, known, shapes(name) or set(map(shape, known))) for name, known in keys.items()
-        }
+        self._log.known = {name: StoredKeys(name, own, shapes(name)) for name, own in spellings.items()}
+        if progress.recent:
+            self._least_rows = LEAST_ROWS_WITH_HISTORY
+            self._past = np.array(progress.recent)
+            self._log.reached = progress.recent[-1]
 
     def check(self, row: Row) -> None:
         """Refuse a row whose keys or time are written in a way that would change the scores."""
         for name, known in self._log.known.items():
-            if (key := row.entities[name]) and key not in known.keys:
+            if (key := row.entities[name]) and not known.has(key):
                 if self._log.profile.has_numbers(name):
                     refuse_rounded(ORIGIN, name, [key])
                 known.check_key(ORIGIN, key)
         if (times := self._log.profile.times) and self.schema.clock:
             times.check_unit(ORIGIN, self._log.time_name, np.array([row.ticks]), self.schema.clock, self._log.reached)
 
-    def history(self, origin: str, ticks: np.ndarray, unlabelled: int) -> list[str]:
-        """Start from a history, which has rows at these `ticks`."""
-        if self.schema.labels.are_evidence:
-            self.unlabelled = unlabelled
-        if len(ticks):
-            self._least_rows = LEAST_ROWS_WITH_HISTORY
-            self._past = np.unique(ticks)[-RECENT_TIMES:].copy()
-            self._log.reached = int(self._past[-1])
-        return self._missing_labels(origin)
+    def check_table(self, graph: Graph) -> list[str]:
+        """Check the keys and the times of a graph's scored rows against those of the log."""
+        part = Part.of(graph.origin, graph, graph.scored)
+        lines = []
+        for name, known in self._log.known.items() if len(self._past) else ():
+            for key in part.keys[name]:
+                known.check_key(graph.origin, key)
+            lines += known.check_table(graph.origin, part.keys[name])
+        return lines + self._hole_before(part.ticks) if graph.context is None else lines
 
     def scored(self, row: Row) -> list[str]:
         """Note a row that has been scored. Its categories are checked now, and not when it is added."""
@@ -95,39 +88,46 @@ class Watch:
                 lines += watch.see(row.words[watch.column.name], int(row.x[place]))
         return lines
 
-    def added(self, row: Row, is_new: bool) -> list[str]:
-        """Count a row that has joined the log, unless it was there already."""
-        self.labelled(row.report_tick)
+    def added(self, row: Row, progress: Progress) -> list[str]:
+        """Note a row that is in the log now."""
         self._log.reached = max(self._log.reached, row.ticks)
-        if self.unlabelled != HAS_REPORTS:
-            self.unlabelled += is_new
-        return self._seen(row) + self._missing_labels(ORIGIN)
+        return self._seen(row) + self.missing_labels(ORIGIN, progress)
 
-    def labelled(self, report_tick: int) -> None:
-        """Note a label that is known from `report_tick` on."""
-        if report_tick != NEVER:
-            self.unlabelled = HAS_REPORTS
+    def missing_labels(self, origin: str, progress: Progress) -> list[str]:
+        """A line if the log is long and has no label."""
+        labels = self.schema.labels
+        has_any = progress.frauds if labels.presume_normal else progress.reports
+        if self._lacks_labels or has_any or not labels.are_evidence or progress.events < self._least_rows:
+            return []
+        self._lacks_labels = True
+        return [no_known_labels(origin)]
+
+    def stopped_labels(self, origin: str, progress: Progress) -> list[str]:
+        """A line if frauds would have been reported since the last one, had they come at their usual rate."""
+        clock, lag, last = self.schema.clock, self._log.profile.lag, progress.last_fraud
+        if clock is None or lag is None or not progress.frauds or last <= progress.first:
+            return []
+        missing = progress.frauds * (progress.now - lag - rest(clock) - last) / (last - progress.first)
+        return stopped_lines(origin, clock, last, progress.now, missing)
 
     def _seen(self, row: Row) -> list[str]:
         lines = self._once(row.warnings)
-        clock = self.schema.clock
-        if clock and len(self._past) and row.ticks > self._past[-1]:
-            # Only the last time stands for the history, since its own holes were named at the start.
-            ticks = np.append(self._past, row.ticks)
-            lines += hole_lines(HISTORY, self._past[-1:], ticks, clock, self._log.profile.pause)
+        if len(self._past) and row.ticks > self._past[-1]:
+            lines += self._hole_before(np.array([row.ticks]))
             self._past = np.empty(0)
         return lines + self._log.see(row) if self.schema.is_log else lines
+
+    def _hole_before(self, ticks: np.ndarray) -> list[str]:
+        """Only the last time stands for the history, since its own holes were named when it came."""
+        if self.schema.clock is None or not len(self._past) or not len(ticks):
+            return []
+        later = np.append(self._past, ticks[:1])
+        return hole_lines(HISTORY, self._past[-1:], later, self.schema.clock, self._log.profile.pause)
 
     def _once(self, lines: Iterable[str]) -> list[str]:
         new = [line for line in lines if line not in self._said]
         self._said.update(new)
         return new
-
-    def _missing_labels(self, origin: str) -> list[str]:
-        if self._lacks_labels or self.unlabelled < self._least_rows:
-            return []
-        self._lacks_labels = True
-        return [no_known_labels(origin)]
 
 
 class _LogWatch:

@@ -58,17 +58,18 @@ def write_text(path: Path, text: str, private: bool = False) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Make a folder, and take the system's lock on a file in it. The lock ends with the process, however that ends."""
-    lock = FileLock(folder / LOCK_FILE, timeout=0)
-    remedy = f"choose another {option('out')}."
+def locked(folder: Path, holder: str = "nrgl fit or backtest", name: str = "out") -> Iterator[None]:
+    """Make a folder, and take the system's lock on a file in it. The lock ends with the process, however that ends.
+
+    A refusal names the likely `holder` of the lock, and the option `name` that gave the folder.
+    """
+    lock = FileLock(folder / LOCK_FILE, timeout=0, thread_local=False)
+    remedy = f"choose another {option(name)}."
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout as error:
-        raise InputError(
-            f"{folder}: another nrgl fit or backtest is writing there. Wait for it, or {remedy}"
-        ) from error
+        raise InputError(f"{folder}: another {holder} is writing there. Wait for it, or {remedy}") from error
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror}). {remedy.capitalize()}") from error
     try:

@@ -47,5 +47,9 @@ def peak_megabytes() -> float:
     """Return the most memory that this process has held."""
     import resource  # Windows lacks it, and only benchmarks ask
 
-    units_per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units_per_megabyte
+    return megabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+
+
+def megabytes(peak: int) -> float:
+    """A process's `ru_maxrss`, whose unit depends on the system."""
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)

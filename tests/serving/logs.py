@@ -5,7 +5,10 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import torch
 
+from nrgl_lightning import NRGL
+from nrgl_lightning.models.checkpoint import ENSEMBLE_KEY, FORMAT_VERSION
 from tests.helpers import fit, quiet_data
 
 START = pd.Timestamp("2024-01-01")
@@ -45,13 +48,24 @@ def events(kind, count=300, seed=0, span=30):
 
 
 @cache
-def trained(kind):
-    """Both members count, and the network's messages are loud, so that one wrong link shows."""
-    ensemble = fit(quiet_data(events(kind, 1200, 9, 120), max_links=3, **KINDS[kind]), epochs=1).ensemble
+def trained(kind, seed=9):
+    """Both members count, and the network's messages are loud, so that one wrong link shows.
+
+    Another seed gives other time scales, and so other histories.
+    """
+    ensemble = fit(
+        quiet_data(events(kind, 1200, seed, 120 if seed == 9 else 600), max_links=3, **KINDS[kind]), epochs=1
+    ).ensemble
     weights = dict.fromkeys(ensemble.members, 1 / len(ensemble.members))
     ensemble.fitted = replace(ensemble.decision, weights=weights, calibrates=False)
     ensemble.network.best_network.low.mix.mul_(5)
     return ensemble
+
+
+def write_checkpoint(model, path):
+    checkpoint = {"nrgl_format": FORMAT_VERSION, "state_dict": {ENSEMBLE_KEY: model.state()}}
+    torch.save(checkpoint | {"hyper_parameters": dict(NRGL().hparams)}, path)
+    return path
 
 
 def predicted(model, table):

@@ -1,7 +1,6 @@
 """A `Scorer` keeps each row's label events, and a score reads the labels that stood at its time."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,8 @@ import pytest
 
 from nrgl_lightning import InputError, Scorer
 from nrgl_lightning.data.clock import to_ticks
+from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.label_events import DATED, REVIEW, LabelEvents
-from tests.features.history.logs import with_events
 from tests.serving.logs import events, scores, trained
 from tests.serving.test_scorer import saved
 
@@ -34,10 +33,13 @@ def graph_with(model, table, labels):
     graph = model.read(table)
     nodes = {id.decode(): node for node, id in enumerate(graph.ids)}
     log, found = graph.log, []
-    for id, label, time, review in labels:
+    for place, (id, label, time, review) in enumerate(labels):
+        if time is not None and any((one[0], *one[2:]) == (id, time, review) for one in labels[place + 1 :]):
+            continue
         since = log.ticks[nodes[id]] + log.delay if time is None else to_ticks(time, log.clock)
         found.append((nodes[id], label, since, DATED * (time is not None) + REVIEW * review))
-    return replace(graph, log=with_events(log, LabelEvents(*np.array(found, np.int64).reshape(-1, 4).T)))
+    found = LabelEvents(*np.array(found, np.int64).reshape(-1, 4).T).without_undated_copies()
+    return Dataset(graph, found, model.schema).graph
 
 
 def assert_scores_as_a_batch(scorer, table, labels, last):
@@ -46,25 +48,18 @@ def assert_scores_as_a_batch(scorer, table, labels, last):
     np.testing.assert_allclose(scores(scorer, table[-last:]), expected[table.id[-last:]], atol=1e-5, rtol=0)
 
 
-def started_from(model, table, graph, monkeypatch, **options):
-    """A scorer whose history and labels are read as `graph`."""
-    with monkeypatch.context() as patch:
-        patch.setattr(type(model), "read", lambda _, source, labels, **others: {"events.csv": graph}[labels])
-        return Scorer(model, table, "events.csv", **options)
-
-
 @pytest.mark.parametrize("cut", [0, 80])
 @pytest.mark.parametrize("kind", ["delay", "silent", "dates"])
-def test_replayed_label_events_score_as_the_log_then_stood(kind, cut, tmp_path, monkeypatch):
+def test_replayed_label_events_score_as_the_log_then_stood(kind, cut, tmp_path):
     model = trained(kind)
     table = unlabelled(kind, 200, cut)
     rows = table.to_dict("records")
     rng = np.random.default_rng(cut)
     horizon = "12d" if kind == "dates" else 12
-    labels = [some_label(kind, row, rng) for row in 3 * rows[:cut]]
-    scorer = Scorer(model, "none", horizon=horizon)
-    if cut:
-        scorer = started_from(model, table[:cut], graph_with(model, table[:cut], labels), monkeypatch, horizon=horizon)
+    given = pd.DataFrame([some_label(kind, row, rng)[:3] for row in 3 * rows], columns=["id", "label", "label_time"])
+    given = given[given.id.isin(table.id[:cut])].dropna().drop_duplicates(["id", "label_time"])
+    labels = [(*label, False) for label in given.itertuples(index=False)]
+    scorer = Scorer(model, table[:cut], given, horizon=horizon) if cut else Scorer(model, "none", horizon=horizon)
     for count, row in enumerate(rows[cut:], cut + 1):
         labels.append((*some_label(kind, row, rng)[:3], False))
         if labels[-1][1] == -1:  # in a row, an unknown label has no time of its own
@@ -78,22 +73,6 @@ def test_replayed_label_events_score_as_the_log_then_stood(kind, cut, tmp_path, 
             scorer = Scorer.load(model, tmp_path / "state")
         if count % 40 == 0:
             assert_scores_as_a_batch(scorer, table[:count], labels, last=40)
-
-
-@pytest.mark.parametrize("kind", ["delay", "silent"])
-def test_a_history_without_events_has_those_of_its_reports(kind, monkeypatch):
-    model = trained(kind)
-    table = unlabelled(kind, 100, 0)
-    rows = table.to_dict("records")
-    labels = [
-        (row["id"], label, row["time"] + wait, False) for row in rows for label, wait in ((1, 1), (-1, 2), (1, 3))
-    ]
-    graph = graph_with(model, table, labels)
-    scorer = started_from(model, table, replace(graph, log=replace(graph.log, events=None)), monkeypatch, horizon=99)
-    for row in rows[::2]:
-        labels.append((row["id"], 0, row["time"] + 1, False))
-        scorer.label(*labels[-1])
-    assert_scores_as_a_batch(scorer, table, labels, last=40)
 
 
 def seen_at(times, *labels):

@@ -59,8 +59,9 @@ def test_a_row_gets_the_very_cells_and_bags_of_its_table():
     scorer = Scorer(model, related="none")
     for name in found.keys() - {"orders"}:
         scorer.add_related(name, found[name].sample(frac=1, random_state=0).to_dict("records"))
+    engine = scorer._state.engine
     for place, order in enumerate(found["orders"].to_dict("records")):
-        row = scorer._related.complete(scorer._reader.row(order))
+        row = engine.related.complete(engine.reader.row(order))
         np.testing.assert_array_equal(row.x, x[place])
         assert shop.bags(row) == shop.bags(graph.subgraph(np.array([place])))
         assert all(bag.holder[0] == graph.bags[name].holder[place] for name, bag in row.bags.items())

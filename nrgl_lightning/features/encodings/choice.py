@@ -30,7 +30,7 @@ from nrgl_lightning.labels.folds import Folds
 def admitted_encodings(table: FeatureTable, folds: Folds) -> EncodingFeatures | None:
     """Try each category and bag, and then pairs of a category and another column. A bag is admitted as a whole."""
     has_history = table.is_log and table.log is not None and table.log.reports is not None
-    categories = [] if has_history else list(table.keys)
+    categories = [one.name for one in table.columns if one.name in table.keys and (one.table or not has_history)]
     if not categories and not table.bags:
         return None
     labels = folds.fit_split

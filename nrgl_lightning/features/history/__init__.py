@@ -1,6 +1,5 @@
-"""Point-in-time features of the entities of an event log, for a whole log or one row at a time."""
+"""Point-in-time features of the entities of an event log."""
 
 from nrgl_lightning.features.history.group import HistoryFeatures
-from nrgl_lightning.features.history.state import HistoryState, Report
 
-__all__ = ["HistoryFeatures", "HistoryState", "Report"]
+__all__ = ["HistoryFeatures"]

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nrgl_lightning.data.bags import NO_KEY
 from nrgl_lightning.data.clock import show_span
-from nrgl_lightning.data.graph import NO_ENTITY
 from nrgl_lightning.features.history.kernel import FRAUD_FROM
 from nrgl_lightning.features.history.layout import Definition
-from nrgl_lightning.features.history.past import Archive, Past
+from nrgl_lightning.features.history.past import Archives, Past
 from nrgl_lightning.features.wording import Wording, counted, show_number
 
 NO_AMOUNTS = "no earlier event has an amount"
@@ -24,14 +24,18 @@ class HistoryWording(Wording):
     """Words a history feature by its definition's `fact`, or by why it has no history."""
 
     definition: Definition
-    archive: Archive
+    archives: Archives
+    places: dict[int, int]  # of each node that gets reasons
 
     def sentence(self, node: int, value: float) -> str:
         definition = self.definition
+        place = self.places[node]
+        past = Past.of(self.archives, definition, place)
+        if past is None or (definition.among and self.archives(definition.among, place) is None):
+            return super().sentence(node, value)
         for name in definition.view.by:
-            if self.archive.entities[name][node] == NO_ENTITY:
+            if past.archive.entities[name][past.node] == NO_KEY:
                 return f"{name} is empty"
-        past = Past(self.archive, definition, node)
         if not past.events:
             return definition.unseen
         if definition.fact is None:
@@ -88,7 +92,9 @@ def number_against_usual(past: Past) -> str:
 
 def habit(past: Past) -> str:
     assert past.definition.among is not None
-    every = replace(past, definition=replace(past.definition, view=past.definition.among)).events
+    entity = Past.of(past.archives, replace(past.definition, view=past.definition.among), past.place)
+    assert entity is not None
+    every = entity.events
     return f"{len(past.events):,} of {counted(len(every), 'earlier event')} had this {past.definition.view.key[1]}"
 
 
@@ -200,5 +206,5 @@ def _partners(past: Past, holds: Callable[[np.ndarray], np.ndarray], what: str) 
     assert partner is not None and summed is not None
     window = past.window(past.events.ticks[-1])
     rows = window.of(past.events).rows
-    count = np.sum((past.archive.entities[partner][rows] != NO_ENTITY) & holds(past.archive.values[summed][rows]))
+    count = np.sum((past.archive.entities[partner][rows] != NO_KEY) & holds(past.archive.values[summed][rows]))
     return f"in {count:,} of {window.count(len(rows))}, the {partner} {what}"

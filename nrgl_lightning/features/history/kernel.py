@@ -1,4 +1,4 @@
-"""The one loop that reads and writes the histories of entities, for a whole log and for a single row.
+"""The one loop that reads and writes the histories of entities, for a whole log and for a single record.
 
 A *record* is what is remembered of one entity or pair: a fixed number of int64 *cells* in one flat `memory`. A cell
 holds a tick, or a sum that decays with time scale τ:
@@ -97,12 +97,16 @@ READING = np.dtype(
 )
 
 
+Keys = tuple[int, int]  # the range of keys whose records are written
+
+
 class Program(NamedTuple):
     """What the kernel keeps and reads, for K records that a step writes and F features."""
 
     cells: np.ndarray  # CELL [K, widest record]
     widths: np.ndarray  # int64 [K]
     readings: np.ndarray  # READING [F]
+    summed: np.ndarray  # int64: the features that some cell sums
     units: np.ndarray  # float64: the unit of the levels of each column of `values`
     usual_share: float  # of frauds
     usual_delay: int  # a report that took longer than this has already decayed by the excess
@@ -121,6 +125,7 @@ def sweep(program: Program, memory: np.ndarray, steps: np.ndarray, values: np.nd
         values: Float64 [S, NUMBERS + numbers]: the amount of each step's event, the label of a report, and the numbers.
         out: Float32 [rows, F]. A query or an event writes its features to its ROW.
     """
+    keys = (0, len(program.widths))
     start = 0
     while start < len(steps):
         stop = start
@@ -132,10 +137,50 @@ def sweep(program: Program, memory: np.ndarray, steps: np.ndarray, values: np.nd
         for index in range(start, stop):
             step = steps[index]
             if step[KIND] == Kind.EVENT.value:
-                _write_event(program, memory, step, values[index], out[step[ROW]])
+                _write_event(program, keys, memory, step, values[index], out[step[ROW]])
             if step[KIND] > Kind.EVENT.value or (step[KIND] == Kind.EVENT.value and program.silent):
-                _write_report(program, memory, step, values[index, AMOUNT], values[index, LABEL])
+                _write_report(program, keys, memory, step, values[index, AMOUNT], values[index, LABEL])
         start = stop
+
+
+@compiled
+def replay(
+    program: Program, keys: np.ndarray, cells: np.ndarray, steps: np.ndarray, values: np.ndarray, wanted: np.ndarray
+) -> np.ndarray:
+    """The cells that single records hold after some of their own steps.
+
+    Events and reports write different cells, so a record's steps of each sort are a *stream* that stands alone.
+
+    Args:
+        program: What to keep.
+        keys: Int64 [G, 3]: for each stream, its record's key, 1 if it is of reports, and its first step.
+        cells: Int64 [G, widest record]: what each record held before that step. They are changed in place.
+        steps: Int64 [S, RECORDS or more]: the steps of all streams, each stream's in the order of their ticks.
+        values: Float64 [S, …]: as for `sweep`, and then the features that are `program.summed`.
+        wanted: Int64 [Q, 2], sorted: a stream, and the step before which its cells are wanted.
+    """
+    out = np.empty((len(wanted), cells.shape[1]), np.int64)
+    step = np.zeros(RECORDS + len(program.widths) + len(program.readings), np.int64)  # each record is at place 0
+    features = np.zeros(len(program.readings), np.float32)
+    index = 0
+    for place in range(len(wanted)):
+        stream = wanted[place, 0]
+        own = (keys[stream, 0], keys[stream, 0] + 1)
+        if place == 0 or stream != wanted[place - 1, 0]:
+            index = keys[stream, 2]
+        while index < wanted[place, 1]:
+            for column in range(RECORDS):
+                step[column] = steps[index, column]
+            if step[KIND] != Kind.QUERY.value and keys[stream, 1]:
+                _write_report(program, own, cells[stream], step, values[index, AMOUNT], values[index, LABEL])
+            elif step[KIND] != Kind.QUERY.value:
+                for column, feature in enumerate(program.summed):
+                    features[feature] = values[index, len(program.units) + column]
+                _write_event(program, own, cells[stream], step, values[index], features)
+            index += 1
+        for column in range(cells.shape[1]):
+            out[place, column] = cells[stream, column]
+    return out
 
 
 @intrinsic
@@ -232,11 +277,11 @@ def _read(program: Program, memory: np.ndarray, step: np.ndarray, values: np.nda
 
 @njit(error_model="numpy")
 def _write_event(
-    program: Program, memory: np.ndarray, step: np.ndarray, values: np.ndarray, features: np.ndarray
+    program: Program, keys: Keys, memory: np.ndarray, step: np.ndarray, values: np.ndarray, features: np.ndarray
 ) -> None:
     tick = step[TICK]
     amount_level = _level(values[AMOUNT], program.units[AMOUNT])
-    for key in range(len(program.widths)):
+    for key in range(keys[0], keys[1]):
         record = step[RECORDS + key]
         if record == NO_RECORD:
             continue
@@ -273,7 +318,9 @@ def _write_event(
 
 
 @njit(error_model="numpy")
-def _write_report(program: Program, memory: np.ndarray, step: np.ndarray, amount: float, label: float) -> None:
+def _write_report(
+    program: Program, keys: Keys, memory: np.ndarray, step: np.ndarray, amount: float, label: float
+) -> None:
     """Add or withdraw a label. Where only frauds are reported, an event is its own report of "normal so far"."""
     tick = step[TICK]
     is_event = step[KIND] == Kind.EVENT.value
@@ -281,7 +328,7 @@ def _write_report(program: Program, memory: np.ndarray, step: np.ndarray, amount
     fraud = 0.0 if is_event else label
     level = _level(amount, program.units[AMOUNT])
     dated = min(step[EVENT_TICK] + program.usual_delay, step[REPORT_TICK])
-    for key in range(len(program.widths)):
+    for key in range(keys[0], keys[1]):
         record = step[RECORDS + key]
         if record == NO_RECORD:
             continue

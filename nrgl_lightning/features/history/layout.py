@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nrgl_lightning.data.content import joint_keys
 from nrgl_lightning.features.feature import Feature
 from nrgl_lightning.features.history.kernel import (
     AMOUNT,
@@ -95,6 +96,7 @@ class Layout:
         blanks: For each key, the record of an entity or pair that has no history.
         names: The entities and columns that the keys are made of.
         numbers: The columns whose levels are summed, beside the amount.
+        summed: The columns of the features that some cell sums.
     """
 
     def __init__(self, definitions: Sequence[Definition]) -> None:
@@ -115,6 +117,11 @@ class Layout:
         self.widths = np.array([len(blank) for blank in self.blanks.values()], np.int64)
 
         columns = {definition.feature.name: column for column, definition in enumerate(definitions)}
+        summed = {columns[cell.feature] for held in cells.values() for cell in held if cell.feature}
+        self.summed = np.array(sorted(summed), np.int64)
+        self._joints = np.array(
+            [[list(cells).index(view.key), *(self.names.index(view.by[end]) for end in (0, -1))] for view in self.views]
+        )
         self.cells = np.zeros((len(cells), self.widths.max()), CELL)
         for row, held in enumerate(cells.values()):
             for place, cell in enumerate(held, CLOCKS):
@@ -135,6 +142,10 @@ class Layout:
             records = (self.views.index(view or definition.view) for view in (definition.view, definition.among))
             value = values[definition.cells[0].number if definition.cells else None]
             self.readings[column] = (definition.reads, *records, clock, value, definition.scale, places)
+
+    def record_keys(self, keys: np.ndarray) -> np.ndarray:
+        """Uint64 [N, views]: the key of each record that events read, from their hashes [N, names]."""
+        return joint_keys(keys, self._joints)
 
 
 def _blank(cells: Sequence[Cell]) -> np.ndarray:

@@ -8,12 +8,13 @@ from typing import Self, TypeVar, cast
 import numpy as np
 
 from nrgl_lightning.data.clock import show_span
+from nrgl_lightning.data.content import joint_keys
 from nrgl_lightning.data.events import EventLog
-from nrgl_lightning.features.history.batch import joint_codes
+from nrgl_lightning.data.spans import report_spans
 from nrgl_lightning.features.history.kernel import FRAUD_FROM, NO_TICK
 from nrgl_lightning.features.history.layout import FOREVER, Definition, View
 from nrgl_lightning.features.history.scales import round_up, spell
-from nrgl_lightning.features.history.settings import Settings, report_spans
+from nrgl_lightning.features.history.settings import Settings
 from nrgl_lightning.features.wording import counted
 
 
@@ -75,14 +76,14 @@ class Archive:
     Args:
         settings: Those of the history features.
         log: The events.
-        entities: The codes [N] of each entity and of each other column that is a key.
-        numbers: The values [N] of each column that has a usual level.
-        values: The values [N] of each history feature, by its name.
         nodes: The events that may be asked about.
+        entities: The hashes [N] of each entity and of each other column that is a key.
+        numbers: The values [N] of each column that has a usual level.
+        values: The values [N] of each history feature that another sums, by its name.
     """
 
     def __init__(
-        self, settings: Settings, log: EventLog, entities: Columns, numbers: Columns, values: Columns, nodes: np.ndarray
+        self, settings: Settings, log: EventLog, nodes: np.ndarray, entities: Columns, numbers: Columns, values: Columns
     ) -> None:
         self.settings = settings
         self.entities = entities
@@ -92,21 +93,26 @@ class Archive:
         self._nodes = nodes
         self._sorted: dict[tuple[View, Selection[Events]], tuple[np.ndarray, Events]] = {}
 
+    def of_nodes(self, view: View, place: int) -> tuple["Archive", int]:
+        """As `Archives`, for the nodes of this archive."""
+        return self, int(self._nodes[place])
+
     def before(self, view: View, node: int, only: Selection[Selected]) -> Selected:
         """What `only` selects of the strictly earlier events of the node's entity or pair, in the order of time."""
         codes, events = self._by_entity(view, only)
         code = self._codes(view.by, np.array([node]))[0]
-        start, stop = codes.searchsorted([code, code + 1])
+        start, stop = codes.searchsorted(code), codes.searchsorted(code, "right")
         return cast(Selected, events[start : start + events.ticks[start:stop].searchsorted(self.log.ticks[node])])
 
-    def _codes(self, names: tuple[str, ...], nodes: np.ndarray) -> np.ndarray:
-        return joint_codes({name: self.entities[name][nodes] for name in names}, names)
+    def _codes(self, names: tuple[str, ...], nodes: np.ndarray | slice) -> np.ndarray:
+        keys = np.column_stack([self.entities[name][nodes] for name in names])
+        return joint_keys(keys, np.array([[0, 0, len(names) - 1]]))[:, 0]
 
     def _by_entity(self, view: View, only: Selection[Events]) -> tuple[np.ndarray, Events]:
         """Codes and their events, sorted by code and then by time."""
         if (view, only) not in self._sorted:
             if only is _events:
-                codes = joint_codes(self.entities, view.key)
+                codes = self._codes(view.key, slice(None))
                 rows = np.flatnonzero(np.isin(codes, self._codes(view.by, self._nodes)))
                 rows = rows[np.lexsort((self.log.ticks[rows], codes[rows]))]
             else:
@@ -114,6 +120,11 @@ class Archive:
             events = only(self.log, rows)
             self._sorted[view, only] = (self._codes(view.key, events.rows), events)
         return self._sorted[view, only]
+
+
+# For a record and an event's place among those that get reasons: an archive of the record, and the event's node there.
+# None if the record's rows are too many to gather, or were not kept.
+Archives = Callable[[View, int], tuple[Archive, int] | None]
 
 
 @dataclass(frozen=True)
@@ -141,9 +152,17 @@ class Window:
 class Past:
     """What one feature of one event is made from: the earlier events of its entity, and the labels known by then."""
 
-    archive: Archive
+    archives: Archives
     definition: Definition
+    place: int
+    archive: Archive
     node: int
+
+    @classmethod
+    def of(cls, archives: Archives, definition: Definition, place: int) -> Self | None:
+        """The past of the event at `place`, if its rows are at hand."""
+        found = archives(definition.view, place)
+        return found and cls(archives, definition, place, *found)
 
     @property
     def settings(self) -> Settings:

@@ -32,14 +32,13 @@ class Scales:
     reports: tuple[int, ...]
 
     @classmethod
-    def fit(cls, ticks: np.ndarray, codes: np.ndarray, delay: int, clock: Clock) -> "Scales":
-        """Scales from the entity's short gaps up to an eighth of the log's span, for sorted `ticks`.
+    def fit(cls, ticks: np.ndarray, gaps: np.ndarray, delay: int, clock: Clock) -> "Scales":
+        """Scales from the shorter of an entity's `gaps` up to an eighth of the log's span, for sorted `ticks`.
 
         Reports are `delay` old when they come, so their scales start no lower than a third of it.
         """
         ends = np.quantile(ticks - ticks[0], [STRAY_TIMES, 1 - STRAY_TIMES])
         longest = max((ends[1] - ends[0]) / LONG_SCALES_IN_SPAN, 1.0)
-        gaps = _gaps(ticks, codes)
         shortest = np.quantile(gaps, BURST_QUANTILE) if len(gaps) else longest
         shortest = max(min(shortest, longest / 2 ** (EVENT_SCALES - 1)), 1.0)
         events = np.geomspace(shortest, longest, EVENT_SCALES)
@@ -71,8 +70,8 @@ def _counted(count: float, unit: str) -> str:
     )
 
 
-def _gaps(ticks: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The positive gaps between each entity's successive events."""
+def entity_gaps(ticks: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The positive gaps between each entity's successive events, for sorted `ticks`."""
     # One plain sort of code and position together is several times faster than a stable argsort.
     codes, order = np.divmod(np.sort(codes.astype(np.int64) * len(codes) + np.arange(len(codes))), len(codes))
     gaps = np.diff(ticks[order])

@@ -6,9 +6,9 @@ import numpy as np
 
 from nrgl_lightning.data.events import NEVER, Clock, EventLog
 from nrgl_lightning.data.graph import Graph
-from nrgl_lightning.data.spans import Spans
+from nrgl_lightning.data.spans import report_spans
 from nrgl_lightning.errors import InputError, option
-from nrgl_lightning.features.history.scales import Scales
+from nrgl_lightning.features.history.scales import Scales, entity_gaps
 
 UNITS_IN_MEDIAN_AMOUNT = 2  # amounts are compared by their ratio above one unit, and by their difference below it
 
@@ -54,7 +54,7 @@ class Settings:
         ticks = log.ticks[order]
         return cls(
             clock=log.clock,
-            scales={name: Scales.fit(ticks, codes[order], delay, log.clock) for name, codes in graph.entities.items()},
+            scales={name: Scales.fit(ticks, _gaps(graph, name, order), delay, log.clock) for name in graph.entities},
             parties=log.parties,
             time_column=graph.time_column.name if graph.time_column else "time",
             amount_column=None if log.amount is None else amount_column,
@@ -81,17 +81,16 @@ def log_of(graph: Graph) -> EventLog:
     return graph.log
 
 
-def report_spans(log: EventLog) -> Spans:
-    """Every report that ever stands, superseded or not, sorted by row and then by time."""
-    if log.reports is None or log.report_ticks is None:
-        return np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.int64), np.empty(0, np.int64)
-    rows = np.flatnonzero(~np.isnan(log.reports) & (log.report_ticks != NEVER))
-    last = rows, log.reports[rows], log.report_ticks[rows], np.full(len(rows), NEVER)
-    if log.superseded is None:
-        return last
-    rows, labels, since, until = map(np.concatenate, zip(vars(log.superseded).values(), last, strict=True))
-    order = np.argsort(rows, kind="stable")
-    return rows[order], labels[order], since[order], until[order]
+def _gaps(graph: Graph, name: str, order: np.ndarray) -> np.ndarray:
+    """The times between an entity's events. In a weighted sample, they are those before rows drawn by their weights."""
+    ticks = log_of(graph).ticks
+    if graph.excerpt is None or graph.weights is None:
+        return entity_gaps(ticks[order], graph.entities[name][order])
+    total = graph.weights[order].cumsum()
+    rows = order[np.searchsorted(total, np.linspace(0, total[-1], len(total), endpoint=False))]
+    links, relation = graph.excerpt.links, list(graph.relations).index(name)
+    rows = rows[links.stop[rows, relation] > links.start[rows, relation]]
+    return ticks[rows] - links.log.ticks[links.stop[rows, relation] - 1]
 
 
 def _usual_delay(log: EventLog) -> int:

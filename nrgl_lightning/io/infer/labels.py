@@ -108,7 +108,8 @@ def _layouts(jobs: Jobs, schema: Schema, known: tuple[LabelFile, ...]) -> tuple[
             if same:
                 layouts.append(same[0])
             elif cells := main.find(schema.id):
-                ids = np.concatenate([one.ids(found) for one in jobs.sheets.nodes if (found := one.find(schema.id))])
+                words = {word for column in sheet.table.columns for word in (column.name, *column.sample)}
+                ids = jobs.sheets.ids_among(words, schema.id)
                 names = label_columns(
                     sheet.table, jobs.options, cells.name, schema.time.name if schema.time else None, ids, main.table
                 )

@@ -9,7 +9,7 @@ from nrgl_lightning.errors import InputError, Problems, option
 from nrgl_lightning.io.locations import holds_tables
 from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.io.read.sheets import load_sheets
-from nrgl_lightning.io.sources import as_table
+from nrgl_lightning.io.sources import table_sources
 from nrgl_lightning.io.tables.table import FLOATS, INTEGERS, TableColumn
 from nrgl_lightning.io.tables.workspace import workspace
 
@@ -20,8 +20,7 @@ def carried_columns(data: SourceOptions, schema: Schema, names: Sequence[str]) -
         return {}
     if not holds_tables(data.source):
         raise InputError(f"The source is not a table, so it has no {option('columns')} to carry. Leave that out.")
-    sources = {"source": as_table(data.source), "edges": data.edges, "history": None}
-    sources |= {"labels": data.labels, "related": data.related}
+    sources = table_sources(data.source, data.edges, None, data.labels, data.related)
     problems = Problems()
     with workspace(data.encoding) as space:
         sheets = load_sheets(space, sources, data, [*data.node_keys(schema.id), *schema.names()], (), problems)

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
+from nrgl_lightning.data.bags import category_keys
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.events import EventLog
@@ -30,8 +31,13 @@ from nrgl_lightning.io.tables.matrices import matrix_ends
 from nrgl_lightning.io.tables.spelling import quote
 
 
-def read_dataset(sheets: Sheets, related: Sequence[RelatedSheet], schema: Schema, problems: Problems) -> Dataset:
-    """Read the tables. Nodes stay in the order of their rows, and the rows of history follow them."""
+def read_rows(
+    sheets: Sheets, related: Sequence[RelatedSheet], schema: Schema, problems: Problems, linked: bool = True
+) -> tuple[Dataset, np.ndarray]:
+    """Read the tables. Nodes stay in the order of their rows, and the rows of history follow them.
+
+    Unless the rows are `linked`, the entities' relations get no edges. Each node's row comes with the data set.
+    """
     parts = [read_nodes(sheet, schema, problems, place > 0) for place, sheet in enumerate(sheets.nodes)]
     edges = [read_edges(sheet, part, schema, problems) for sheet, part in sheets.edges]
     id_codes = _match_ids(parts, edges, problems)
@@ -43,12 +49,12 @@ def read_dataset(sheets: Sheets, related: Sequence[RelatedSheet], schema: Schema
 
     with problems.collect():
         stack = Stack(parts, schema, id_codes)
-        rows = _with_links(_with_edges(_rows(stack), stack, edges), stack)
+        rows = _with_links(_with_edges(_rows(stack), stack, edges), stack, linked)
         if related:
             rows = tables.added_to(rows, {name: stack.of_nodes(keys) for name, keys in stack.join_keys.items()})
         dataset = with_labels(rows, stack, sheets, problems)
     problems.stop()
-    return dataset
+    return dataset, stack.rows
 
 
 def _match_ids(parts: Sequence[NodeRows], edges: Sequence[EdgeRows], problems: Problems) -> np.ndarray | None:
@@ -97,7 +103,7 @@ def _rows(stack: Stack) -> Graph:
         split=None if main.split is None else stack.of_nodes(stack.gather("split", NO_SPLIT)).astype(np.int8),
         weights=None if main.weights is None else stack.of_nodes(stack.gather("weights", 1.0)),
         amounts=stack.of_nodes(stack.gather("amount", np.nan)) if schema.amount and not main.times else None,
-        currencies=_codes(stack, schema.currency),
+        currencies=_codes(stack, schema.currency, by_text=True),
         persons=_codes(stack, schema.person),
         time=None if main.times is None else stack.of_nodes(stack.gather("time", np.nan)),
         time_column=main.times.column if main.times else None,
@@ -124,15 +130,22 @@ def _log(stack: Stack) -> EventLog:
     )
 
 
-def _codes(stack: Stack, name: str | None) -> np.ndarray | None:
-    """Int32: a code for each node's value in the node table's column `name`, in any letter case, or NO_ENTITY."""
+def _codes(stack: Stack, name: str | None, by_text: bool = False) -> np.ndarray | None:
+    """Int32: a code for each node's value in the node table's column `name`, in any letter case, or NO_ENTITY.
+
+    Codes `by_text` are hashes, and so the same in every table.
+    """
     sheet = stack.parts[0].sheet
     cells = sheet.find(name)
     if cells is None:
         return None
     codes = np.full(len(stack.rows), NO_ENTITY, np.int32)
-    values = sheet.values(emptied(cells, stack.schema.missing_values), Column(cells.name, "category"), "")[1]
+    column, values = sheet.values(emptied(cells, stack.schema.missing_values), Column(cells.name, "category"), "")
     codes[: len(values)] = np.nan_to_num(values, nan=NO_ENTITY)
+    if by_text:
+        return np.append((category_keys(column.categories) >> np.uint64(33)).astype(np.int32), np.int32(NO_ENTITY))[
+            codes
+        ]
     return codes
 
 
@@ -153,7 +166,7 @@ def _with_edges(graph: Graph, stack: Stack, edges: Sequence[EdgeRows]) -> Graph:
     )
 
 
-def _with_links(graph: Graph, stack: Stack) -> Graph:
+def _with_links(graph: Graph, stack: Stack, linked: bool) -> Graph:
     """The graph with a relation for each entity."""
     schema = stack.schema
     entities = {name: stack.of_nodes(codes) for name, (codes, _) in stack.entities.items()}
@@ -165,6 +178,9 @@ def _with_links(graph: Graph, stack: Stack) -> Graph:
                 f"{graph.origin}: {quote(name)} in {option('data.link_by')} is also a relation of the edge table. "
                 "Rename the column or the relation."
             )
+        if not linked:
+            relations[name] = Adjacency.empty(graph.num_nodes, directed=True)
+            continue
         if schema.timed and graph.log is not None:
             relations[name] = link_in_time(codes, graph.log.ticks, stack.time_order, schema.max_links)
         else:

@@ -26,27 +26,21 @@ class EventReader:
         schema: What the labels mean.
         ids: The nodes' ids.
         ticks: Their times, with NEVER where there is none.
+        period: The first and the last time of any further nodes.
     """
 
     schema: Schema
     ids: np.ndarray
     ticks: np.ndarray
+    period: tuple[int, ...] = ()
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     _events: LabelEvents = field(default_factory=LabelEvents.none)
     _moments: list[np.ndarray] = field(default_factory=list)
 
     def events(self) -> LabelEvents:
-        """All events so far. One without a time gives way to any that says the same and has one.
-
-        That is how a label column, which shows today's state, is dated by a label file.
-        """
-        events = self._events.take(np.argsort(np.concatenate(self._moments), kind="stable"))
-        is_dated = events.rank == DATED
-        if is_dated.all() or not is_dated.any():
-            return events
-        statements = 3 * events.rows + events.labels
-        return events.take(is_dated | ~np.isin(statements, statements[is_dated]))
+        """All events so far."""
+        return self._events.take(np.argsort(np.concatenate(self._moments), kind="stable")).without_undated_copies()
 
     def add_column(self, labels: np.ndarray, own_ticks: np.ndarray, has_files: bool) -> None:
         """Add each node's cell of the label column. A blank is no event.
@@ -78,9 +72,11 @@ class EventReader:
         is_event = (labels != BLANK) & (nodes != NO_NODE)
         own_ticks = np.full(table.num_rows, NEVER)
         moments: np.ndarray = np.full(table.num_rows, -np.inf)
-        if time_cells and self.schema.labels.time and (self.ticks != NEVER).any():
+        if time_cells and self.schema.labels.time and (self.period or (self.ticks != NEVER).any()):
             moments = read_label_times(sheet, time_cells, self.schema)
-            own_ticks = own_times(time_cells, moments, np.where(is_event, self.ticks[nodes], NEVER), self.schema)
+            own_ticks = own_times(
+                time_cells, moments, np.where(is_event, np.append(self.ticks, NEVER)[nodes], NEVER), self.schema
+            )
         elif time_cells and time_cells.sample:  # no row reads these labels, so their times only put them in order
             moments = np.nan_to_num(sheet.times(time_cells, None, "Correct it or leave it empty.").values, nan=-np.inf)
         elif not time_cells:
@@ -103,7 +99,7 @@ class EventReader:
 
     def _is_within_rows(self, own_ticks: np.ndarray) -> np.ndarray:
         """Which labels are undated, or dated within the rows' period. Others may well be of rows outside it."""
-        ticks = self.ticks[self.ticks != NEVER]
+        ticks = np.append(self.ticks[self.ticks != NEVER], np.array(self.period, np.int64))
         is_within = (own_ticks >= ticks.min(initial=NEVER)) & (own_ticks <= ticks.max(initial=-NEVER))
         return is_within | (own_ticks == NEVER)
 

@@ -23,7 +23,7 @@ def with_labels(rows: Graph, stack: Stack, sheets: Sheets, problems: Problems) -
     main = stack.parts[0]
     labels, own_ticks, verified = stack.labels()
     reader = EventReader(schema, rows.ids, stack.of_nodes(stack.ticks))
-    reader.add_column(labels, own_ticks, has_files=bool(sheets.labels))
+    reader.add_column(labels, own_ticks, has_files=bool(sheets.labels or sheets.other_ids))
     if cells := main.sheet.find(schema.labels.column):
         counts = count_words(*main.sheet.words(cells))
         reader.notes.append(f"Labels: {describe_words(counts, schema.labels.words, schema.labels.blank)}.")

@@ -5,6 +5,7 @@ import numpy as np
 from nrgl_lightning.data.adjacency import Adjacency
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import NO_ENTITY
+from nrgl_lightning.utils.arrays import ranges
 
 _ORIGIN = "the links"
 
@@ -26,8 +27,7 @@ def link_in_time(entities: np.ndarray, ticks: np.ndarray, order: np.ndarray, max
     stop = run_starts(new_time)
     start = np.maximum(run_starts(new_entity), stop - max_links)
     counts = stop - start
-    offsets = np.cumsum(counts) - counts
-    places = np.repeat(start - offsets, counts) + np.arange(counts.sum())
+    places = ranges(start, counts)
     return Adjacency.from_edges(np.repeat(rows, counts), rows[places], len(entities), _ORIGIN, directed=True)
 
 

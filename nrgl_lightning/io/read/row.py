@@ -49,7 +49,7 @@ _NUMBERS = (float, int, np.floating, np.integer, np.bool_, Decimal)
 _DATES = (date, np.datetime64)
 _CLEAR_NUMBER = re.compile(r"-?[0-9]+(?:\.(?![0-9]{3}$)[0-9]+)?")  # 1.234 may be over a thousand
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?(?:Z|[-+]\d\d:\d\d)?)?)?")
-_CONTAINERS = (list, tuple, set, dict, np.ndarray)
+CONTAINERS = (list, tuple, set, dict, np.ndarray)
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _ABSENT = object()
 
@@ -74,7 +74,6 @@ class Row:
     label: int = UNLABELLED
     report_tick: int = NEVER  # from when the label is known
     is_dated: bool = False  # whether that time is the label's own
-    normal_from: int = NEVER  # where a delay makes silence a normal label: from when, unless the dated label came first
 
 
 class RowReader:
@@ -121,33 +120,30 @@ class RowReader:
         )
         return self._with_label(found, cells) if with_label else found
 
-    def report(self, label: Any, time: Any, ticks: int) -> tuple[int, int, bool]:
+    def report(self, label: Any, time: Any, ticks: int, origin: str = ORIGIN) -> tuple[int, int, bool]:
         """The `label`, `report_tick` and `is_dated` of a row with these `ticks`, from a label that came later."""
-        meaning = self._meaning(label)
-        if meaning == BLANK:
-            raise InputError(
-                f"The label {label!r} is neither fraud nor normal. Spell it as in training, such as 1 or 0."
-            )
-        if _is_empty(_single(time, "label_time")):
-            without_label_times(ORIGIN, np.array([meaning]), self.schema)
-        return meaning, *self._known_from(time, ticks)
+        with called(origin):
+            meaning = self._meaning(label)
+            if meaning == BLANK:
+                raise InputError(
+                    f"{ORIGIN}: {label!r} is neither fraud nor normal. Spell it as in training, such as 1 or 0."
+                )
+            if _is_empty(_single(time, "label_time")):
+                without_label_times(ORIGIN, np.array([meaning]), self.schema)
+            return meaning, *self._known_from(time, ticks)
 
     def _with_label(self, row: Row, cells: "Cells") -> Row:
-        """A blank is an event only where it has a time, or where a fixed delay makes silence a normal label."""
+        """A blank is an event only where it has a time."""
         labels = self.schema.labels
-        given = cells.get(labels.column, None if labels.files else _ABSENT)
-        if given is _ABSENT:
-            return row
+        given = cells.get(labels.column, None)
         label = self._meaning(given)
         time = cells.get(labels.time.name if labels.time else None, _ABSENT)
         has_time = time is not _ABSENT and not _is_empty(time) and label != UNLABELLED
-        if label == BLANK and (labels.blank == "unknown" or (labels.silent and not has_time)):
+        if label == BLANK and (labels.blank == "unknown" or not has_time):
             return row
         label = NORMAL if label == BLANK else label
         lines = without_label_times(ORIGIN, np.array([label]), self.schema) if time is _ABSENT else []
         since, is_dated = self._known_from(time if has_time else None, row.ticks)
-        if is_dated and labels.blank == "unreported" and not labels.are_dated:
-            row = replace(row, normal_from=self._known_from(None, row.ticks)[0])
         if since == NEVER and labels.are_evidence and labels.is_read(label) and self.schema.is_log:
             lines.append(undated_labels(ORIGIN, 1, labels.delay))
         return replace(
@@ -280,6 +276,15 @@ class RowReader:
             yield Sheet(space.load(NamedColumns(ORIGIN, columns), "row"), self.spelling)
 
 
+@contextmanager
+def called(origin: str) -> Iterator[None]:
+    """Say `origin` in an error of the block, where the reader of one row speaks of just that row."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(re.sub(rf"(^|(?<=\) )){ORIGIN}(, row 1)?", lambda _: origin, str(error))) from None
+
+
 def read_id(value: Any) -> bytes | None:
     """One id as in `Graph.ids`, or None if it is empty."""
     text = cell_text(_single(value, "id"))
@@ -294,7 +299,7 @@ class Cells:
     def __init__(self, row: Mapping[str, Any]) -> None:
         if not hasattr(row, "items"):
             raise InputError(f"{ORIGIN}: is of type {type(row).__name__}. Give a dict with each column's value.")
-        pairs = list(_flat(row))
+        pairs = list(flat_cells(row))
         self.values = {_folded(name): value for name, value in pairs}
         if len(self.values) < len(pairs):
             names = [_folded(name) for name, _ in pairs]
@@ -323,7 +328,7 @@ def _key_for(name: str, keys: tuple[str, ...]) -> str | None:
 
 def _single(value: Any, name: str) -> Any:
     """The value, unless it is one that no cell of a table could hold, as JSON can give."""
-    if isinstance(value, _CONTAINERS):
+    if isinstance(value, CONTAINERS):
         problem = f"holds a {type(value).__name__}. Give one number, text or date, or None"
     elif isinstance(value, str) and _NOT_TEXT.search(value):
         problem = "holds a null or half a character. Give valid text"
@@ -348,12 +353,12 @@ def _offset(time: Any) -> int | None:
     return None if ahead is None else round(ahead.total_seconds())
 
 
-def _flat(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flat_cells(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Each name with its value. As in JSON Lines, the key `b` within `a` is also `a.b`."""
     for name, value in row.items():
         yield f"{prefix}{name}", value
         if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{name}.")
+            yield from flat_cells(value, f"{prefix}{name}.")
 
 
 def _is_empty(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """All tables that make one data set."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from nrgl_lightning.io.tables.spelling import fold_name
 from nrgl_lightning.io.tables.table import Table
 from nrgl_lightning.io.tables.workspace import Workspace
 
+STRETCHES = 50
 LABEL_FILE_KEYS = ("id", "label", "label_time")
 
 
@@ -30,6 +31,8 @@ class Sheets:
         has_edges: Whether the node table was given an edge table, even one that could not be loaded.
         unread: A line on the other tables in the node table's folder, if there are any.
         notes: Lines for the summary.
+        other_ids: For tables that join a state: gives those of some words that are ids there. Labels may come later.
+        whole: The tables that these are `stretches` of.
     """
 
     nodes: list[Sheet] = field(default_factory=list)
@@ -38,6 +41,8 @@ class Sheets:
     has_edges: bool = False
     unread: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    other_ids: Callable[[Collection[str]], list[bytes]] | None = None
+    whole: "Sheets | None" = None
 
     @property
     def main(self) -> Sheet:
@@ -54,6 +59,25 @@ class Sheets:
         """Whether other tables name the rows by their ids."""
         by_id = [sheet.table.matrix_size is None for sheet in self.edge_sheets] or [self.has_edges]
         return bool(self.labels) or any(by_id)
+
+    def stretches(self, size: int) -> "Sheets":
+        """The tables with about `size` rows of each node table, in stretches from its first row to its last."""
+        nodes = []
+        for sheet in self.nodes:
+            count = sheet.table.num_rows
+            length = min(max(size // STRETCHES, 1), count)
+            rows = np.unique(np.linspace(0, count - length, STRETCHES, dtype=int)[:, None] + np.arange(length))
+            nodes.append(Sheet(sheet.table.take(rows), sheet.spelling))
+        return replace(self, nodes=nodes, whole=self)
+
+    def ids_among(self, words: Collection[str], id: str | None) -> list[bytes]:
+        """Those of `words` that are in the column `id` of any node table, or are `other_ids`."""
+        found = self.other_ids(words) if self.other_ids else []
+        for sheet in (self.whole or self).nodes:
+            if cells := sheet.find(id):
+                query = f"SELECT DISTINCT {cells.text} FROM {sheet.table.sql} WHERE {cells.text} IN (SELECT unnest(?))"
+                found += [word.encode() for (word,) in sheet.table.database.execute(query, [[*words, ""]]).fetchall()]
+        return found
 
     def keep(self, id: str, rows: np.ndarray | None) -> None:
         """Count a row once if it has an `id` and stands in several parts of a table. Then keep only any `rows`."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.content import feature_hash, float_bits, mix, text_hash
-from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.data.graph import NO_ENTITY, Graph
 
 
 def graph_ties(graph: Graph, has_ids: bool) -> np.ndarray:
@@ -16,7 +16,10 @@ def graph_ties(graph: Graph, has_ids: bool) -> np.ndarray:
     They are hashes of the rounded features, the `link_by` values, the exact features and the id. So ids only order
     rows that are otherwise equal, and labels and related tables never count.
     """
-    links = sum(value_hashes(name, graph.entity_keys[name])[codes] for name, codes in graph.entities.items())
+    links = np.zeros(graph.num_nodes, np.uint64)
+    for name, codes in graph.entities.items():
+        used, places = np.unique(np.append(NO_ENTITY, codes), return_inverse=True)
+        links += value_hashes(name, graph.entity_keys[name][used[1:]])[places[1:] + NO_ENTITY]
     ids = _md5(graph.ids.tolist()) if has_ids else np.zeros(graph.num_nodes, np.uint64)
     columns = _own(graph.columns)
     x = graph.x[:, : len(columns)]

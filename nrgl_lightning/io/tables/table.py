@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 SAMPLE_SIZE = 1000  # different values are enough to tell a column's kind
 SAMPLE_LENGTH = 100  # characters hold any number or date
+THREAD_MEMORY, COLUMN_MEMORY = 200, 8  # megabytes that DuckDB needs for each thread, and for each column there
 ZERO_FRACTION = r"^(-?\d+)\.0+$"
 _EMPTY_LIST = ", ".join(f"'{word}'" for word in sorted(EMPTY))
 _QUOTED = r"^(?:'(.*?)'?|=\"(.*)\")$"  # as databases and spreadsheets mark text
@@ -61,6 +62,7 @@ class Table:
         Any further column of `rows` is stored too, but is not one of `columns`.
         """
         types = rows.types
+        _make_room(self.database, len(types))
         cells = ", ".join(f"{_cleaned(f'#{i + 1}', kind.id)} AS c{i}" for i, kind in enumerate(types))
         self.columns = [
             TableColumn(
@@ -77,8 +79,8 @@ class Table:
 
     def without_empty_rows(self) -> "Table":
         """The rows that hold anything."""
-        filled = self.columns[0].fetch(self._holds_anything)
-        return self if filled.all() else self.take(filled)
+        first = self.columns[0]
+        return self.take(first.fetch(self._holds_anything)) if first.any(f"NOT {self._holds_anything}") else self
 
     def set_parts(self, sizes: Sequence[int], traces: Sequence[Callable[[int], tuple[str, str]]]) -> None:
         """Note that the rows came from several parts: how many from each, and how each would `trace` its own."""
@@ -98,7 +100,7 @@ class Table:
 
     def take(self, rows: np.ndarray) -> "Table":
         """A new table of some rows, given as numbers or as a mask. Its messages name the rows' original places."""
-        rows = np.arange(self.num_rows)[rows]
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         taken = replace(
             self,
             sql=new_name("table"),
@@ -112,17 +114,27 @@ class Table:
         self.database.register("taken", {"place": rows, "position": np.arange(len(rows))})
         self.database.execute(
             f"CREATE TABLE {taken.sql} AS SELECT {self.sql}.* FROM {self.sql} "
-            f"JOIN taken ON {self.sql}.rowid = taken.place ORDER BY taken.position"
+            f"JOIN taken ON {self.sql}.rowid = taken.place "
+            f"WHERE {self.sql}.rowid BETWEEN {rows.min(initial=self.num_rows)} AND {rows.max(initial=0)} "
+            "ORDER BY taken.position"
         )
+        self.database.unregister("taken")
         return taken
+
+    def drop(self) -> None:
+        """Free the rows."""
+        self.database.execute(f"DROP TABLE {self.sql}")
 
     def without_repeats(self) -> "Table":
         """The table without the rows that equal a row of an earlier part in every cell, as overlapping exports do."""
         if self.part_numbers is None:
             return self
         cells = ", ".join(column.sql for column in self.columns)
-        _, group, sizes = np.unique(self.columns[0].fetch(f"hash({cells})"), return_inverse=True, return_counts=True)
-        alike = np.flatnonzero(sizes[group] > 1)
+        hashes = self.columns[0].fetch(f"hash({cells})")
+        rising = np.sort(hashes)
+        alike = np.flatnonzero(np.isin(hashes, rising[1:][rising[1:] == rising[:-1]]))
+        if not len(alike):
+            return self
         self.database.register("alike", {"place": alike, "part": self.part_numbers[alike]})
         repeats = self.database.execute(
             f"SELECT place FROM {self.sql} JOIN alike ON {self.sql}.rowid = place "
@@ -293,6 +305,14 @@ def check_width(origin: str, width: int) -> None:
 def without_zero_fraction(word: str) -> str:
     """A whole number such as 1.00 as 1, and any other text as it is."""
     return re.sub(ZERO_FRACTION, r"\1", word)
+
+
+def _make_room(database: "DuckDBPyConnection", width: int) -> None:
+    """In a frugal workspace, limit DuckDB's memory to what a table this wide needs. The rest then goes to disk."""
+    [(least, threads)] = database.execute("SELECT getvariable('least_memory'), current_setting('threads')").fetchall()
+    if least is not None:
+        limit = max(least, threads * (THREAD_MEMORY + width * COLUMN_MEMORY))
+        database.execute(f"SET VARIABLE least_memory = {limit}; SET memory_limit = '{limit}MB'")
 
 
 def _cleaned(cell: str, kind: str) -> str:

@@ -22,6 +22,8 @@ from nrgl_lightning.io.tables.table import Table, new_name
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+FRUGAL_MEGABYTES = 1500
+
 
 @dataclass
 class Workspace:
@@ -70,8 +72,11 @@ def _origin(source: Any, name: str, number: int | None = None) -> str:
 
 
 @contextmanager
-def workspace(encoding: str | None = None) -> Iterator[Workspace]:
-    """Open a workspace that leaves nothing behind, downloads nothing, and ignores the local time zone."""
+def workspace(encoding: str | None = None, is_frugal: bool = False) -> Iterator[Workspace]:
+    """Open a workspace that leaves nothing behind, downloads nothing, and ignores the local time zone.
+
+    A frugal one keeps most of a large table on disk.
+    """
     import duckdb
 
     with (
@@ -84,4 +89,6 @@ def workspace(encoding: str | None = None) -> Iterator[Workspace]:
         # This pass takes minutes on a table with thousands of columns.
         database.execute("SET disabled_optimizers = 'common_subexpressions'")
         database.execute("SET VARIABLE padding = ?", [PADDING])
+        if is_frugal:
+            database.execute(f"SET VARIABLE least_memory = {FRUGAL_MEGABYTES}")
         yield Workspace(database, scratch, encoding)

@@ -34,6 +34,7 @@ class BoostedTrees(Member):
         settings: Any other parameters of LightGBM.
     """
 
+    reads_links = False
     learning_rate: float | None = None
     leaves: int = 16
     max_trees: int = 800

@@ -9,7 +9,7 @@ from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY, Clock
 from nrgl_lightning.data.graph import NO_ENTITY
 from nrgl_lightning.data.label_events import LabelEvents
 from nrgl_lightning.errors import InputError
-from nrgl_lightning.features.history import HistoryFeatures, batch
+from nrgl_lightning.features.history import HistoryFeatures, sweeper
 from tests.features.history.logs import HOUR, KINDS, as_it_stood, assert_same_bits, random_log, with_events, with_log
 from tests.features.history.slow import slow_features
 
@@ -39,7 +39,7 @@ def test_row_order_codes_and_chunks_change_no_bit(kind, monkeypatch):
     recoded = np.append(random.choice(2**31 - 1, 13, replace=False), NO_ENTITY).astype(np.int32)
     other = graph.subgraph(order)
     other = replace(other, entities={name: recoded[codes] for name, codes in other.entities.items()})
-    monkeypatch.setattr(batch, "CHUNK_STEPS", 7)
+    monkeypatch.setattr(sweeper, "CHUNK_STEPS", 7)
     assert HistoryFeatures.of(other).state() == history.state()
     assert_same_bits(history.compute(other), table[order])
 

@@ -1,0 +1,50 @@
+"""Rows whose earlier rows are not in their graph, but in a log on disk or in a state."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from nrgl_lightning.data.events import EventLog
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """The earlier events that each row is linked to. By relation r, row i reads `log[start[i, r] : stop[i, r]]`."""
+
+    log: EventLog
+    start: np.ndarray  # int64 [N, relations]
+    stop: np.ndarray
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The links of `rows` alone, in the order given."""
+        return replace(self, start=self.start[rows], stop=self.stop[rows])
+
+
+class LongerLog(Protocol):
+    """What a model reads of the earlier rows. The `rows` of each method are places that the log itself gave out."""
+
+    def links(self, rows: np.ndarray) -> Links:
+        """Their links."""
+
+    def history(self, features: Any, rows: np.ndarray) -> np.ndarray:
+        """The values that these `HistoryFeatures` give them in the whole log."""
+
+    def archives(self, features: Any, rows: np.ndarray) -> Any:
+        """The `Archives` from which the reasons of these `HistoryFeatures` are worded."""
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """The place of each of a graph's rows in a longer log."""
+
+    log: LongerLog
+    rows: np.ndarray
+
+    @property
+    def links(self) -> Links:
+        return self.log.links(self.rows)
+
+    def take(self, nodes: np.ndarray) -> Self:
+        """The excerpt of `nodes` alone, in the order given."""
+        return replace(self, rows=self.rows[nodes])

@@ -1,0 +1,1 @@
+"""The HTTP service around a `Scorer`. It needs the extra `serve`."""

@@ -1,0 +1,123 @@
+"""A log that is read in windows gives the scores and reasons of the whole log, and trains on a weighted sample."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from nrgl_lightning import NRGL, InputError, alerts, audit
+from nrgl_lightning.data.demo_log import demo_log
+from nrgl_lightning.evaluation.budget import NO_BUDGET
+from nrgl_lightning.io.streaming import drawn
+from nrgl_lightning.metrics import average_precision
+from nrgl_lightning.recipes import paper_model
+from nrgl_lightning.report.findings import Findings
+from tests import runs, shop
+from tests.helpers import fit, nrgl, quiet_data
+from tests.serving.logs import KINDS, events, trained
+
+pytestmark = [pytest.mark.filterwarnings("ignore:Warning"), pytest.mark.usefixtures("own_folder")]
+SMALL = {"max_rows": 200}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_windows_give_the_scores_of_the_whole_log(kind, has_ids):
+    table = events(kind, 420, span=40).drop(columns=[] if has_ids else ["id"])
+    table = table.sample(frac=1, random_state=0) if has_ids else table
+    model = trained(kind)
+    assert model.read(table, may_sample=True, **SMALL).excerpt
+    found, expected = (model.score(table, history="none", **size) for size in (SMALL, {}))
+    assert expected.std() > 0.01
+    torch.testing.assert_close(found, expected, atol=1e-6, rtol=0)
+
+
+def reversed_later(table):
+    frauds = table[table.label == 1]
+    reports = pd.DataFrame({"id": frauds.id, "label": 1, "label_time": frauds.time + 1})
+    return pd.concat([reports, reports[::2].assign(label=0, label_time=reports.label_time[::2] + 6)])
+
+
+@pytest.mark.parametrize("kind", ["silent", "delay"])
+def test_history_label_files_and_reasons_are_those_of_the_whole_log(kind):
+    table = events(kind, 400, span=40)
+    rows = table.drop(columns=["label", "label_time"], errors="ignore")
+    options = {"history": [rows[:200], rows[150:330]], "labels": reversed_later(table), "top": 60, "reasons": 3}
+    found, expected = (alerts(trained(kind), rows[300:], **options, **size) for size in (SMALL, {}))
+    found, expected = (
+        pd.DataFrame({k: v.tolist() for k, v in one.items()}).set_index("id") for one in (found, expected)
+    )
+    assert expected.reason_1.str.contains(r"\d").any()
+    pd.testing.assert_frame_equal(found, expected, check_like=True, atol=1e-6)
+
+
+def test_reasons_give_no_number_where_the_earlier_rows_are_too_many(monkeypatch):
+    monkeypatch.setattr(drawn, "MAX_ARCHIVED_ROWS", 0)
+    found = alerts(trained("silent"), events("silent"), history="none", top=30, reasons=3, **SMALL)
+    lines = [line for number in "123" for line in found[f"reason_{number}"].tolist()]
+    assert any("than usual" in line for line in lines)
+    assert not any("earlier event" in line for line in lines)
+
+
+def test_related_tables_reach_every_window():
+    found = shop.tables(300)
+    options = {"related": shop.entries(found), "link_by": ["customer"], "label_delay": "1d"}
+    model = fit(quiet_data(found["orders"], **options), lambda: NRGL("none", refit=False))
+    scores = [model.score(found["orders"], history="none", related=shop.entries(found), **one) for one in (SMALL, {})]
+    torch.testing.assert_close(*scores, atol=1e-6, rtol=0)
+
+
+def test_bad_cells_repeated_ids_and_unknown_labels_are_named():
+    table = events("delay", 400).sample(frac=1, random_state=0)
+    table.astype({"amount": object}).assign(amount=lambda t: t.amount.mask(np.arange(400) == 333, "much")).to_csv(
+        "log.csv", index=False
+    )
+    model = trained("delay")
+    with pytest.raises(InputError, match=r"log.csv, line 335, column 'amount': 'much'"):
+        model.score("log.csv", history="none", **SMALL)
+    with pytest.raises(InputError, match="the id 'same' has two times"):
+        ids = table.id.mask(table.index.isin([0, 399]), "same")
+        model.score(table.assign(id=ids), history="none", **SMALL)
+    with pytest.raises(InputError, match="name an id that is not in the data"):
+        model.score(table, history="none", labels=pd.DataFrame({"id": ["a", "b", "e1"]}), **SMALL)
+
+
+LOG = pd.DataFrame(demo_log(12_000).columns)
+LINKS = {"link_by": ["card", "merchant"]}
+
+
+def test_the_sample_has_every_fraud_whatever_the_order_and_stands_for_all_rows():
+    first, second = (quiet_data(table, **LINKS, max_rows=8000).source_graph for table in (LOG, LOG[::-1]))
+    assert first.num_nodes < 2500
+    assert set(first.ids.tolist()) == set(second.ids.tolist())
+    assert (first.labels == 1).sum() == LOG.label.sum()
+    assert first.weights.sum() == pytest.approx(len(LOG), rel=0.07)
+
+
+def test_a_fit_on_a_sample_is_calibrated_and_can_be_tested_audited_and_used(tmp_path):
+    options = ("--data.link_by=[card, merchant]", "--data.max_rows=8000")
+    run = runs.fit(LOG[:10_000], *options, folder=tmp_path, epochs=2)
+    assert "weighted sample" in run.output
+    model = NRGL.load_from_checkpoint(run.checkpoint)
+    scores, labels = model.score(LOG, history="none"), torch.tensor(LOG.label.to_numpy()).long()
+    assert len(scores) == len(LOG)
+    assert float(scores.sum()) == pytest.approx(float(labels.sum()), rel=0.5)
+    assert average_precision(scores[10_000:], labels[10_000:]) > 10 * labels[10_000:].double().mean()
+    assert all(
+        reasons for *_, reasons in Findings.of(model.ensemble, model.data(), NO_BUDGET, model.hparams).alerts()[:3]
+    )
+    assert len(audit(model, model.data())["id"]) < 2500
+    nrgl("test", f"--ckpt_path={run.checkpoint}")
+    nrgl(
+        "predict", f"--ckpt_path={run.checkpoint}", "--out=all.csv", "--reasons=1", "--rank_by=loss", "--columns=[card]"
+    )
+    written = pd.read_csv("all.csv").set_index("id").sort_index()
+    np.testing.assert_allclose(written.score, scores[:10_000], atol=1e-6)
+    assert written.card.tolist() == LOG.card[:10_000].tolist()
+
+
+def test_a_model_that_reads_linked_rows_gets_the_whole_log():
+    data = quiet_data(events("delay", 400), **KINDS["delay"], **SMALL)
+    model = fit(data, paper_model, epochs=1)
+    assert data.graph.num_nodes == 400
+    assert model.ensemble.read(events("delay", 400), may_sample=True, **SMALL).excerpt is None
