@@ -49,7 +49,7 @@ def through_http(events: int, folder: Path) -> Figures:
     with ExitStack() as stack:
         other = Client(stack.enter_context(serving("-m", f"{__package__}.peer_service")).url)
         url = stack.enter_context(serving("-m", "nrgl_lightning", "serve", *options)).url
-        figures = {}
+        figures: Figures = {}
         for name, rows in {"": data.rows[:count], ", with late labels": data.rows[count:]}.items():
             if name:
                 stack.enter_context(_late_labels(url, data))

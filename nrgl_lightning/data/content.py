@@ -55,11 +55,11 @@ def row_hash(graph: Graph) -> np.ndarray:
     return hashes if graph.time is None else hashes + mix(float_bits(graph.time))
 
 
-def event_hash(graph: Graph, nodes: np.ndarray, mixed: bool = False) -> np.ndarray:
-    """A hash of each node's time and its id or, without ids, its features. `mixed` pairs those at random instead."""
+def event_hash(graph: Graph, nodes: np.ndarray, shuffled: bool = False) -> np.ndarray:
+    """A hash of each node's time and its id or, without ids, its features. `shuffled` pairs those at random instead."""
     assert graph.time is not None
     identity = id_hash(graph.ids[nodes]) if graph.has_ids else feature_hash(graph.x[nodes], graph.columns)
-    if mixed:
+    if shuffled:
         identity = np.random.default_rng(0).permutation(identity)
     return mix(identity + mix(float_bits(graph.time[nodes]))).astype(EVENT_HASH)
 
@@ -77,7 +77,7 @@ def id_hash(ids: np.ndarray) -> np.ndarray:
     return _hash_letters(np.ascontiguousarray(ids).view(np.uint8).reshape(len(ids), ids.itemsize))
 
 
-_mixed = njit(mix, inline="always")
+mixed = njit(mix, inline="always")
 
 
 @compiled
@@ -86,7 +86,7 @@ def _hash_letters(letters: np.ndarray) -> np.ndarray:
     for row in range(len(letters)):
         for letter in letters[row]:
             if letter:
-                totals[row] = _mixed(totals[row] + letter)
+                totals[row] = mixed(totals[row] + letter)
     return totals
 
 
@@ -101,5 +101,5 @@ def joint_keys(keys: np.ndarray, joints: np.ndarray) -> np.ndarray:
         for place in range(len(joints)):
             first, second = keys[row, joints[place, 1]], keys[row, joints[place, 2]]
             if first and second:
-                found[row, place] = _mixed(_mixed(first + np.uint64(joints[place, 0])) + second)
+                found[row, place] = mixed(mixed(first + np.uint64(joints[place, 0])) + second)
     return found

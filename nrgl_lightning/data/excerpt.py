@@ -1,6 +1,7 @@
 """Rows whose earlier rows are not in their graph, but in a log on disk or in a state."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ class Links:
 
     def take(self, rows: np.ndarray) -> Self:
         """The links of `rows` alone, in the order given."""
-        return replace(self, start=self.start[rows], stop=self.stop[rows])
+        return type(self)(self.log, self.start[rows], self.stop[rows])
 
 
 class LongerLog(Protocol):
@@ -41,7 +42,7 @@ class Excerpt:
     log: LongerLog
     rows: np.ndarray
 
-    @property
+    @cached_property
     def links(self) -> Links:
         return self.log.links(self.rows)
 

@@ -15,16 +15,21 @@ def numeric_columns(graph: Graph, rows: np.ndarray | slice = slice(None)) -> Ite
     A category column gives a 0/1 column per value. The graph must conform to a schema, where a code past the
     listed categories means any other value.
     """
+    for block in numeric_blocks(graph, rows):
+        for values in block:
+            yield values.astype(np.float64)
+
+
+def numeric_blocks(graph: Graph, rows: np.ndarray | slice) -> Iterator[np.ndarray]:
+    """The `numeric_columns` as arrays [columns, n] of any floats: one for each own feature, and one for all others."""
     for column, values in zip(graph.columns, graph.x[rows].T, strict=True):
-        if column.kind != "category":
-            yield values.astype(np.float64)
-            continue
-        empty = np.where(np.isnan(values), np.nan, 0.0)
-        for code in range(len(column.categories) + 1):
-            yield empty + (values == code)
+        if column.kind == "category":
+            codes = np.arange(len(column.categories) + 1)[:, None]
+            yield np.where(np.isnan(values), np.float32(np.nan), values == codes)
+        else:
+            yield values[None]
     if graph.derived is not None:
-        for values in graph.derived[rows].T:
-            yield values.astype(np.float64)
+        yield graph.derived[rows].T
 
 
 def numeric_matrix(graph: Graph, rows: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from nrgl_lightning.labels.estimates import SHARES, Estimate, NoiseEstimate, flattened
@@ -26,10 +25,12 @@ class Calibration:
     def log_odds(self, logits: Tensor) -> Tensor:
         """The log-odds of each score."""
         visible = self.slope * logits.double() + self.intercept
-        top = math.log1p(-(1 - self.floor) * self.shortfall)
-        anomaly = torch.logaddexp(visible.new_tensor(self.floor).log(), top + visible)
-        normal = torch.logaddexp(visible.new_zeros(()), visible.new_tensor(self.shortfall).log() + visible)
-        return anomaly - normal - math.log1p(-self.floor)
+        anomaly = math.log1p(-(1 - self.floor) * self.shortfall) + visible
+        if self.floor:
+            anomaly = anomaly.logaddexp(visible.new_tensor(math.log(self.floor))) - math.log1p(-self.floor)
+        if self.shortfall:
+            return anomaly - visible.new_zeros(()).logaddexp(math.log(self.shortfall) + visible)
+        return anomaly
 
 
 @dataclass(frozen=True)
@@ -91,4 +92,5 @@ class Decision:
 
 def blend(by_member: Mapping[str, Tensor], weights: Mapping[str, float]) -> Tensor:
     """The weighted sum of the members' logits, or of their contributions."""
-    return torch.stack([weights[name] * values.double() for name, values in by_member.items()]).sum(0)
+    first, *others = (weights[name] * values.double() for name, values in by_member.items())
+    return sum(others, first)

@@ -1,7 +1,8 @@
 """The dual-view network, as a member of an ensemble."""
 
 from collections.abc import Sequence
-from copy import deepcopy
+from contextlib import nullcontext
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -131,7 +132,7 @@ class NetworkMember(Member):
         """What the network reads of `graph`. It is kept while the graph lives."""
         if graph not in self._inputs:
             shown = graph.for_neighbours() if self.best_network.reads_neighbours else graph
-            seen = shown.merged() if self.best_network.merges_relations else replace(shown)
+            seen = shown.merged() if self.best_network.merges_relations else copy(shown)
             with torch.inference_mode(False):
                 events = None
                 if self.best_network.reads_events and seen.log:
@@ -206,8 +207,9 @@ def exact_pass(network: Network, block: FullGraphBlock) -> Tensor:
     """The logits [n, 2, folds] of both views from all neighbours, in full precision, on the CPU."""
     if block.graph.num_nodes >= LARGE_GRAPH:
         release_freed_memory()
-    with torch.no_grad(), torch.autocast(block.device.type, enabled=False):
-        logits = network.eval()(block).cpu()
+    kind = block.device.type
+    with torch.no_grad(), torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else nullcontext():
+        logits = (network.eval() if network.training else network)(block).cpu()
     if not logits.isfinite().all():
         raise InputError(
             f"{block.graph.origin}: the model's outputs are not finite. Train it with a lower learning rate."
@@ -217,4 +219,4 @@ def exact_pass(network: Network, block: FullGraphBlock) -> Tensor:
 
 def decide_by_fold(network: Network, views: Tensor) -> Tensor:
     """The logits [n, folds] that score, from those of both `views` [n, 2, folds]."""
-    return torch.stack([network.decide(fold) for fold in views.unbind(2)], 1)
+    return network.decide(views.transpose(1, 2).flatten(0, 1)).view(views.shape[::2])

@@ -1,7 +1,6 @@
 """The default feature encoder."""
 
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from torch.nn import functional
 
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import require
-from nrgl_lightning.features.numeric import num_own_columns, numeric_columns
+from nrgl_lightning.features.numeric import num_own_columns, numeric_blocks, numeric_columns
 from nrgl_lightning.features.ranks import (
     ALL_CODES,
     KNOTS,
@@ -74,6 +73,7 @@ class BinnedEncoder(Encoder):
     column: Tensor  # [T] for each table of bins: its column,
     count: Tensor  # [T] its number of bins,
     scale: Tensor  # [T, folds] and its weight
+    table_starts: Tensor
     _frozen: _Tables | None = None
 
     def __init__(
@@ -158,6 +158,7 @@ class BinnedEncoder(Encoder):
         self.knots = statistics["knots"]
         for name in ("relevance", "centre", "column", "count", "scale"):
             self.register_buffer(name, statistics[name], persistent=False)
+        self.register_buffer("table_starts", (self.count + 1).cumsum(0) - (self.count + 1), persistent=False)
         self.width = members * width
         self.light_width = len(self.kept)
         self.weight = nn.Parameter(WEIGHT_SPREAD * torch.randn(self.pieces + 1, self.light_width, members, width))
@@ -169,10 +170,9 @@ class BinnedEncoder(Encoder):
     def prepare(self, graph: Graph) -> Tensor:
         """Int16 rank codes [N, C]."""
         codes = np.empty((graph.num_nodes, len(self.kept)), np.int16)
-        is_kept = np.bincount(self.kept.numpy())
         for start in range(0, graph.num_nodes if len(self.kept) else 0, CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
-            columns = np.array(list(compress(numeric_columns(graph, rows), is_kept)))
+            columns = np.concatenate(list(numeric_blocks(graph, rows)))[self.kept.numpy()]
             codes[rows] = rank_codes(columns, self.knots.numpy()).T
         return torch.from_numpy(codes)
 
@@ -181,8 +181,9 @@ class BinnedEncoder(Encoder):
 
     def forward(self, x: Tensor) -> Tensor:
         """[n, members × width] from rank codes [n, C]."""
-        shown = functional.dropout(torch.ones(x.shape, device=x.device), self.dropout, self.training)
+        shown = None
         if self.training:
+            shown = functional.dropout(torch.ones(x.shape, device=x.device), self.dropout)
             self._frozen = None
             weight, typical = self._scaled_weight()
             ramps = self._ramps(x).mul_(shown[:, None]).flatten(1)
@@ -194,9 +195,9 @@ class BinnedEncoder(Encoder):
             bins = tables.bins
         if not len(self.column):
             return hidden
-        table_starts = (self.count + 1).cumsum(0) - (self.count + 1)
-        rows = table_starts + bins_of(x[:, self.column], self.count)
-        return hidden + functional.embedding_bag(rows, bins, mode="sum", per_sample_weights=shown[:, self.column])
+        rows = self.table_starts + bins_of(x.index_select(1, self.column), self.count)
+        shares = None if shown is None else shown[:, self.column]
+        return hidden + functional.embedding_bag(rows, bins, mode="sum", per_sample_weights=shares)
 
     def _scaled_weight(self) -> tuple[Tensor, Tensor]:
         """The ramps' weights [pieces + 1, C, width], and each column's mean code [C, width]."""

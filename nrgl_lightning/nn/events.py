@@ -23,19 +23,20 @@ class SupersededReports:
     """Finds the superseded report that a row had at a time, by binary search over the spans of all rows."""
 
     def __init__(self, spans: Superseded) -> None:
-        self.rows, self.labels, self.since, self.until = map(torch.from_numpy, vars(spans).values())
-        self._starts = self.since.sort().values
-        self._keys = self._key(self.rows, self.since)
+        self.spans = spans
+        self._starts = np.sort(spans.since)
+        self._keys = self._key(spans.rows, spans.since)
 
-    def at(self, rows: Tensor, now: Tensor, otherwise: Tensor) -> Tensor:
+    def at(self, rows: np.ndarray, now: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
         """The label of each of `rows` that stood at its tick in `now`, or `otherwise` where none of these did."""
-        span = (torch.searchsorted(self._keys, self._key(rows, now)) - 1).clamp(min=0)
-        stood = (self.rows[span] == rows) & (self.since[span] < now) & (now <= self.until[span])
-        return torch.where(stood, self.labels[span], otherwise)
+        spans = self.spans
+        span = np.maximum(self._keys.searchsorted(self._key(rows, now)) - 1, 0)
+        stood = (spans.rows[span] == rows) & (spans.since[span] < now) & (now <= spans.until[span])
+        return np.where(stood, spans.labels[span], otherwise)
 
-    def _key(self, rows: Tensor, ticks: Tensor) -> Tensor:
+    def _key(self, rows: np.ndarray, ticks: np.ndarray) -> np.ndarray:
         """One number that sorts by row and then by time. A tick's rank stands in for it, so nothing overflows."""
-        return rows.long() * (len(self._starts) + 1) + torch.searchsorted(self._starts, ticks)
+        return rows.astype(np.int64) * (len(self._starts) + 1) + self._starts.searchsorted(ticks)
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ class Events:
         links: Those of an excerpt.
     """
 
-    ticks: Tensor
-    log_amount: Tensor
+    ticks: np.ndarray
+    log_amount: np.ndarray
     earlier: EventLog
     superseded: SupersededReports | None
     links: Links | None
@@ -61,23 +62,26 @@ class Events:
         """The events of `log`, whose rows have these `links`, or else the edges of their graph."""
         earlier = links.log if links else log
         superseded = SupersededReports(earlier.superseded) if earlier.superseded else None
-        return cls(torch.from_numpy(log.ticks), _log_amount(log, np.arange(len(log.ticks))), earlier, superseded, links)
+        return cls(log.ticks, _log_amount(log, slice(None)), earlier, superseded, links)
 
     def between(self, later: Tensor, earlier: Tensor) -> Tensor:
         """[E, EVENT_WIDTH] for the links from `later` rows to `earlier` events. A label counts while it stands."""
-        log, places, now = self.earlier, earlier.numpy(), self.ticks.numpy()[later.numpy()]
-        report = torch.full((len(places),), torch.nan)
-        if log.reports is not None and log.report_ticks is not None:
-            report = torch.from_numpy(np.where(log.report_ticks[places] < now, log.reports[places], np.float32(np.nan)))
-        if self.superseded is not None:
-            report = self.superseded.at(earlier, torch.from_numpy(now), report)
-        gap = torch.from_numpy(now - log.ticks[places]).float().log()
-        amount = self.log_amount[earlier] if self.links is None else _log_amount(log, places)
-        return torch.stack([gap, self.log_amount[later] - amount, report, 1 - report], 1).nan_to_num()
+        return self._between(later.numpy(), earlier.numpy())
 
-    def pooled(self, function: PerLink, edges: Sequence[Adjacency], seeds: Tensor, device: torch.device) -> Tensor:
-        """The mean of `function` [E, d] over all links of each seed: [seeds, relations, d]. Without links it is 0."""
-        rows = seeds.numpy()
+    def _between(self, later: np.ndarray, earlier: np.ndarray) -> Tensor:
+        log, now = self.earlier, self.ticks[later]
+        report = np.full(len(earlier), np.nan, np.float32)
+        if log.reports is not None and log.report_ticks is not None:
+            report = np.where(log.report_ticks[earlier] < now, log.reports[earlier], report)
+        if self.superseded is not None:
+            report = self.superseded.at(earlier, now, report)
+        gap = np.log((now - log.ticks[earlier]).astype(np.float32))
+        amount = self.log_amount[earlier] if self.links is None else _log_amount(log, earlier)
+        columns = np.array([gap, self.log_amount[later] - amount, report, 1 - report], np.float32)
+        return torch.from_numpy(columns.T.copy()).nan_to_num_()
+
+    def pooled(self, function: PerLink, edges: Sequence[Adjacency], rows: np.ndarray, device: torch.device) -> Tensor:
+        """The mean of `function` [E, d] over all links of some `rows`: [rows, relations, d]. Without links it is 0."""
         if self.links is None:
             earlier, counts = map(np.concatenate, zip(*(one.read_by(rows) for one in edges), strict=True))
         else:
@@ -85,17 +89,16 @@ class Events:
             counts = self.links.stop[rows].T.ravel() - start
             earlier = ranges(start, counts)
         relation, seed = np.divmod(np.repeat(np.arange(len(counts)), counts), len(rows))
-        events = self.between(torch.from_numpy(rows[seed]), torch.from_numpy(earlier).long())
+        events = self._between(rows[seed], earlier)
         values = function(events.to(device), torch.from_numpy(relation).to(device))
         lengths = torch.from_numpy(counts).to(device)
-        totals = torch.segment_reduce(values.double(), "sum", lengths=lengths, unsafe=True)
-        means = (totals / lengths.clamp(min=1)[:, None]).to(values.dtype)
+        means = torch.segment_reduce(values.double(), "mean", lengths=lengths, unsafe=True, initial=0).to(values.dtype)
         return means.view(-1, len(rows), values.shape[1]).transpose(0, 1)
 
 
-def _log_amount(log: EventLog, rows: np.ndarray) -> Tensor:
-    amounts = np.full(len(rows), np.nan) if log.amount is None else log.amount[rows]
-    return torch.from_numpy(np.arcsinh(amounts).astype(np.float32))
+def _log_amount(log: EventLog, rows: np.ndarray | slice) -> np.ndarray:
+    amounts = np.full(len(log.ticks[rows]), np.nan) if log.amount is None else log.amount[rows]
+    return np.arcsinh(amounts).astype(np.float32)
 
 
 class EventBlock(Block, Protocol):

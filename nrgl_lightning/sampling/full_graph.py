@@ -116,8 +116,9 @@ class FullGraphBlock:
     def pool_links(self, function: PerLink) -> Tensor:
         assert self.events is not None
         edges = list(self.graph.relations.values())
-        parts = self.seed_nodes.cpu().split(CHUNK_NODES)
-        return torch.cat([self.events.pooled(function, edges, seeds, self.device) for seeds in parts])
+        seeds = self.seed_nodes.cpu().numpy()
+        parts = (seeds[start : start + CHUNK_NODES] for start in range(0, max(len(seeds), 1), CHUNK_NODES))
+        return torch.cat([self.events.pooled(function, edges, rows, self.device) for rows in parts])
 
     def _map(self, function: Callable[..., Tensor], nodes: Tensor, *extras: Tensor) -> Tensor:
         def apply(rows: slice) -> Tensor:

@@ -89,7 +89,8 @@ class EventCoder:
         values = np.full((graph.num_nodes, self.none.values.shape[1]), np.nan)
         if graph.log.amount is not None:
             values[:, AMOUNT] = graph.log.amount
-        values[:, NUMBERS:] = self.history.numbers(graph)
+        if values.shape[1] > NUMBERS:
+            values[:, NUMBERS:] = self.history.numbers(graph)
         cells = ties[:, :0]
         if self.keeps_rows:
             x = np.ascontiguousarray(graph.x[:, : len(self.inputs.columns)], np.float64)

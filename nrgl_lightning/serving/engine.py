@@ -11,14 +11,14 @@ import numpy as np
 import torch
 
 from nrgl_lightning.data.clock import show_span
-from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.inspection.alerting import reasons_for
 from nrgl_lightning.io.options import SourceOptions
-from nrgl_lightning.io.read.row import Row, RowReader
+from nrgl_lightning.io.read.row import RowReader
 from nrgl_lightning.models.ensemble import Ensemble
+from nrgl_lightning.serving.case import Case, Given
 from nrgl_lightning.serving.coding import EventCoder
 from nrgl_lightning.serving.drift import RecentRows
 from nrgl_lightning.serving.format1 import FACT, Inheritance
@@ -121,26 +121,34 @@ class Engine:
             "Give the earlier rows as the history."
         ]
 
-    def checked(self, row: Row) -> tuple[Row, Graph]:
-        """A row with its related columns, and its `row_graph`. One that is written in another way is refused."""
-        row = self.related.complete(row)
-        self.watch.check(row)
-        return row, row_graph(self.ensemble.schema, self.ensemble.pipeline.inputs.columns, row)
+    def case(self, given: Given) -> Case:
+        """A row as the state sees it now. One that is written in another way, or is too old, is refused."""
+        if given.reader is not self.reader:
+            given.reader, given.row, given.case = self.reader, self.reader.row(given.cells, with_label=False), None
+        version = self.histories.progress.applied, self.related.applied
+        if given.case is None or given.version != version:
+            row = self.related.complete(given.row)
+            self.watch.check(row)
+            alone = row_graph(self.ensemble.schema, self.ensemble.pipeline.inputs.columns, row)
+            given.case, given.version = self.ledger.case(row, alone), version
+        return given.case
 
     def scores(self, table: FeatureTable) -> np.ndarray:
         nodes = _FIRST_ROW if table.num_nodes == 1 else torch.arange(table.num_nodes)
         with torch.inference_mode():
             return self.ensemble.decision.probability(self.ensemble.fold_logits(table, nodes).mean(1)).numpy()
 
-    def answer(self, row: Row, alone: Graph, num_reasons: int) -> dict[str, Any]:
+    def answer(self, case: Case, num_reasons: int) -> dict[str, Any]:
         """A row's score, whether it is flagged, and if so its reasons."""
-        table = self.ledger.table(row, alone)
+        table = self.ledger.table(case)
         score = float(self.scores(table)[0])
         self.recent.note(table, score)
         is_flagged = score >= self.ensemble.threshold
         lines = []
         if is_flagged and num_reasons:
-            [lines] = reasons_for(self.ensemble, as_written(alone, row), np.zeros(1, np.int64), num_reasons, table)
+            [lines] = reasons_for(
+                self.ensemble, as_written(case.alone, case.row), np.zeros(1, np.int64), num_reasons, table
+            )
         return {"score": score, "flagged": is_flagged, "reasons": lines}
 
 

@@ -12,6 +12,7 @@ from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.io.read.row import Row, RowReader
 from nrgl_lightning.io.tables.spelling import quote
+from nrgl_lightning.serving.case import Case
 from nrgl_lightning.serving.errors import UnknownId
 from nrgl_lightning.serving.labels import changes_any, is_overruled, ticks_a_unit
 from nrgl_lightning.serving.store.edits import Edits
@@ -39,6 +40,7 @@ class Change:
         edits: What the histories get.
         known: The event that a row repeats.
         overruled: The ids whose new label needs a time to count.
+        answer: The JSON of a row's score, if it has been asked for.
     """
 
     ids: Collection[str | None]
@@ -46,6 +48,7 @@ class Change:
     edits: Edits = field(default_factory=Edits)
     known: Event | None = None
     overruled: Sequence[str] = ()
+    answer: str = ""
 
 
 class Ledger:
@@ -57,15 +60,19 @@ class Ledger:
         self.journal = journal
         self.histories = histories
 
-    def table(self, row: Row, alone: Graph) -> FeatureTable:
-        """A row, which is also given as its `row_graph`, with all features."""
-        return self.pipeline.transform(alone)
+    def case(self, row: Row, alone: Graph) -> Case:
+        """A row, which is also given as its `row_graph`, with what it reads."""
+        return Case(row, alone)
+
+    def table(self, case: Case) -> FeatureTable:
+        """A row with all features."""
+        return self.pipeline.transform(case.alone)
 
     def make(self, edits: Edits, shelf: Shelf) -> None:
         """Make the edits of a `Change` on `shelf`."""
 
-    def adding(self, shelf: Shelf, row: Row, alone: Graph, text: str, id: str | None) -> Change:
-        """Add a row, which is also given as its `row_graph` and its `row_text`. Its `id` may have had other cells."""
+    def adding(self, shelf: Shelf, case: Case, row: Row, text: str, id: str | None) -> Change:
+        """Add a row, which is also given with its label, and as its `row_text`. Its `id` may have had other cells."""
         known = self.journal.find(id) if id else None
         if known and known.row == text:
             return Change([id], known=known)

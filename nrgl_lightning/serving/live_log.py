@@ -14,6 +14,7 @@ from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.io.read.row import ORIGIN, Row, RowReader
 from nrgl_lightning.io.tables.spelling import fold_name, quote
+from nrgl_lightning.serving.case import Case
 from nrgl_lightning.serving.coding import EventCoder
 from nrgl_lightning.serving.errors import TakenId, UnknownId
 from nrgl_lightning.serving.horizon import Limits
@@ -34,7 +35,7 @@ _GRAPH_FIELDS = [one.name for one in fields(Graph)]
 class LiveLog(Ledger):
     """The `Ledger` of a model whose rows read the earlier rows of their entities.
 
-    `table` and `adding` read the live histories, so their caller holds the state's lock.
+    `case`, `table` and `adding` read the live histories, so their caller holds the state's lock.
     """
 
     def __init__(
@@ -53,12 +54,15 @@ class LiveLog(Ledger):
         views = {fold_name(name): coder.history.layout.views.index(View((name,), (name,))) for name in coder.entities}
         self._entity_views = list(views.values())
         self._relations = [views[fold_name(name)] for name in pipeline.inputs.relations]
-        self._last: tuple[object, Recall] | None = None
 
-    def table(self, row: Row, alone: Graph) -> FeatureTable:
+    def case(self, row: Row, alone: Graph) -> Case:
         self.limits.check_age("event", row.ticks, self.histories.progress)
         event = self.coder.of_row(row, alone)
-        return self.table_of(alone, event, self._recall(event))
+        return Case(row, alone, event, Recall.of(self.streams, self.histories.shelf, event, self.schema.max_links))
+
+    def table(self, case: Case) -> FeatureTable:
+        assert case.event is not None
+        return self.table_of(case.alone, case.event, case.recall)
 
     def table_of(self, rows: Graph, events: Events, recall: Recall | None = None) -> FeatureTable:
         """Rows that conform to the model's inputs, with all features. They need not be in the histories."""
@@ -83,18 +87,17 @@ class LiveLog(Ledger):
     def make(self, edits: Edits, shelf: Shelf) -> None:
         edits.make(self.streams, shelf)
 
-    def adding(self, shelf: Shelf, row: Row, alone: Graph, text: str, id: str | None) -> Change:
+    def adding(self, shelf: Shelf, case: Case, row: Row, text: str, id: str | None) -> Change:
         """A row whose id is there already counts once. Its label then counts only if there was none."""
-        progress = self.histories.progress
-        event = self.coder.of_row(row, alone)
+        assert case.event is not None and case.recall is not None
+        progress, event = self.histories.progress, case.event
         known = self.journal.find(id) if id else None
         stored = self.stored(shelf, [known.number]) if known else None
-        self.limits.check_age("event", row.ticks, progress)
         if known and stored and self.limits.is_inside(int(stored.ticks[0]), progress):
             return self._repeated(known, stored, row, event)
         self.limits.check_gap(row.ticks, progress)
         entry = self._entry(row, text, id)
-        summed = self._recall(event).summed(self.streams)
+        summed = case.recall.summed(self.streams)
         event = replace(event, numbers=np.array([entry.events[0].number]))
         event = replace(event, spans=spans_of(self.schema, event, entry.labels))
         keys = {name: [key] for name, key in row.entities.items() if key}
@@ -147,13 +150,6 @@ class LiveLog(Ledger):
         )
         new = [label] if row.has_label and not is_spoken_for else []
         return Change([known.id], Entry(labels=new), self._relabelled(stored, new), known)
-
-    def _recall(self, event: Events) -> Recall:
-        """What one event reads. A row is mostly scored and then added, so the last answer is kept."""
-        question = self.histories.progress.applied, event.ticks[0], event.keys.tobytes(), event.values.tobytes()
-        if self._last is None or self._last[0] != question:
-            self._last = question, Recall.of(self.streams, self.histories.shelf, event, self.schema.max_links)
-        return self._last[1]
 
     def _past(self, recalled: Recalled, rows: Graph, row: int) -> Graph:
         """The earlier rows of a row's entities in the order of time, and then that row."""

@@ -42,7 +42,7 @@ class LiveRelated:
         self.spelling = spelling
         self.journal = journal
         self._tables = {one.name: LiveTable(one, RelatedRows.empty(one)) for one in with_nested(schema.related)}
-        self._applied = 0  # the last of the journal's batches that the tables have
+        self.applied = 0  # the last of the journal's batches that the tables have
 
     def start(self, given: Any) -> list[str]:
         """Replace the journal's tables by those that the option `related` names. Returns warnings."""
@@ -58,12 +58,12 @@ class LiveRelated:
         self.journal.forget_related()
         self.journal.write(Entry(batches=batches))
         self._tables = {name: LiveTable(live.table, found.rows[name]) for name, live in self._tables.items()}
-        self._applied = max((batch.number for batch in batches), default=self._applied)
+        self.applied = max((batch.number for batch in batches), default=self.applied)
         return found.warnings
 
     def catch_up(self) -> None:
         """Take in the journal's rows that the tables lack."""
-        for batch in self.journal.related_after(self._applied):
+        for batch in self.journal.related_after(self.applied):
             if live := self._tables.get(str(batch.related)):
                 if isinstance(batch.content, str):
                     rows = [self._read_row(live.table, text_row(text)) for text in json.loads(batch.content)]
@@ -77,7 +77,7 @@ class LiveRelated:
                     self._tables[live.table.name] = LiveTable(live.table, rows[0])
                 elif rows:
                     live.add(RelatedRows.stacked(rows))
-            self._applied = batch.number
+            self.applied = batch.number
 
     def complete(self, row: Row) -> Row:
         """The `row` with the features and the bags that a table of it would get."""
@@ -124,7 +124,7 @@ class LiveRelated:
             live.check_new(new := RelatedRows.stacked(parts), origin)
             self.journal.write(Entry(batches=[batch]))
             live.add(new)
-            self._applied = batch.number
+            self.applied = batch.number
         return lines
 
     def _batch(self, table: Related, sheet: Sheet, time_column: Sequence[str] = ()) -> Batch:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nrgl_lightning.data.adjacency import Adjacency
-from nrgl_lightning.data.bags import NO_KEY, category_keys
+from nrgl_lightning.data.bags import category_keys
 from nrgl_lightning.data.clock import MAX_TICKS
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import NEVER, EventLog
@@ -32,7 +32,7 @@ def row_graph(schema: Schema, columns: tuple[Column, ...], row: Row) -> Graph:
         for column, value in zip(columns, row.x.tolist(), strict=True)
         if column.kind == "category"
     }
-    keys = np.where(list(is_filled.values()), category_keys(row.words[name] for name in is_filled), np.uint64(NO_KEY))
+    keys = category_keys(map(row.words.__getitem__, is_filled)) * np.array(list(is_filled.values()), bool)  # or NO_KEY
     log = time = None
     if schema.clock is not None and row.ticks != NEVER:
         offsets = None if row.offset is None else np.array([row.offset], np.int32)

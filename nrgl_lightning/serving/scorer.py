@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from nrgl_lightning.changes.drift import Subject
-from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError, option, warn
 from nrgl_lightning.io.locations import NO_SOURCE
-from nrgl_lightning.io.read.row import Cells, Row, read_id
+from nrgl_lightning.io.read.row import Cells, read_id
 from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
+from nrgl_lightning.serving.case import Given
 from nrgl_lightning.serving.engine import Engine
 from nrgl_lightning.serving.given import take_history, take_related
 from nrgl_lightning.serving.horizon import Span, as_span
@@ -98,6 +98,7 @@ class Scorer:
         self.on_answer: Callable[[dict[str, Any]], None] = lambda answer: None
         self._state = state
         self._limits = limits
+        self._last: Given | None = None
         self._was_overruled = False
         self._close = weakref.finalize(self, state.close)
         try:
@@ -143,11 +144,11 @@ class Scorer:
         The score is the probability of true fraud if `ensemble.corrected_for_noise`, and otherwise of the fraud label
         that the row has or will get.
         """
-        read = _Read(row, self._state.engine, with_label=False)
+        given = self._read(row)
         with self._state.reading() as engine:
-            found, alone = read.by(engine)
-            score = engine.answer(found, alone, 0)["score"]
-            lines = engine.watch.scored(found)
+            case = engine.case(given)
+            score = engine.answer(case, 0)["score"]
+            lines = engine.watch.scored(case.row)
         self.warn(lines)
         return score
 
@@ -157,8 +158,7 @@ class Scorer:
         Returns:
             False if its id was there already. The row then counts once, and its label only if there was none.
         """
-        read = _Read(row, self._state.engine)
-        return self._add(read, row_text(row), None, lambda engine, change: []).known is None
+        return self._add(self._read(row), None).known is None
 
     def assess(self, row: Mapping[str, Any], reasons: int = REASONS) -> dict[str, Any]:
         """Score a row and add it. A retry gets the first answer. A row without an id is known by all of its cells.
@@ -166,22 +166,9 @@ class Scorer:
         Returns:
             Its `id`, its `score`, whether it is `flagged`, and if so up to so many `reasons`.
         """
-        read = _Read(row, self._state.engine)
-        text = row_text(row)
-        answer: dict[str, Any] = {}
-
-        def finish(engine: Engine, change: Change) -> list[str]:
-            if change.known and change.known.answer:
-                answer.update(json.loads(change.known.answer))
-                return []
-            found, alone = read.by(engine)
-            given = Cells(row).get(engine.ensemble.schema.id, None)
-            id = given if type(given) is int else found.id and found.id.decode()
-            answer.update({"id": id} | engine.answer(found, alone, reasons))
-            change.entry.answers = {(change.known or change.entry.events[0]).number: json.dumps(answer)}
-            return engine.watch.scored(found)
-
-        if self._add(read, text, row_key, finish).entry.answers:
+        change = self._add(self._read(row), reasons)
+        answer = json.loads(change.answer)
+        if change.entry.answers:
             self.on_answer(answer)
         return answer
 
@@ -239,50 +226,45 @@ class Scorer:
         """A plain table's rows do not read each other, so only a state that lasts has a use for them."""
         return bool(self._state.lasts or self._state.engine.log)
 
-    def _add(
-        self,
-        read: "_Read",
-        text: str,
-        key_of: Callable[[str], str] | None,
-        finish: Callable[[Engine, Change], list[str]],
-    ) -> Change:
-        """Add a row. Without an id, it is known by `key_of` its `text`. `finish` returns warnings."""
+    def _read(self, row: Mapping[str, Any]) -> Given:
+        self._last = given = Given.of(row, self._state.engine.reader, self._last)
+        return given
+
+    def _add(self, given: Given, reasons: int | None) -> Change:
+        """Add a row. With a number of `reasons` it gets an answer too, and is known by its cells if it has no id."""
+        text = row_text(given.cells)
+        row = given.reader.with_label(given.row, given.cells)
+        key = row.id.decode() if row.id else None if reasons is None else row_key(text)
+        first_reader = given.reader
         lines: list[str] = []
 
         def plan(engine: Engine, shelf: Shelf) -> Change:
             with self._state.lock:
-                row, alone = read.by(engine)
-                id = row.id.decode() if row.id else key_of and key_of(text)
-                return engine.ledger.adding(shelf, row, alone, text, id)
+                case = engine.case(given)
+                own = row if engine.reader is first_reader else engine.reader.with_label(given.row, given.cells)
+                return engine.ledger.adding(shelf, case, own, text, key)
 
-        def finished(engine: Engine, change: Change) -> None:
-            lines.extend(finish(engine, change))
+        def finish(engine: Engine, change: Change) -> None:
+            change.answer = (change.known and change.known.answer) or ""
+            if reasons is not None and not change.answer:
+                case = engine.case(given)
+                change.answer = json.dumps({"id": _given_id(given), **engine.answer(case, reasons)})
+                change.entry.answers = {(change.known or change.entry.events[0]).number: change.answer}
+                lines.extend(engine.watch.scored(case.row))
 
         if self._keeps_rows:
-            change = self._state.change(plan, finished)
+            change = self._state.change(plan, finish)
         with self._state.reading() as engine:
             if not self._keeps_rows:
-                finished(engine, change := Change([], Entry([Event(0, None)])))
-            lines += engine.watch.added(read.by(engine)[0], engine.histories.progress)
+                finish(engine, change := Change([], Entry([Event(0, key)])))
+            lines += engine.watch.added(row, engine.histories.progress)
         self.warn(lines)
         return change
 
 
-class _Read:
-    """A row, which is read before any lock is taken, and again only if the model changes meanwhile."""
-
-    def __init__(self, given: Mapping[str, Any], engine: Engine, with_label: bool = True) -> None:
-        self._read = lambda engine: engine.reader.row(given, with_label)
-        self._engine = engine
-        self._row = self._read(engine)
-        self._checked: tuple[Row, Graph] | None = None
-
-    def by(self, engine: Engine) -> tuple[Row, Graph]:
-        """As `Engine.checked`."""
-        if engine is not self._engine:
-            self._engine, self._row, self._checked = engine, self._read(engine), None
-        self._checked = self._checked or engine.checked(self._row)
-        return self._checked
+def _given_id(given: Given) -> int | str | None:
+    id = Cells(given.cells).get(given.reader.schema.id, None)
+    return id if type(id) is int else given.row.id.decode() if given.row.id else None
 
 
 def _started(

@@ -145,7 +145,14 @@ def sweep(program: Program, memory: np.ndarray, steps: np.ndarray, values: np.nd
 
 @compiled
 def replay(
-    program: Program, keys: np.ndarray, cells: np.ndarray, steps: np.ndarray, values: np.ndarray, wanted: np.ndarray
+    program: Program,
+    sorts: np.ndarray,
+    offsets: np.ndarray,
+    cells: np.ndarray,
+    steps: np.ndarray,
+    values: np.ndarray,
+    owners: np.ndarray,
+    stops: np.ndarray,
 ) -> np.ndarray:
     """The cells that single records hold after some of their own steps.
 
@@ -153,25 +160,25 @@ def replay(
 
     Args:
         program: What to keep.
-        keys: Int64 [G, 3]: for each stream, its record's key, 1 if it is of reports, and its first step.
+        sorts: Int64 [G]: for each stream, twice its record's key, plus 1 if it is of reports.
+        offsets: Int64 [G]: its first step.
         cells: Int64 [G, widest record]: what each record held before that step. They are changed in place.
         steps: Int64 [S, RECORDS or more]: the steps of all streams, each stream's in the order of their ticks.
         values: Float64 [S, …]: as for `sweep`, and then the features that are `program.summed`.
-        wanted: Int64 [Q, 2], sorted: a stream, and the step before which its cells are wanted.
+        owners: Int64 [Q], rising: the streams whose cells are wanted.
+        stops: Int64 [Q], rising: for each of those, the step before which they are wanted.
     """
-    out = np.empty((len(wanted), cells.shape[1]), np.int64)
+    out = np.empty((len(owners), cells.shape[1]), np.int64)
     step = np.zeros(RECORDS + len(program.widths) + len(program.readings), np.int64)  # each record is at place 0
     features = np.zeros(len(program.readings), np.float32)
     index = 0
-    for place in range(len(wanted)):
-        stream = wanted[place, 0]
-        own = (keys[stream, 0], keys[stream, 0] + 1)
-        if place == 0 or stream != wanted[place - 1, 0]:
-            index = keys[stream, 2]
-        while index < wanted[place, 1]:
+    for place, stream in enumerate(owners):
+        own = (sorts[stream] // 2, sorts[stream] // 2 + 1)
+        index = max(index, offsets[stream])
+        while index < stops[place]:
             for column in range(RECORDS):
                 step[column] = steps[index, column]
-            if step[KIND] != Kind.QUERY.value and keys[stream, 1]:
+            if step[KIND] != Kind.QUERY.value and sorts[stream] % 2:
                 _write_report(program, own, cells[stream], step, values[index, AMOUNT], values[index, LABEL])
             elif step[KIND] != Kind.QUERY.value:
                 for column, feature in enumerate(program.summed):

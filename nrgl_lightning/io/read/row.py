@@ -87,10 +87,11 @@ class RowReader:
 
     def __init__(self, schema: Schema, inputs: Inputs | None, spelling: TableOptions) -> None:
         self.schema = schema
-        self.inputs = inputs
+        self._code = inputs and lru_cache(maxsize=2**12)(inputs.category_code)
         self.spelling = spelling
         amounts = [] if schema.amount is None or schema.amount in schema.features else [schema.amount]
         self._columns = with_shared_mark([*schema.features, *amounts])
+        self._has_gaps = any(column.since for column in self._columns)
 
     def row(self, row: Mapping[str, Any], with_label: bool = True) -> Row:
         """Read a row. Its id, its label and that label's time may be left out."""
@@ -100,7 +101,7 @@ class RowReader:
         features = [
             _emptied(cells.require(column.name), among_features(schema.missing_values)) for column in self._columns
         ]
-        values = self._values(features, float(days_of(np.array(ticks), schema.clock)))
+        values = self._values(features, float(days_of(np.array(ticks), schema.clock)) if self._has_gaps else math.nan)
         pairs = zip(self._columns, features, strict=True)
         found = Row(
             x=values[: len(schema.features)],
@@ -119,6 +120,10 @@ class RowReader:
             warnings=(rounded_times(ORIGIN),) if is_rounded and schema.is_log else (),
         )
         return self._with_label(found, cells) if with_label else found
+
+    def with_label(self, found: Row, row: Mapping[str, Any]) -> Row:
+        """Add the label to a row that was read without it."""
+        return self._with_label(found, Cells(row))
 
     def report(self, label: Any, time: Any, ticks: int, origin: str = ORIGIN) -> tuple[int, int, bool]:
         """The `label`, `report_tick` and `is_dated` of a row with these `ticks`, from a label that came later."""
@@ -206,7 +211,8 @@ class RowReader:
         if not is_spelled or self._is_clear(cell_text(value), column):
             try:
                 if column.kind == "date":
-                    return int(clock.from_dates(np.array(to_ticks(value, Clock())))), False, _offset(value)
+                    ticks = to_ticks(value, Clock())
+                    return ticks if clock.dates else int(clock.from_dates(np.array(ticks))), False, _offset(value)
                 return to_ticks(value, clock), is_whole and float(value) % 1 > 0, None
             except InputError as error:
                 raise InputError(f"{ORIGIN}, column {quote(column.name)}: {error}") from None
@@ -241,7 +247,7 @@ class RowReader:
             typed = not isinstance(value, str)
             if word in ALWAYS_EMPTY:
                 return math.nan
-            return self.inputs.category_code(column.name, word, typed) if self.inputs else 0
+            return self._code(column.name, word, typed) if self._code else 0
         if _is_empty(value):
             return math.nan
         if column.kind == "boolean":

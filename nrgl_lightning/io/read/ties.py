@@ -6,8 +6,9 @@ from hashlib import md5
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.content import feature_hash, float_bits, mix, text_hash
+from nrgl_lightning.data.content import feature_hash, mix, mixed, text_hash
 from nrgl_lightning.data.graph import NO_ENTITY, Graph
+from nrgl_lightning.utils.compiled import compiled
 
 
 def graph_ties(graph: Graph, has_ids: bool) -> np.ndarray:
@@ -49,12 +50,24 @@ class RowTies:
         """Uint64 [4], from a row's features [F], the text of its categories, its entities' keys and its id."""
         x = x[: len(self.places)]
         with np.errstate(over="ignore"):
-            bits = float_bits(np.array([x.astype(np.float32), x]))
+            bits = (np.array([x.astype(np.float32), x]) + 0.0).view(np.uint64)  # as by `float_bits`, if filled
         for name in words.keys() & self.places.keys():
             bits[:, self.places[name]] = text_hash(words[name])
-        rounded, exact = mix(bits ^ self.column_hashes).sum(1, where=~np.isnan(x))
-        digests = _md5([*keys, id])
-        return np.array([rounded, mix(digests[:-1] ^ self.link_hashes).sum(), exact, digests[-1]])
+        return _summed(bits ^ self.column_hashes, x, _md5([*keys, id]), self.link_hashes)
+
+
+@compiled
+def _summed(cells: np.ndarray, x: np.ndarray, digests: np.ndarray, link_hashes: np.ndarray) -> np.ndarray:
+    """The four ties, from a row's rounded and exact `cells` [2, F], and the `digests` of its keys and its id."""
+    ties = np.zeros(4, np.uint64)
+    for column in range(len(x)):
+        if not np.isnan(x[column]):
+            ties[0] += mixed(cells[0, column])
+            ties[2] += mixed(cells[1, column])
+    for column in range(len(link_hashes)):
+        ties[1] += mixed(digests[column] ^ link_hashes[column])
+    ties[3] = digests[-1]
+    return ties
 
 
 def _own(columns: Sequence[Column]) -> list[Column]:

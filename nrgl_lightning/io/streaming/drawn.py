@@ -116,7 +116,7 @@ class Drawn:
         for piece, values in self._swept(features):
             graph = piece.graph
             assert graph.log is not None
-            is_read = np.isin(own_keys(piece)[:, : len(layout.blanks)], wanted[is_kept & (wanted > 0)]).any(1)
+            is_read: Any = np.isin(own_keys(piece)[:, : len(layout.blanks)], wanted[is_kept & (wanted > 0)]).any(1)
             is_read[positions[piece.among(positions)] - piece.start] = True
             rows = np.flatnonzero(is_read)
             log = graph.log.take(rows)

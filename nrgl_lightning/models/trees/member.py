@@ -1,6 +1,6 @@
 """Boosted trees, with their options."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -76,11 +76,11 @@ class BoostedTrees(Member):
         return Plan(settings | (self.settings or {}), self.random_trees)
 
     def fold_logits(self, table: FeatureTable, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
-        outputs = [self.forest.outputs(tree_matrix(table, rows.numpy())) for rows in nodes.split(CHUNK_ROWS)]
+        outputs = [self.forest.outputs(x) for x in _matrices(table, nodes)]
         return torch.from_numpy(self.forest.base + np.concatenate(outputs))
 
     def contributions(self, table: FeatureTable, nodes: Tensor, typical: Sequence[float]) -> Tensor:
-        parts = [self.forest.contributions(tree_matrix(table, rows.numpy())) for rows in nodes.split(CHUNK_ROWS)]
+        parts = [self.forest.contributions(x) for x in _matrices(table, nodes)]
         return torch.from_numpy(np.concatenate(parts))
 
     def state(self) -> dict[str, Any]:
@@ -92,3 +92,8 @@ class BoostedTrees(Member):
         member.forest = Forest.from_state(state["forest"])
         member.plan = state["plan"] and Plan(**state["plan"])
         return member
+
+
+def _matrices(table: FeatureTable, nodes: Tensor) -> Iterator[np.ndarray]:
+    rows = nodes.numpy()
+    return (tree_matrix(table, rows[start : start + CHUNK_ROWS]) for start in range(0, max(len(rows), 1), CHUNK_ROWS))

@@ -40,7 +40,9 @@ class Edits:
                 shelf.put(number, b"")
         if self.added:
             summed = Recall.of(streams, shelf, self.added).summed(streams) if self.summed is None else self.summed
-            _change(streams, shelf, streams.steps(self.added, _actions(self.added), Edit.ADD, summed))
+            steps = streams.steps(self.added, _actions(self.added), Edit.ADD, summed)
+            if len(self.added) > 1 or not streams.append(shelf, steps):
+                _change(streams, shelf, steps)
             self.added.store(shelf)
         if self.relabelled:
             old, new = self.relabelled[0], replace(self.relabelled[0], spans=self.relabelled[1])

@@ -137,13 +137,8 @@ class Journal:
 
     def find(self, id: str) -> Event | None:
         """The last event that has this id, and has not been withdrawn."""
-        found = self._all(
-            "SELECT number, id, row, batch, place, answer FROM events "
-            "WHERE ltrim(id, '0') = ? AND id = ? AND NOT withdrawn ORDER BY number DESC LIMIT 1",
-            id.lstrip("0"),
-            id,
-        )
-        return Event(*found[0]) if found else None
+        query = "SELECT number, id, row, batch, place, answer FROM events WHERE ltrim(id, '0') = ? AND NOT withdrawn"
+        return max((Event(*found) for found in self._all(query, id.lstrip("0")) if found[1] == id), default=None)
 
     def ids_like(self, ids: Collection[str]) -> dict[int, str]:
         """The ids of standing events by rising number, if they differ from these at most as a spreadsheet would."""

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -105,13 +105,14 @@ class Recalled:
     max_links: int
     is_whole: bool
 
-    def __post_init__(self) -> None:
-        loaded, stop = self.recall.loaded, self.recall.stops[:, self.relations]
-        start = np.maximum(loaded.offsets[self.recall.owners[:, self.relations]], stop - self.max_links)
-        object.__setattr__(self, "_links", Links(as_log(self.streams, loaded)[0], np.minimum(start, stop), stop))
+    @cached_property
+    def _links(self) -> Links:
+        loaded, stop = self.recall.loaded, self.recall.stops.take(self.relations, 1)
+        start = np.maximum(loaded.offsets[self.recall.owners.take(self.relations, 1)], stop - self.max_links)
+        return Links(as_log(self.streams, loaded)[0], np.minimum(start, stop), stop)
 
     def links(self, rows: np.ndarray) -> Links:
-        return vars(self)["_links"].take(rows)
+        return self._links.take(rows)
 
     def history(self, features: Any, rows: np.ndarray) -> np.ndarray:
         return self.recall.features[rows]
@@ -158,7 +159,8 @@ def as_log(streams: Streams, loaded: Loaded) -> tuple[EventLog, np.ndarray]:
     steps = loaded.rows
     is_report = (loaded.sorts[owners] % 2 == OF_REPORTS) & (steps[:, KIND] != Kind.EVENT)
     reports = steps[is_report]
-    steps = steps[np.lexsort((*steps[:, streams.ties].view(np.uint64).T[::-1], steps[:, TICK], owners))]
+    if (steps[1:, TICK] == steps[:-1, TICK]).any():
+        steps = steps[np.lexsort((*steps[:, streams.ties].view(np.uint64).T[::-1], steps[:, TICK], owners))]
     log = EventLog(streams.history.settings.clock, steps[:, TICK], steps.view(np.float64)[:, RECORDS + AMOUNT])
     if not len(reports):
         return log, steps

@@ -24,6 +24,7 @@ Chunk = tuple[int, int, bytes, bytes]  # its start, its record's cells at that p
 Layer = dict[int, list[Chunk]]  # for a stream, the chunks that replace all from the first one's start on
 FIRST: Start = (NO_TICK, 0)  # of every stream
 END: Start = (NEVER, 0)
+NO_CHUNK: Chunk = (*FIRST, b"", b"")
 
 
 class TooLong(Exception):
@@ -85,7 +86,7 @@ class Shelf:
 
     def get(self, key: int) -> bytes:
         """What `put` has stored under a key that is no stream's, or nothing."""
-        return next(self.backwards(key), (*FIRST, b"", b""))[3]
+        return next(self.backwards(key), NO_CHUNK)[3]
 
     def put(self, key: int, content: bytes) -> None:
         self.layer[key] = [(*FIRST, b"", content)]

@@ -4,6 +4,7 @@ A stream is sorted by time and cut into chunks, and a chunk starts with the cell
 So a record can be read as of any time from one chunk, and a late step rewrites only its own records' later chunks.
 """
 
+import struct
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
@@ -29,13 +30,14 @@ from nrgl_lightning.features.history.kernel import (
 )
 from nrgl_lightning.features.history.sweeper import Actions
 from nrgl_lightning.serving.store.events import TIES, WORD, Events
-from nrgl_lightning.serving.store.shelf import END, FIRST, Chunk, Shelf, Start
+from nrgl_lightning.serving.store.shelf import END, NO_CHUNK, Chunk, Shelf, Start
 from nrgl_lightning.utils.arrays import ranges
 
 CHUNK_STEPS = 24
 FREE_CHUNKS = 3  # of each stream cost none of a shelf's budget
 NUMBER_BITS = 40  # of an event's number. A step's rank is its kind and then that number
 OF_EVENTS, OF_REPORTS = range(2)  # a stream's id ends in this bit. Its *sort* is twice its key, plus this bit
+_TICK_AND_KIND = struct.Struct("=qq")  # the first two columns of every step
 _SIGN = np.uint64(1 << 63)  # the ids of streams are negative, and the numbers of events positive
 
 
@@ -191,7 +193,7 @@ class Streams:
                 first = min(first, (starts[-1][0], 0))
             elif is_of_entity[sort]:
                 missing = links * step_bytes[sort]
-            chunk: Chunk = (*FIRST, b"", b"")
+            chunk = NO_CHUNK
             found: list[bytes] = []
             counts = False
             for chunk in shelf.backwards(stream, last):
@@ -212,9 +214,26 @@ class Streams:
 
     def cells_at(self, loaded: Loaded, owners: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """The cells of the streams at the places `owners`, each before the step at `stops`. Both must be rising."""
-        keys = np.column_stack([*np.divmod(loaded.sorts, 2), loaded.offsets[:-1]])
         values = loaded.rows.view(np.float64)[:, RECORDS:]
-        return replay(self.program, keys, loaded.cells.copy(), loaded.rows, values, np.column_stack([owners, stops]))
+        return replay(
+            self.program, loaded.sorts, loaded.offsets, loaded.cells.copy(), loaded.rows, values, owners, stops
+        )
+
+    def append(self, shelf: Shelf, steps: Steps) -> bool:
+        """Add steps if each goes last in the last chunk of a stream of its own, as most live rows' do. Else False."""
+        packed = steps.rows[self._masks[steps.sorts]].tobytes()
+        chunks: dict[int, Chunk] = {}
+        end = 0
+        for stream, size in zip(steps.streams.tolist(), self._step_bytes[steps.sorts].tolist(), strict=True):
+            tick, rank, cells, earlier = next(shelf.backwards(stream), NO_CHUNK)
+            step, end = packed[end : end + size], end + size
+            last = _TICK_AND_KIND.unpack_from(earlier, len(earlier) - size) if earlier else (tick, 0)
+            if stream in chunks or len(earlier) >= CHUNK_STEPS * size or _TICK_AND_KIND.unpack_from(step) < last:
+                return False
+            chunks[stream] = tick, rank, cells, earlier + step
+        for stream, chunk in chunks.items():
+            shelf.replace_tail(stream, [chunk])
+        return True
 
     def write(self, shelf: Shelf, steps: Steps) -> None:
         """Make the edits of `steps`."""
