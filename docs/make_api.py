@@ -27,7 +27,7 @@ METHODS = {
     "NRGL": [*SCORING, "estimates", "ensemble", "data", "load_from_checkpoint", "fit_members"],
     "Ensemble": ["load", *SCORING, "measured", "read", "predict", "logits", "contributions"],
     "GraphDataModule": ["graph", "parts", "known"],
-    "Scorer": ["score", "add", "add_related", "label", "save", "load"],
+    "Scorer": ["score", "add", "assess", "label", "add_labels", "withdraw", "add_related", "use", "drift", "save", "load", "close"],
     "NRGLClassifier": ["fit", "predict_proba", "predict"],
     "PercentileThreshold": ["schedule"],
     "ConfidenceThreshold": ["schedule"],

@@ -41,3 +41,20 @@ class Deployed(Method):
         Recipe(model).train(GraphDataModule(past, seed=data.seed, verbose=False))
         scores = model.ensemble.scores_of(data.graph)
         return Outcome(scores[data.nodes["val"]], scores, model.threshold)
+
+
+@dataclass
+class Sampled(Method):
+    """The log is fitted as if it were larger than memory. All of its test rows are then scored.
+
+    Args:
+        max_rows: As `--data.max_rows`. A quarter as many normal rows are learned from.
+    """
+
+    max_rows: int
+
+    def fit(self, data: GraphDataModule) -> Outcome:
+        model = NRGL(refit=False)
+        Recipe(model).train(GraphDataModule(**data.settings() | {"cache": None, "max_rows": self.max_rows}))
+        scores = model.ensemble.scores_of(data.graph)
+        return Outcome(scores[data.nodes["val"]], scores, model.threshold)

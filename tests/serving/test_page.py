@@ -1,47 +1,41 @@
-"""The examples of docs/serving.md, and its benchmark."""
+"""The examples of docs/serving.md, and its benchmarks."""
 
 import json
-import subprocess
-import sys
-from http.client import HTTPConnection
+import re
+import shlex
 
 import pytest
 
-from nrgl_lightning import Scorer
-from nrgl_lightning.benchmark import latency, speed
-from tests.helpers import nrgl
+from nrgl_lightning.benchmark import lasting, latency, peer_service
+from tests.helpers import ROOT
+from tests.serving.service import Server
 from tests.test_docs import follow
 
 
-def post(port, body):
-    connection = HTTPConnection("127.0.0.1", port, timeout=60)
-    connection.request("POST", "/", body)
-    with connection.getresponse() as response:
-        return response.status, json.load(response)
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    follow("serving.md", folder := tmp_path_factory.mktemp("page"))
+    return folder
 
 
-def test_the_endpoint_scores_and_adds_rows_and_refuses_bad_ones(tmp_path):
-    follow("serving.md", tmp_path)
-    scorer = Scorer.load(tmp_path / "run/best.ckpt", tmp_path / "state.npz")
-    row = {"card": 7, "merchant": 3, "amount": 80, "category": "fuel", "channel": "online"}
-    with subprocess.Popen([sys.executable, "server.py", "0"], cwd=tmp_path, stdout=subprocess.PIPE) as server:
-        try:
-            port = int(server.stdout.readline())
-            for minute in range(3):
-                row |= {"id": f"web{minute}", "time": f"2024-05-03T10:0{minute}:00"}
-                assert post(port, json.dumps(row)) == (200, {"score": pytest.approx(scorer.score(row))})
-                scorer.add(row)
-                for bad in ("{", "[]", json.dumps(row | {"amount": "much"})):
-                    assert post(port, bad)[0] == 400
-        finally:
-            server.kill()
+def test_the_pages_command_answers_its_requests(folder):
+    page = (ROOT / "docs/serving.md").read_text(encoding="utf-8")
+    with Server(folder, *shlex.split(re.search(r"^nrgl serve (.*)", page, re.M)[1])) as server:
+        requests = re.findall(r"^curl localhost:8000(\S+) -d '(.*?)'", page, re.M | re.S)
+        answers = [server.ask("POST", path, json.loads(body)) for path, body in requests]
+    assert [status for status, _ in answers] == [200, 200]
+    assert answers[0][1].keys() == {"id", "score", "flagged", "reasons"}
 
 
-def test_the_latency_study_prints_the_peer_and_two_sizes_of_history(monkeypatch, capsys):
+def test_the_studies_of_serving_give_their_rows(folder, tmp_path, monkeypatch):
     pytest.importorskip("xgboost")
-    monkeypatch.setattr(latency, "PEER_TREES", 3)
-    monkeypatch.setattr(speed, "_python", lambda *words, threads: json.dumps(latency.latency(int(words[-1]))))
-    nrgl("speed", "latency", "--nodes=20000")
-    lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith("|")]
-    assert "p99_ms ×" in lines[0]
-    assert len(lines) == 2 + 3
+    checkpoint = folder / "run/best.ckpt"
+    monkeypatch.setattr(peer_service, "PEER_TREES", 3)
+    monkeypatch.setattr(latency, "trained_checkpoint", lambda *_: checkpoint)
+    monkeypatch.setattr(lasting, "DAYS", 1)
+    for study in (latency.in_process, latency.through_http):
+        (tmp_path / study.__name__).mkdir()
+        found = study(3000, tmp_path / study.__name__)
+        assert len(found) == 4 and all(0 < row["median_ms"] <= row["p99_ms"] for row in found.values())
+    assert lasting.daily(checkpoint, 1000, tmp_path / "daily")["disk_mb"] > 0
+    assert len(lasting.soak(checkpoint, 200, tmp_path)) == lasting.SOAK_PARTS
