@@ -12,7 +12,8 @@ LOWER_BOUND = re.compile(r"(?P<name>[\w-]+)(\[.*\])?>=(?P<version>[\d.]+)")
 
 root = Path(__file__).parents[1]
 project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-requirements = project["dependencies"] + project["optional-dependencies"]["benchmark"]
+extras = project["optional-dependencies"]
+requirements = project["dependencies"] + extras["benchmark"] + extras["serve"]
 kept = sys.argv[1:]
 
 for requirement in requirements:

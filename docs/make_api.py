@@ -23,11 +23,12 @@ OPTIONS = {
     "data": "datamodule.GraphDataModule",
 }
 SCORING = ["score", "corrected_for_noise", "threshold"]
+CHANGES = ["add", "assess", "label", "add_labels", "withdraw", "add_related"]
 METHODS = {
     "NRGL": [*SCORING, "estimates", "ensemble", "data", "load_from_checkpoint", "fit_members"],
     "Ensemble": ["load", *SCORING, "measured", "read", "predict", "logits", "contributions"],
     "GraphDataModule": ["graph", "parts", "known"],
-    "Scorer": ["score", "add", "assess", "label", "add_labels", "withdraw", "add_related", "use", "drift", "save", "load", "close"],
+    "Scorer": [*CHANGES, "score", "use", "drift", "save", "load", "close"],
     "NRGLClassifier": ["fit", "predict_proba", "predict"],
     "PercentileThreshold": ["schedule"],
     "ConfidenceThreshold": ["schedule"],

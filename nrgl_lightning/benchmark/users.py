@@ -55,6 +55,8 @@ class Sampled(Method):
 
     def fit(self, data: GraphDataModule) -> Outcome:
         model = NRGL(refit=False)
-        Recipe(model).train(GraphDataModule(**data.settings() | {"cache": None, "max_rows": self.max_rows}))
+        settings = data.settings()
+        settings.update(cache=None, max_rows=self.max_rows)
+        Recipe(model).train(GraphDataModule(**settings))
         scores = model.ensemble.scores_of(data.graph)
         return Outcome(scores[data.nodes["val"]], scores, model.threshold)

@@ -35,7 +35,7 @@ def bound(host: str, port: int) -> socket.socket:
 def serve(app: ASGIApp, listener: socket.socket, service: Service | None = None) -> None:
     """Print the URL, and answer until SIGTERM or Ctrl-C. SIGHUP reloads the model of any `service`."""
     server = uvicorn.Server(
-        uvicorn.Config(app, log_level="error", lifespan="off", timeout_graceful_shutdown=FINISH_SECONDS)
+        uvicorn.Config(app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=FINISH_SECONDS)
     )
 
     def reload() -> None:
