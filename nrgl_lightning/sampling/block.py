@@ -81,7 +81,7 @@ class SampledBlock:
 
     def pool_links(self, function: PerLink) -> Tensor:
         if self.events and self.events.links:  # an excerpt has no edges to sample, so all its links count
-            return self.events.pooled(function, (), self.subgraph.nodes[: self.num_seeds].cpu(), self.x.device)
+            return self.events.pooled(function, (), self.subgraph.nodes[: self.num_seeds].cpu().numpy(), self.x.device)
         values = function(self._link_events, self.relation)
         padded = torch.cat([values.new_zeros(self.num_seeds, values.shape[1]), values])
         return self.sum(torch.ones_like(self.scale), padded, 0) / self.seed_degree.clamp(min=1)[..., None]
