@@ -28,7 +28,7 @@ METHODS = {
     "NRGL": [*SCORING, "estimates", "ensemble", "data", "load_from_checkpoint", "fit_members"],
     "Ensemble": ["load", *SCORING, "measured", "read", "predict", "logits", "contributions"],
     "GraphDataModule": ["graph", "parts", "known"],
-    "Scorer": [*CHANGES, "score", "use", "drift", "save", "load", "close"],
+    "Scorer": [*CHANGES, "score", "use", "drift", "warm_up", "save", "load", "close"],
     "NRGLClassifier": ["fit", "predict_proba", "predict"],
     "PercentileThreshold": ["schedule"],
     "ConfidenceThreshold": ["schedule"],

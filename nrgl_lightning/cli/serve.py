@@ -61,5 +61,6 @@ def run(argv: Sequence[str]) -> None:
         bound(config.host, config.port) as listener,
         Scorer(load(), *tables, state=config.state, max_gap=config.max_gap) as scorer,
     ):
+        scorer.warm_up()
         service = Service(scorer, load, config.reasons)
         serve(make_app(service, token), listener, service)

@@ -1,5 +1,6 @@
 """One model on a state."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,12 +12,13 @@ import numpy as np
 import torch
 
 from nrgl_lightning.data.clock import show_span
+from nrgl_lightning.data.related import NO_JOIN
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.inspection.alerting import reasons_for
 from nrgl_lightning.io.options import SourceOptions
-from nrgl_lightning.io.read.row import RowReader
+from nrgl_lightning.io.read.row import Row, RowReader
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.serving.case import Case, Given
 from nrgl_lightning.serving.coding import EventCoder
@@ -84,7 +86,6 @@ class Engine:
     def catch_up(self, folder: Path) -> None:
         """Take in what the journal in `folder` has gained. No other thread may use the histories meanwhile."""
         try:
-            self.related.catch_up()
             if self.log and self.histories.progress.applied < self.log.journal.last_change:
                 with self.histories.together():
                     self.replay().catch_up()
@@ -92,6 +93,25 @@ class Engine:
             raise InputError(
                 f"{folder}: the model cannot read the state's journal. Start a new state from the history. {error}"
             ) from error
+
+    def warm_up(self) -> None:
+        """Take an empty row through each step without keeping it, so that no real row waits for compiled code."""
+        schema = self.ensemble.schema
+        row = Row(
+            x=np.full(len(schema.features), np.nan),
+            ticks=max([0, *self.histories.progress.recent[-1:]]),
+            amount=np.nan,
+            entities=dict.fromkeys(schema.entities, b"0"),
+            id=None,
+            words=defaultdict(str),
+            warnings=(),
+            offset=0,
+            join_keys={table.main_key: NO_JOIN for table in schema.related},
+        )
+        row = self.related.complete(row)
+        case = self.ledger.case(row, row_graph(schema, self.ensemble.pipeline.inputs.columns, row))
+        self.scores(table := self.ledger.table(case))
+        self._reasons(case, table, 1)
 
     def follow(self) -> None:
         """Check rows against the log as it is now."""
@@ -144,12 +164,11 @@ class Engine:
         score = float(self.scores(table)[0])
         self.recent.note(table, score)
         is_flagged = score >= self.ensemble.threshold
-        lines = []
-        if is_flagged and num_reasons:
-            [lines] = reasons_for(
-                self.ensemble, as_written(case.alone, case.row), np.zeros(1, np.int64), num_reasons, table
-            )
+        lines = self._reasons(case, table, num_reasons) if is_flagged and num_reasons else []
         return {"score": score, "flagged": is_flagged, "reasons": lines}
+
+    def _reasons(self, case: Case, table: FeatureTable, count: int) -> list[str]:
+        return reasons_for(self.ensemble, as_written(case.alone, case.row), np.zeros(1, np.int64), count, table)[0]
 
 
 def _signature(coder: EventCoder) -> str:

@@ -51,13 +51,13 @@ def take_history(engine: Engine, history: Any, labels: Any) -> list[str]:
 
 
 def take_related(engine: Engine, related: Any) -> list[str]:
-    """Replace the journal's related tables by any that are given. Returns warnings."""
+    """Replace the journal's related tables by any others that are given, or go on with its own. Returns warnings."""
     journal = engine.ledger.journal
     sources = list(sources_of(entries_of(related)))
-    has_tables = journal.fact(RELATED) is not None
-    if not (sources or engine.ensemble.schema.related) or (has_tables and not sources):
-        return []
-    return engine.related.start(related) if is_new(journal, RELATED, sources) else []
+    if (sources and is_new(journal, RELATED, sources)) or engine.related.lacking():
+        return engine.related.start(related)
+    engine.related.catch_up()
+    return []
 
 
 def is_new(journal: Journal, fact: str, sources: list[Any]) -> bool:

@@ -11,7 +11,7 @@ from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.related import ALWAYS, NO_JOIN, Related, RelatedRows, with_nested
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.summaries import related_features
-from nrgl_lightning.errors import InputError, Problems, nearest
+from nrgl_lightning.errors import InputError, Problems, nearest, option
 from nrgl_lightning.io.cells.keys import cell_text
 from nrgl_lightning.io.cells.times import known_from
 from nrgl_lightning.io.read.row import ORIGIN, Cells, Row, RowReader, called
@@ -24,6 +24,8 @@ from nrgl_lightning.io.tables.workspace import workspace
 from nrgl_lightning.serving.related_table import LiveTable
 from nrgl_lightning.serving.store.journal import Batch, Entry, Journal
 from nrgl_lightning.serving.store.raw import row_text, table_bytes, table_file, text_row
+
+NAMES = "related tables"  # the journal's fact
 
 
 class LiveRelated:
@@ -57,12 +59,22 @@ class LiveRelated:
         problems.stop()
         self.journal.forget_related()
         self.journal.write(Entry(batches=batches))
+        self.journal.note(NAMES, list(self._tables))
         self._tables = {name: LiveTable(live.table, found.rows[name]) for name, live in self._tables.items()}
         self.applied = max((batch.number for batch in batches), default=self.applied)
         return found.warnings
 
+    def lacking(self) -> list[str]:
+        """The model's tables that the journal has never been given."""
+        return [name for name in self._tables if name not in (self.journal.fact(NAMES) or ())]
+
     def catch_up(self) -> None:
         """Take in the journal's rows that the tables lack."""
+        if lacking := self.lacking():
+            raise InputError(
+                f"The model reads the related table {quote(lacking[0])}, which the state lacks. "
+                f"Start again with {option('data.related')}."
+            )
         for batch in self.journal.related_after(self.applied):
             if live := self._tables.get(str(batch.related)):
                 if isinstance(batch.content, str):

@@ -209,9 +209,14 @@ class Scorer:
 
     def use(self, checkpoint: Model) -> None:
         """Change to another model. Other threads go on with the old one until it is ready, or if it is refused."""
-        self._state.use(ensemble_of(checkpoint), self._limits)
+        self._state.use(ensemble_of(checkpoint), self._limits, lambda engine: engine.related.catch_up())
         engine = self._state.engine
         self.warn(engine.short_journal(str(self._state.folder)) if engine.is_rebuilt else [])
+
+    def warm_up(self) -> None:
+        """Load the compiled code now, so that the first row is as quick as the others."""
+        with self._state.reading() as engine:
+            engine.warm_up()
 
     def drift(self) -> dict[Subject, str]:
         """A line on each column, entity and the score, which is empty unless the latest rows differ from training's."""

@@ -100,17 +100,27 @@ class State:
         with self.alone() as engine, engine.histories.together(), self.journal.together():
             yield engine
 
-    def use(self, ensemble: Ensemble, limits: tuple[Span | None, Span | None]) -> None:
-        """Change to a model, once its histories are up to date. Until then the old one serves."""
+    def use(
+        self,
+        ensemble: Ensemble,
+        limits: tuple[Span | None, Span | None],
+        prepare: Callable[[Engine], None] = lambda engine: None,
+    ) -> None:
+        """Change to a model, once its histories are up to date. Until then the old one serves.
+
+        `prepare` is called twice: first while other threads go on, and then under the lock.
+        """
         with self._replacing, explained(self.folder):
             before = dict(self._histories)
             try:
                 engine = Engine(ensemble, self.journal, self._open_histories, limits, self.lasts)
+                prepare(engine)
                 if engine.histories not in before.values():
                     for _ in range(2):  # the second time, with what came during the first
                         engine.catch_up(self.folder)
                 with self._keeping, self.lock:
                     engine.catch_up(self.folder)
+                    prepare(engine)
                     engine.follow()
                     self.engine = engine
                     before = {name: one for name, one in self._histories.items() if one is engine.histories}

@@ -6,10 +6,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
-from nrgl_lightning import InputError, Scorer
+from nrgl_lightning import NRGL, InputError, Scorer
+from nrgl_lightning.metrics import average_precision
 from tests import shop
 from tests.helpers import fit, quiet_data
+from tests.serving.logs import scores
 
 pytestmark = pytest.mark.filterwarnings("ignore:Warning")
 KINDS = {"log": {"link_by": ["customer"], "label_delay": "1d", "max_links": 2}, "plain": {"drop_columns": ["customer"]}}
@@ -48,6 +51,23 @@ def test_scores_are_those_of_predict_as_rows_come_and_after_loading(kind, tmp_pa
             scorer = Scorer.load(model, tmp_path / "state")
         assert scorer.score(order) == pytest.approx(expected[place], abs=1e-5)
         scorer.add(order)
+
+
+def test_a_looked_up_category_counts_and_may_be_told_after_earlier_events():
+    rng = np.random.default_rng(0)
+    shops = pd.DataFrame({"shop": [f"s{number}" for number in range(3000)], "code": rng.integers(45, size=3000)})
+    picked = shops.sample(4000, replace=True, random_state=0)
+    log = pd.DataFrame({"id": range(4000), "time": range(4000), "card": rng.integers(200, size=4000)})
+    log = log.assign(shop=picked.shop.to_numpy(), label=(picked.code % 9 == 0).to_numpy().astype(int))
+    shops["code"] = "c" + shops.code.astype(str)
+    related = [{"source": shops, "key": "shop", "name": "shops"}]
+    data = quiet_data(log, link_by=["card"], label_delay=5, related=related)
+    model = fit(data, lambda: NRGL("none", refit=False)).ensemble
+    expected = model.score(log, history="none", related=related)
+    assert average_precision(expected[3000:], torch.tensor(log.label[3000:].to_numpy())) > 0.95
+    scorer = Scorer(model, log, related="none")
+    scorer.add_related("shops", shops)
+    np.testing.assert_allclose(scores(scorer, log[-30:]), expected[-30:], atol=1e-5, rtol=0)
 
 
 def test_a_row_gets_the_very_cells_and_bags_of_its_table():

@@ -209,10 +209,26 @@ def test_related_rows_last_and_may_come_late(tmp_path):
     np.testing.assert_allclose(scores(Scorer(model, state=tmp_path), orders[:71]), expected, atol=1e-5, rtol=0)
 
 
+def test_a_model_whose_related_tables_the_state_lacks_is_refused(tmp_path):
+    found = shop.tables(500, seed=9)
+    alone = fit(quiet_data(found["orders"], **test_related_rows.KINDS["log"]), epochs=1)
+    joined = test_related_rows.trained("log")
+    with Scorer(alone, found["orders"], state=tmp_path) as scorer, pytest.raises(InputError, match="the state lacks"):
+        scorer.use(joined)
+    with pytest.raises(InputError, match="related tables that were not given"):
+        Scorer(joined, state=tmp_path)
+    with Scorer(joined, related=shop.entries(found), state=tmp_path) as scorer:
+        scorer.warm_up()
+        scorer.use(joined)
+        expected = joined.score(found["orders"], history="none", related=shop.entries(found))[-9:]
+        np.testing.assert_allclose(scores(scorer, found["orders"][-9:]), expected, atol=1e-5, rtol=0)
+
+
 def test_a_plain_tables_rows_are_kept_for_a_later_model(tmp_path):
     table = events("delay", 400)
     plain = fit(quiet_data(table, drop_columns=["card"]), epochs=1)
     with Scorer(plain, state=tmp_path) as scorer:
+        scorer.warm_up()
         for row in table[:80].to_dict("records"):
             label = row.pop("label")
             assert scorer.assess(row) == scorer.assess(row)

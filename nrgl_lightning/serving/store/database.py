@@ -55,7 +55,10 @@ def explained(folder: Path) -> Iterator[None]:
         yield
     except sqlite3.DatabaseError as error:
         if is_damage(error):
-            raise StorageError(f"{folder}: the state is damaged ({error}). Restore it from a copy.") from error
+            raise StorageError(
+                f"{folder}: the state is damaged ({error}). Remove its histories-* files, which are made again. "
+                "If that does not help, restore it from a copy."
+            ) from error
         if not isinstance(error, sqlite3.OperationalError):
             raise
         raise StorageError(
