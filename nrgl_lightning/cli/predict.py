@@ -43,8 +43,10 @@ def run(argv: Sequence[str]) -> None:
     if config.state and ensemble.schema.is_log:
         from nrgl_lightning.serving.daily import daily_alerts
 
-        with daily_alerts(ensemble, SourceOptions.among(trained.data_settings()), config.state, rules, cells) as found:
+        data = SourceOptions.among(trained.data_settings())
+        with daily_alerts(ensemble, data, config.state, rules, cells) as (found, counts):
             write_table(out, found.table)
+        print(f"Rows for {config.state}: {', '.join(f'{count:,} {kind}' for kind, count in counts.items() if count)}.")
         return _report(ensemble, found, out, config.top)
     if config.state:
         warn([f"The model is not of a log, so {option('state')} has no effect."])
@@ -66,7 +68,8 @@ def _alone(trained: Trained) -> tuple[Graph, Tensor | None]:
     data = trained.data()
     graph = data.unlabelled_graph
     if data.verbose:
-        print(*describe_graph(graph), sep="\n", flush=True)
+        sample = sample_of(graph)
+        print(*([sample.spool.description] if sample else describe_graph(graph)), sep="\n", flush=True)
     return graph, trained.ensemble.predict(graph, data.history is not None)
 
 

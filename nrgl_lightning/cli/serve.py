@@ -6,15 +6,16 @@ from collections.abc import Sequence
 
 from nrgl_lightning.cli.parsing import command_parser
 from nrgl_lightning.cli.text_options import StoreText
-from nrgl_lightning.errors import InputError, option, require
+from nrgl_lightning.errors import InputError, option, require, warn
 from nrgl_lightning.inspection.alerting import AlertRules
+from nrgl_lightning.io.locations import NO_SOURCE
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.serving.scorer import REASONS, Scorer
 
 TABLES = {
     "history": "The log so far. Rows that the state has count once.",
     "labels": "Label events of those rows, such as chargebacks.",
-    "related": "The model's related tables. They replace those in the state.",
+    "related": "The model's related tables. A changed one replaces the state's.",
 }
 MAX_PORT = 65_535
 
@@ -56,11 +57,15 @@ def run(argv: Sequence[str]) -> None:
         return ensemble
 
     logging.basicConfig(format="%(asctime)s nrgl: %(message)s", level=logging.INFO)
-    tables = [config.data[name] for name in TABLES]
+    history, labels, related = (config.data[name] for name in TABLES)
+    logging.getLogger("nrgl").info("Opening the state. A new history takes about a minute for each million rows.")
     with (
         bound(config.host, config.port) as listener,
-        Scorer(load(), *tables, state=config.state, max_gap=config.max_gap) as scorer,
+        Scorer(load(), history or NO_SOURCE, labels, related, state=config.state, max_gap=config.max_gap) as scorer,
     ):
         scorer.warm_up()
         service = Service(scorer, load, config.reasons)
+        if scorer.ensemble.schema.is_log and not (history or scorer.num_events):
+            warn([line := f"{config.state}: has no events, so every entity seems new. Give {option('data.history')}."])
+            service.warnings.append(line)
         serve(make_app(service, token), listener, service)

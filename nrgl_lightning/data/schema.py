@@ -71,6 +71,11 @@ class LabelSchema:
         return self.are_dated or self.delay is not None
 
     @property
+    def need_times(self) -> bool:
+        """Whether a label counts only if it has a time of its own."""
+        return self.are_dated and self.delay is None
+
+    @property
     def presume_normal(self) -> bool:
         """Whether later rows read a row as normal once the delay has passed without a report."""
         return self.blank == "unreported" and self.delay is not None and not self.silent

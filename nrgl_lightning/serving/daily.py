@@ -1,5 +1,6 @@
 """Scoring a table against a state, which then holds the table too."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -29,18 +30,18 @@ ROWS_AT_ONCE = 8192  # bounds the memory of the chunks that rows read
 @contextmanager
 def daily_alerts(
     ensemble: Ensemble, data: SourceOptions, folder: str | Path, rules: AlertRules, cells: Mapping[str, np.ndarray]
-) -> Iterator[Alerts]:
-    """Yield the alerts for the rows of `data`. The state moves on if the block succeeds."""
+) -> Iterator[tuple[Alerts, Counter[str]]]:
+    """Yield the alerts for `data`, and its rows' `Intake.counts`. The state moves on if the block succeeds."""
     if listed_sources(data.reviews):
         raise InputError(f"A state takes no {option('data.reviews')}. Give the verdicts as {option('data.labels')}.")
     with closing(State(folder)) as state:
         state.use(ensemble, (None, None))
         with state.together() as engine:
             day = _Day(engine)
-            day.take(data, str(folder))
+            counts = day.take(data, str(folder))
             scores = day.scores()
             warn(dict.fromkeys(day.warnings))
-            yield rules.of_spool(ensemble, day.spool, torch.from_numpy(scores), cells, day.reasons)
+            yield rules.of_spool(ensemble, day.spool, torch.from_numpy(scores), cells, day.reasons), counts
 
 
 class _Day:
@@ -53,7 +54,7 @@ class _Day:
         self.spool = Spool()
         self.warnings: list[str] = []
 
-    def take(self, data: SourceOptions, origin: str) -> None:
+    def take(self, data: SourceOptions, origin: str) -> Counter[str]:
         engine, ensemble = self.engine, self.engine.ensemble
         lacks_history = data.history is None and not engine.histories.progress.events
         if not is_new(self.log.journal, HISTORY, listed_sources(data.history)):
@@ -77,6 +78,7 @@ class _Day:
         if had_events:
             self.warnings += engine.watch.stopped_labels(origin, engine.histories.progress)
             self.warnings += engine.short_journal(origin) if engine.is_rebuilt else []
+        return intake.counts
 
     def scores(self) -> np.ndarray:
         """In the order of the source's rows."""

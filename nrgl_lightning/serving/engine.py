@@ -18,7 +18,7 @@ from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.inspection.alerting import reasons_for
 from nrgl_lightning.io.options import SourceOptions
-from nrgl_lightning.io.read.row import Row, RowReader
+from nrgl_lightning.io.read.row import Row, RowReader, called
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.serving.case import Case, Given
 from nrgl_lightning.serving.coding import EventCoder
@@ -32,6 +32,7 @@ from nrgl_lightning.serving.replay import Replay
 from nrgl_lightning.serving.row_table import as_written, row_graph, servable_history
 from nrgl_lightning.serving.store.histories import Histories
 from nrgl_lightning.serving.store.journal import Journal
+from nrgl_lightning.serving.store.raw import text_row
 from nrgl_lightning.serving.store.spellings import Spellings
 from nrgl_lightning.serving.watch import Watch
 
@@ -93,6 +94,13 @@ class Engine:
             raise InputError(
                 f"{folder}: the model cannot read the state's journal. Start a new state from the history. {error}"
             ) from error
+
+    def take_over(self) -> None:
+        """Go on where another model has served. One that cannot read the last row could not read the next either."""
+        self.related.catch_up()
+        if text := self.ledger.journal.last_row():
+            with called("The model cannot serve the rows that arrive. The last one"):
+                self.reader.row(text_row(text), with_label=False)
 
     def warm_up(self) -> None:
         """Take an empty row through each step without keeping it, so that no real row waits for compiled code."""

@@ -51,13 +51,13 @@ def take_history(engine: Engine, history: Any, labels: Any) -> list[str]:
 
 
 def take_related(engine: Engine, related: Any) -> list[str]:
-    """Replace the journal's related tables by any others that are given, or go on with its own. Returns warnings."""
+    """Go on with the journal's related tables, and with any newer ones that are given. Returns warnings."""
     journal = engine.ledger.journal
     sources = list(sources_of(entries_of(related)))
-    if (sources and is_new(journal, RELATED, sources)) or engine.related.lacking():
-        return engine.related.start(related)
+    is_needed = (sources and is_new(journal, RELATED, sources)) or engine.related.lacking()
+    lines = engine.related.start(related) if is_needed else []
     engine.related.catch_up()
-    return []
+    return lines
 
 
 def is_new(journal: Journal, fact: str, sources: list[Any]) -> bool:

@@ -1,6 +1,7 @@
 """Adding whole tables to a state. What it has already counts once."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -9,22 +10,19 @@ import numpy as np
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, option
-from nrgl_lightning.features.history.kernel import AMOUNT
 from nrgl_lightning.io.from_tables import Tables
 from nrgl_lightning.io.options import SourceOptions
 from nrgl_lightning.io.read.events import EventReader
 from nrgl_lightning.io.read.sheet import Sheet
 from nrgl_lightning.io.streaming.sample import WINDOWS_IN_MEMORY
 from nrgl_lightning.io.streaming.windows import Window
-from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.serving.labels import journal_labels
+from nrgl_lightning.serving.matching import NEW, OUTDATED, Matches
 from nrgl_lightning.serving.replay import Replay
-from nrgl_lightning.serving.store.events import Events
 from nrgl_lightning.serving.store.journal import Batch, Entry, Event, Label
 from nrgl_lightning.serving.store.raw import table_bytes, table_keys
 
 WINDOW_CELLS = 20_000_000  # keep a window's batch well below SQLite's limit on one value
-NEW = 0  # in place of an event's number
 
 
 @dataclass
@@ -41,6 +39,7 @@ class Intake:
     data: SourceOptions
     schema: Schema
     warnings: list[str] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)  # of the rows, by what they were
 
     def __post_init__(self) -> None:
         self.log = self.replay.log
@@ -62,10 +61,8 @@ class Intake:
 
     def _refuse_other_rules(self, schema: Schema) -> None:
         def rules(of: Schema) -> dict[str, object]:
-            return {"link_by": of.entities, "parties": of.parties, "max_links": of.max_links} | {
-                "label_delay": of.labels.delay,
-                "blank_labels": of.labels.blank,
-            }
+            links = {"link_by": of.entities, "parties": of.parties, "max_links": of.max_links}
+            return {**links, "label_delay": of.labels.delay, "blank_labels": of.labels.blank}
 
         for name, value in rules(schema).items():
             if value != rules(self.schema)[name]:
@@ -77,9 +74,15 @@ class Intake:
         graph, sheets = window.dataset.rows, window.sheets.nodes
         assert graph.log is not None
         ids = np.concatenate([_ids(sheet, schema) for sheet in sheets])[window.rows]
-        numbers, corrected = self._known(graph, ids.tolist(), schema)
+        progress = self.log.histories.progress
+        if graph.log.ticks.min() < progress.floor:
+            self.log.limits.check_age(f"first row of {graph.origin}", int(graph.log.ticks.min()), progress)
+        matches = Matches.of(self.replay, graph, ids.tolist(), schema.reuses_ids)
+        numbers, corrected = matches.numbers, matches.corrected
+        self.counts.update({"new": int((numbers == NEW).sum()) - len(corrected), "corrected": len(corrected)})
+        self.counts.update({"known": int((numbers > NEW).sum()), "outdated": int((numbers == OUTDATED).sum())})
         entry = Entry(withdrawn=list(corrected.values()))
-        earlier = self.journal.labels([*numbers[numbers != NEW].tolist(), *entry.withdrawn])
+        earlier = self.journal.labels([*numbers[numbers > NEW].tolist(), *entry.withdrawn])
         new = np.flatnonzero(numbers == NEW)
         new = new[np.argsort(graph.log.ticks[new], kind="stable")]
         starts = np.cumsum([0, *(sheet.table.num_rows for sheet in sheets)])
@@ -96,36 +99,9 @@ class Intake:
 
         heirs = {old: int(numbers[node]) for node, old in corrected.items()}
         entry.labels = [label._replace(event=heirs[label.event]) for label in earlier if label.event in heirs]
-        self._write(entry, journal_labels(schema, window.dataset.events, numbers), [*earlier, *entry.labels])
-
-    def _known(self, graph: Graph, ids: list[str], schema: Schema) -> tuple[np.ndarray, dict[int, int]]:
-        """Each node's number or NEW, and for each node that corrects an event's cells, the number of that event."""
-        assert graph.log is not None
-        numbers = np.full(len(ids), NEW)
-        found = self.journal.ids_like(ids)
-        stored = self.log.stored(self.log.histories.shelf, list(found))
-        self._refuse_early(graph, int(graph.log.ticks.min()))
-        if not len(stored):
-            return numbers, {}
-        stored_ids = list(map(found.__getitem__, stored.numbers.tolist()))
-        place_of = {pair: place for place, pair in enumerate(zip(stored_ids, stored.ticks.tolist(), strict=True))}
-        places = np.array([place_of.get(pair, -1) for pair in zip(ids, graph.log.ticks.tolist(), strict=True)])
-        moved = {ids[node] for node in np.flatnonzero(places < 0)}.intersection(stored_ids)
-        if moved and not schema.reuses_ids:
-            raise InputError(
-                f"{graph.origin}: the id {quote(min(moved))} has another time in the state, but an id is one event "
-                f"({len(moved):,} rows are so). Correct the time, or withdraw that event first. If ids start again "
-                f"in each table, use {option('data.id_column', 'none')}."
-            )
-        nodes = np.flatnonzero(places >= 0)
-        stored = stored.take(places[nodes])
-        is_same = _are_same(self.log.coder.of_graph(graph).take(nodes), stored)
-        numbers[nodes[is_same]] = stored.numbers[is_same]
-        return numbers, dict(zip(nodes[~is_same].tolist(), stored.numbers[~is_same].tolist(), strict=True))
-
-    def _refuse_early(self, graph: Graph, tick: int) -> None:
-        if tick < self.log.histories.progress.floor:
-            self.log.limits.check_age(f"first row of {graph.origin}", tick, self.log.histories.progress)
+        events = window.dataset.events
+        labels = journal_labels(schema, events.take(numbers[events.rows] != OUTDATED), numbers)
+        self._write(entry, labels, [*earlier, *entry.labels])
 
     def _batch(self, sheet: Sheet, rows: np.ndarray, schema: Schema) -> Batch:
         given, usual = vars(self.data.table_options()), vars(self.replay.spelling)
@@ -167,9 +143,3 @@ def _ids(sheet: Sheet, schema: Schema) -> np.ndarray:
 def _label_columns(sheet: Sheet, schema: Schema) -> list[str]:
     names = schema.labels.column, schema.labels.time.name if schema.labels.time else None, schema.verified
     return [cells.name for name in names if (cells := sheet.find(name))]
-
-
-def _are_same(new: Events, stored: Events) -> np.ndarray:
-    """Whether events have the same cells, but for the last digits of numbers."""
-    same_amount = np.isclose(new.values[:, AMOUNT], stored.values[:, AMOUNT], equal_nan=True)
-    return same_amount & (new.ties[:, :2] == stored.ties[:, :2]).all(1)

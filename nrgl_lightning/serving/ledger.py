@@ -89,7 +89,8 @@ class Ledger:
     def _find(self, id: str) -> Event:
         if event := self.journal.find(id):
             return event
-        raise UnknownId(f"No event has the id {quote(id)}. Add the event first, or spell the id as it was added.")
+        like = "".join(f", such as {quote(str(twin.id))}" for twin in self.journal.twins(id)[:1])
+        raise UnknownId(f"No event has the id {quote(id)}. Add the event first, or spell the id as it was added{like}.")
 
     def _entry(self, row: Row, text: str, id: str | None) -> Entry:
         number = next(self.journal.event_numbers)

@@ -88,13 +88,21 @@ class LiveLog(Ledger):
         edits.make(self.streams, shelf)
 
     def adding(self, shelf: Shelf, case: Case, row: Row, text: str, id: str | None) -> Change:
-        """A row whose id is there already counts once. Its label then counts only if there was none."""
+        """A row that is there already counts once, even if its id has lost its leading zeros.
+
+        Its label then counts only if there was none.
+        """
         assert case.event is not None and case.recall is not None
         progress, event = self.histories.progress, case.event
-        known = self.journal.find(id) if id else None
-        stored = self.stored(shelf, [known.number]) if known else None
-        if known and stored and self.limits.is_inside(int(stored.ticks[0]), progress):
-            return self._repeated(known, stored, row, event)
+        for known in self.journal.twins(id) if id else ():
+            stored = self.stored(shelf, [known.number])
+            if stored and self._are_alike(stored, event):
+                return self._repeated(known, stored, row)
+            if known.id == id and stored and self.limits.is_inside(int(stored.ticks[0]), progress):
+                raise TakenId(
+                    f"{ORIGIN}: its id {quote(str(id))} belongs to an event with another time, amount or entity. "
+                    "Give each event an id of its own, or withdraw the other first."
+                )
         self.limits.check_gap(row.ticks, progress)
         entry = self._entry(row, text, id)
         summed = case.recall.summed(self.streams)
@@ -134,14 +142,13 @@ class LiveLog(Ledger):
         labels = self.journal.labels(stored.numbers.tolist()) + new
         return Edits(relabelled=(stored, spans_of(self.schema, stored, labels))) if new else Edits()
 
-    def _repeated(self, known: Event, stored: Events, row: Row, event: Events) -> Change:
+    def _are_alike(self, stored: Events, event: Events) -> bool:
+        """Whether two events have the same time, amount and entities."""
         places = self.streams.entity_places
-        same_amount = np.isclose(stored.values[0, AMOUNT], row.amount, equal_nan=True)
-        if not same_amount or stored.ticks[0] != row.ticks or (stored.keys[0, places] != event.keys[0, places]).any():
-            raise TakenId(
-                f"{ORIGIN}: its id {quote(str(known.id))} belongs to an event with another time, amount or entity. "
-                "Give each event an id of its own, or withdraw the other first."
-            )
+        same_amount = np.isclose(stored.values[0, AMOUNT], event.values[0, AMOUNT], equal_nan=True)
+        return same_amount and stored.ticks[0] == event.ticks[0] and (stored.keys == event.keys)[0, places].all()
+
+    def _repeated(self, known: Event, stored: Events, row: Row) -> Change:
         label = self._label_in(row, known.number)
         earlier = self.journal.labels([known.number])
         is_spoken_for = any(

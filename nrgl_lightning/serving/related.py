@@ -25,7 +25,7 @@ from nrgl_lightning.serving.related_table import LiveTable
 from nrgl_lightning.serving.store.journal import Batch, Entry, Journal
 from nrgl_lightning.serving.store.raw import row_text, table_bytes, table_file, text_row
 
-NAMES = "related tables"  # the journal's fact
+WHOLES = "related tables"  # the journal's fact: for each table, the batch that it last came in as a whole, or None
 
 
 class LiveRelated:
@@ -47,7 +47,7 @@ class LiveRelated:
         self.applied = 0  # the last of the journal's batches that the tables have
 
     def start(self, given: Any) -> list[str]:
-        """Replace the journal's tables by those that the option `related` names. Returns warnings."""
+        """Give the journal those of the tables in the option `related` that have changed. Returns warnings."""
         found = RelatedTables(self.schema)
         problems = Problems()
         batches = []
@@ -57,39 +57,48 @@ class LiveRelated:
                 batches += [self._batch(*each) for each in sheets]
                 found.read(loaded, [], problems)
         problems.stop()
-        self.journal.forget_related()
-        self.journal.write(Entry(batches=batches))
-        self.journal.note(NAMES, list(self._tables))
-        self._tables = {name: LiveTable(live.table, found.rows[name]) for name, live in self._tables.items()}
-        self.applied = max((batch.number for batch in batches), default=self.applied)
+        wholes = dict.fromkeys(self._tables) | (self.journal.fact(WHOLES) or {})
+        for batch in batches:
+            old = wholes[str(batch.related)]
+            if old is None or self.journal.batch(old).content != batch.content:
+                self.journal.forget_batch(old or 0)
+                self.journal.write(Entry(batches=[batch]))
+                wholes[str(batch.related)] = batch.number
+        self.journal.note(WHOLES, wholes)
         return found.warnings
 
     def lacking(self) -> list[str]:
         """The model's tables that the journal has never been given."""
-        return [name for name in self._tables if name not in (self.journal.fact(NAMES) or ())]
+        return [name for name in self._tables if name not in (self.journal.fact(WHOLES) or ())]
 
     def catch_up(self) -> None:
-        """Take in the journal's rows that the tables lack."""
+        """Take in the journal's rows that the tables lack. A whole table replaces the earlier rows that it covers."""
         if lacking := self.lacking():
             raise InputError(
                 f"The model reads the related table {quote(lacking[0])}, which the state lacks. "
                 f"Start again with {option('data.related')}."
             )
-        for batch in self.journal.related_after(self.applied):
-            if live := self._tables.get(str(batch.related)):
-                if isinstance(batch.content, str):
-                    rows = [self._read_row(live.table, text_row(text)) for text in json.loads(batch.content)]
-                else:
-                    reading = json.loads(str(batch.reading))
-                    with table_file(batch.content) as path, workspace() as space:
-                        sheet = Sheet(space.load(path, live.table.name), self.spelling)
-                        sheet.table.separator = reading["separator"]
-                        rows = self._read_sheet(live.table, sheet, reading["time_column"])[0]
-                if rows and live.is_empty and not isinstance(batch.content, str):
-                    self._tables[live.table.name] = LiveTable(live.table, rows[0])
-                elif rows:
-                    live.add(RelatedRows.stacked(rows))
-            self.applied = batch.number
+        wholes = self.journal.fact(WHOLES) or {}
+        batches = self.journal.related_after(self.applied)
+        for batch in sorted(batches, key=lambda one: one.number not in wholes.values()):
+            name = str(batch.related)
+            if name not in self._tables or not (parts := self._read_batch(self._tables[name].table, batch)):
+                continue
+            live, rows, whole = self._tables[name], RelatedRows.stacked(parts), wholes[name] or 0
+            if batch.number == whole:
+                self._tables[name] = LiveTable(live.table, rows)
+            else:
+                live.add(rows if batch.number > whole else live.beyond_first(rows))
+        self.applied = max((batch.number for batch in batches), default=self.applied)
+
+    def _read_batch(self, table: Related, batch: Batch) -> list[RelatedRows]:
+        if isinstance(batch.content, str):
+            return [self._read_row(table, text_row(text)) for text in json.loads(batch.content)]
+        reading = json.loads(str(batch.reading))
+        with table_file(batch.content) as path, workspace() as space:
+            sheet = Sheet(space.load(path, table.name), self.spelling)
+            sheet.table.separator = reading["separator"]
+            return self._read_sheet(table, sheet, reading["time_column"])[0]
 
     def complete(self, row: Row) -> Row:
         """The `row` with the features and the bags that a table of it would get."""

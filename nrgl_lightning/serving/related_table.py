@@ -1,12 +1,13 @@
 """The rows of one related table, found by their keys."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from nrgl_lightning.changes.keys import MANY_KEYS, ListedKeys, shape
 from nrgl_lightning.changes.long_numbers import refuse_rounded
-from nrgl_lightning.data.related import NO_JOIN, Related, RelatedRows
+from nrgl_lightning.data.related import NO_JOIN, Related, RelatedRows, places_of
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.tables.spelling import quote
 
@@ -43,9 +44,16 @@ class LiveTable:
         changed = [self._changed[key] for key in known if key in self._changed]
         return RelatedRows.stacked([first, *changed]) if changed else first
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._codes
+    def beyond_first(self, rows: RelatedRows) -> RelatedRows:
+        """Those `rows` that the first ones cannot hold: each has another key, or is later than all with its key."""
+        if not len(self._first.keys):
+            return rows
+        places = places_of(rows.keys, self._first.keys[self._bounds[:-1]])
+        return rows.take((places < 0) | (rows.ticks > self._last_ticks[places]))
+
+    @cached_property
+    def _last_ticks(self) -> np.ndarray:
+        return np.maximum.reduceat(self._first.ticks, self._bounds[:-1])
 
     def check_new(self, rows: RelatedRows, origin: Callable[[int], str]) -> None:
         """Refuse rows, which `origin` names by place, if they do not fit the others."""

@@ -69,7 +69,7 @@ class Replay:
         is_stored = set(stored.numbers.tolist())
         parts = [log.coder.none]
         keys: dict[str, dict[bytes, None]] = {}
-        for events, own in self._read([event for event in standing if event.number not in is_stored]):
+        for events, own in self.read([event for event in standing if event.number not in is_stored]):
             parts.append(events)
             for name, found in own.items():
                 keys.setdefault(name, {}).update(dict.fromkeys(found))
@@ -78,7 +78,7 @@ class Replay:
         listed = {name: list(found) for name, found in keys.items()}
         return Edits(removed, replace(added, spans=spans[0]), (kept, spans[1]), listed)
 
-    def _read(self, events: Sequence[Event]) -> Iterator[tuple[Events, dict[str, list[bytes]]]]:
+    def read(self, events: Sequence[Event]) -> Iterator[tuple[Events, dict[str, list[bytes]]]]:
         """The events in parts, each with the keys of its entities."""
         coder = self.log.coder
         reader = RowReader(coder.schema, coder.inputs, self.spelling)

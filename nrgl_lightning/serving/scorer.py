@@ -25,6 +25,7 @@ from nrgl_lightning.serving.store.raw import row_key, row_text
 from nrgl_lightning.serving.store.shelf import Shelf
 
 REASONS = 3
+STARTED = "started"  # the journal's fact, which tells a state that has no events yet from a new one
 
 
 class Scorer:
@@ -42,7 +43,7 @@ class Scorer:
 
     Args:
         checkpoint: A run's `best.ckpt`, or a trained model.
-        history: For a log, its rows so far: a table, a list of tables, or `none`. Rows that a state has count once.
+        history: For a log, its rows so far: a table, a list of tables, or `none`. A state that has them needs none.
         labels: Label events of those rows, such as chargebacks: a table of ids, or a list of such tables.
         related: The model's related tables so far, as for `predict`. With `none`, they start without rows.
         state: A folder that keeps each change before its call returns. A later `Scorer` goes on from there, with
@@ -209,7 +210,7 @@ class Scorer:
 
     def use(self, checkpoint: Model) -> None:
         """Change to another model. Other threads go on with the old one until it is ready, or if it is refused."""
-        self._state.use(ensemble_of(checkpoint), self._limits, lambda engine: engine.related.catch_up())
+        self._state.use(ensemble_of(checkpoint), self._limits, Engine.take_over)
         engine = self._state.engine
         self.warn(engine.short_journal(str(self._state.folder)) if engine.is_rebuilt else [])
 
@@ -255,7 +256,7 @@ class Scorer:
                 case = engine.case(given)
                 change.answer = json.dumps({"id": _given_id(given), **engine.answer(case, reasons)})
                 change.entry.answers = {(change.known or change.entry.events[0]).number: change.answer}
-                lines.extend(engine.watch.scored(case.row))
+                lines.extend(engine.watch.scored(case.row) + engine.watch.lacking_id(case.row))
 
         if self._keeps_rows:
             change = self._state.change(plan, finish)
@@ -285,16 +286,17 @@ def _started(
     state.use(ensemble, limits)
     is_taken_over = state.engine.is_rebuilt and state.journal.last_change > 0
     with state.together() as engine:
-        if engine.log and history is None and not state.lasts:
+        if engine.log and history is None and not (state.journal.fact(STARTED) or state.journal.last_change):
             raise InputError(
                 f"The model reads each row's earlier rows. Name their table with {option('data.history')}, "
                 f"or use {option('data.history', NO_SOURCE)} to start without any."
             )
+        state.journal.note(STARTED, True)
         lines = take_related(engine, related)
         lines += take_history(engine, history, labels) if engine.log else []
     engine.follow()
     origin = origin or (str(state.folder) if state.lasts else "the history")
-    if is_taken_over or (history is None and not engine.histories.progress.events):
+    if is_taken_over:
         lines += engine.short_journal(origin)
     return lines + engine.watch.missing_labels(origin, engine.histories.progress)
 

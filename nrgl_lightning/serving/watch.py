@@ -19,6 +19,7 @@ from nrgl_lightning.data.unknown import MAX_NAMED, MOST
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.read.cautions import no_known_labels
 from nrgl_lightning.io.read.row import ORIGIN, Row
+from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.serving.store.progress import Progress
 from nrgl_lightning.serving.store.spellings import Spellings, StoredKeys
 
@@ -92,6 +93,10 @@ class Watch:
         """Note a row that is in the log now."""
         self._log.reached = max(self._log.reached, row.ticks)
         return self._seen(row) + self.missing_labels(ORIGIN, progress)
+
+    def lacking_id(self, row: Row) -> list[str]:
+        line = f"{ORIGIN}: has no {quote(str(self.schema.id))}, so no label can name it, and an equal row is its retry."
+        return self._once([line]) if self.schema.id and not row.id else []
 
     def missing_labels(self, origin: str, progress: Progress) -> list[str]:
         """A line if the log is long and has no label."""

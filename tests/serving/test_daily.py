@@ -64,14 +64,28 @@ def test_rows_without_ids_count_once_and_equal_rows_twice():
         np.testing.assert_allclose(found.score, whole(rows, day, None).score, atol=1e-5, rtol=0)
 
 
-def test_a_corrected_row_replaces_its_event_and_keeps_its_labels():
+def test_a_corrected_row_replaces_its_event_and_keeps_its_labels_and_the_old_version_stays_out(capsys):
     known = REPORTS[REPORTS.id.isin(ROWS.id[ROWS.time <= 16])]
     wrong = ROWS[ROWS.time == 16].assign(amount=1e6, shop=0)
     predict(wrong, known, "--state=state", "--data.history=history.csv")
     predict(ROWS[ROWS.time == 16], None, "--state=state")
+    predict(wrong, None, "--state=state")
+    assert f"state: {len(wrong)} outdated." in capsys.readouterr().out
     later = ROWS[ROWS.time == 19]
     expected = whole(ROWS[(ROWS.time <= 16) | (ROWS.time == 19)], 19, known)
     pd.testing.assert_frame_equal(predict(later, None, "--state=state"), expected, atol=1e-5, rtol=0)
+
+
+def test_an_overlap_adds_neither_a_withdrawn_row_nor_one_whose_id_lost_its_zeros(capsys):
+    rows = ROWS.assign(id=ROWS.id.str[1:].str.zfill(5))
+    predict(rows, None, "--state=state", "--data.history=none")
+    with Scorer(trained("silent"), state="state") as scorer:
+        scorer.withdraw(rows.id[399])
+        assert not scorer.add(rows.iloc[398].to_dict() | {"id": int(rows.id[398])})
+        with pytest.raises(InputError, match=f"such as '{rows.id[398]}'"):
+            scorer.label(int(rows.id[398]), 1, 30)
+    predict(rows[350:].astype({"id": int}), None, "--state=state")
+    assert "state: 49 known, 1 outdated." in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("cause", ["ends before the rows to score", "fraud labels stop"])

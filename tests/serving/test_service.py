@@ -154,6 +154,7 @@ def test_a_refusal_has_its_status_and_its_cause_and_changes_nothing(server):
         (400, "label 2: lacks", "/labels", [label, {"id": "new"}]),
         (400, "no label_time", "/labels", {"id": "new", "label": 1, "time": 31}),
         (400, "the label for 'new'.*before its time", "/labels", label | {"label_time": 1}),
+        (400, "Give the time of the report", "/labels", label | {"label_time": None}),
         (400, "not a list of rows", "/related/items", "history.csv"),
         (400, "no related table", "/related/items", [{}]),
     ]:

@@ -132,12 +132,17 @@ def test_a_model_that_needs_a_column_that_the_journal_lacks_is_refused(tmp_path)
     scorer = Scorer(trained("delay"), table[:99], state=tmp_path)
     with pytest.raises(InputError, match=r"cannot read the state's journal.*'size'"):
         scorer.use(other)
+    scorer.add(table.iloc[99])
+    with pytest.raises(InputError, match=r"rows that arrive.*has no 'size'"):
+        scorer.use(fit(quiet_data(table.assign(size=np.arange(600) % 7), drop_columns=["card"]), epochs=1))
     assert len(list(tmp_path.glob("histories-*.db"))) == 1
-    assert_as_table(scorer, table[:99])
+    assert_as_table(scorer, table[:100])
 
 
 def test_the_folder_is_private_and_has_one_writer(tmp_path):
     folder = tmp_path / "state"
+    with pytest.raises(InputError, match="history='none'"):
+        Scorer(trained("delay"), state=folder)
     with Scorer(trained("delay"), "none", state=folder) as scorer:
         scorer.add(ROW)
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
@@ -207,6 +212,26 @@ def test_related_rows_last_and_may_come_late(tmp_path):
         scorer.add_related("clicks", found["clicks"][9:])
     expected = model.score(orders[:71], history="none", related=shop.entries(found)).numpy()
     np.testing.assert_allclose(scores(Scorer(model, state=tmp_path), orders[:71]), expected, atol=1e-5, rtol=0)
+
+
+def test_newer_related_tables_keep_the_added_rows_that_they_do_not_cover(tmp_path):
+    model = test_related_rows.trained("log")
+    found = shop.tables(80)
+    orders, logins, items = found["orders"], found["logins"].sort_values("at"), found["items"]
+
+    def export(count):
+        own = {"logins": logins[: 3 * count], "items": items[items.order_id.isin(orders.id[:count])]}
+        return shop.entries(found | own)
+
+    with Scorer(model, orders, related=export(20), state=tmp_path) as scorer:
+        scorer.add_related("logins", logins[60:].to_dict("records"))
+        scorer.add_related("items", items[items.order_id.isin(orders.id[20:])])
+        scorer.add_related(
+            "customers", customers := found["customers"].assign(segment=found["customers"].segment[::-1].values)
+        )
+    expected = model.score(orders, history="none", related=shop.entries(found | {"customers": customers}))
+    with Scorer(model, related=export(50), state=tmp_path) as scorer:
+        np.testing.assert_allclose(scores(scorer, orders), expected, atol=1e-5, rtol=0)
 
 
 def test_a_model_whose_related_tables_the_state_lacks_is_refused(tmp_path):

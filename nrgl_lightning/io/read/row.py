@@ -87,6 +87,7 @@ class RowReader:
 
     def __init__(self, schema: Schema, inputs: Inputs | None, spelling: TableOptions) -> None:
         self.schema = schema
+        self.inputs = inputs
         self._code = inputs and lru_cache(maxsize=2**12)(inputs.category_code)
         self.spelling = spelling
         amounts = [] if schema.amount is None or schema.amount in schema.features else [schema.amount]
@@ -133,8 +134,12 @@ class RowReader:
                 raise InputError(
                     f"{ORIGIN}: {label!r} is neither fraud nor normal. Spell it as in training, such as 1 or 0."
                 )
-            if _is_empty(_single(time, "label_time")):
-                without_label_times(ORIGIN, np.array([meaning]), self.schema)
+            labels = self.schema.labels
+            if _is_empty(_single(time, "label_time")) and labels.need_times and labels.is_read(meaning):
+                raise InputError(
+                    f"{ORIGIN}: has no time, and the model has no label delay, so there is no telling from when it "
+                    "was known. Give the time of the report."
+                )
             return meaning, *self._known_from(time, ticks)
 
     def _with_label(self, row: Row, cells: "Cells") -> Row:
@@ -278,7 +283,7 @@ class RowReader:
     def _sheet(self, values: Mapping[str, Any]) -> Iterator[Sheet]:
         """A table with one row of text."""
         columns = {name: np.array([cell_text(value)], object) for name, value in values.items()}
-        with workspace() as space:
+        with called(ORIGIN), workspace() as space:
             yield Sheet(space.load(NamedColumns(ORIGIN, columns), "row"), self.spelling)
 
 

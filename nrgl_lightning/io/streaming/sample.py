@@ -67,15 +67,15 @@ def sampled(windows: Windows, max_rows: int) -> Dataset:
         rows = order[np.searchsorted(places, window.places, sorter=order)]
     graph = window.dataset.rows
     lines = [line for file in windows.label_files for line in _unknown_ids(file, windows, graph)]
-    note = (
-        f"The log has {spool.num_rows:,} rows, so it is read in {len(spool):,} windows of time. Every row counts as "
-        f"history. Training and figures take a weighted sample of {len(rows):,}, with every anomaly label."
+    notes = (
+        spool.description,
+        f"All count as history. The figures here are of a weighted sample of {len(rows):,}, with every anomaly label.",
     )
     graph = replace(
         graph,
         weights=weights[rows] * (1 if graph.weights is None else graph.weights),
         excerpt=Excerpt(sample, rows),
-        notes=(note, *graph.notes),
+        notes=(*notes, *graph.notes),
         warnings=(*graph.warnings, *lines),
     )
     return replace(window.dataset, rows=graph)

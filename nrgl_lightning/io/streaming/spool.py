@@ -48,6 +48,10 @@ class Spool:
     def __len__(self) -> int:
         return self._count
 
+    @property
+    def description(self) -> str:
+        return f"The log has {self.num_rows:,} rows, so it is read in {len(self):,} windows of time."
+
     def add(self, graph: Graph, places: np.ndarray) -> None:
         """Add the next window."""
         log = graph.log and replace(graph.log, events=None)

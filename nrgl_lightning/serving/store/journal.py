@@ -137,8 +137,21 @@ class Journal:
 
     def find(self, id: str) -> Event | None:
         """The last event that has this id, and has not been withdrawn."""
+        return next((event for event in self.twins(id) if event.id == id), None)
+
+    def twins(self, id: str) -> list[Event]:
+        """The standing events whose ids differ from this one at most in leading zeros, the last one first."""
         query = "SELECT number, id, row, batch, place, answer FROM events WHERE ltrim(id, '0') = ? AND NOT withdrawn"
-        return max((Event(*found) for found in self._all(query, id.lstrip("0")) if found[1] == id), default=None)
+        return sorted((Event(*found) for found in self._all(query, id.lstrip("0"))), reverse=True)
+
+    def withdrawn(self, ids: Collection[str]) -> list[Event]:
+        """The withdrawn events with these ids, or with their twins."""
+        query = f"SELECT number, id, row, batch, place FROM events WHERE ltrim(id, '0') IN {_EACH} AND withdrawn"
+        return sorted(Event(*found) for found in self._all(query, json.dumps([id.lstrip("0") for id in ids])))
+
+    def last_row(self) -> str | None:
+        """The `row` of the last event, if it came alone."""
+        return next(iter(self._all("SELECT row FROM events ORDER BY number DESC LIMIT 1")), [None])[0]
 
     def ids_like(self, ids: Collection[str]) -> dict[int, str]:
         """The ids of standing events by rising number, if they differ from these at most as a spreadsheet would."""
@@ -164,8 +177,8 @@ class Journal:
         query = "SELECT * FROM batches INDEXED BY batches_of_related WHERE related IS NOT NULL AND number > ?"
         return sorted(Batch(*found) for found in self._all(query, number))
 
-    def forget_related(self) -> None:
-        self._all("DELETE FROM batches WHERE related IS NOT NULL")
+    def forget_batch(self, number: int) -> None:
+        self._all("DELETE FROM batches WHERE number = ?", number)
 
     def fact(self, name: str) -> Any:
         """What `note` has kept under `name`, or None."""

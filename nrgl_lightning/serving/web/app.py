@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 from nrgl_lightning import __version__
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.read.row import Cells, called
-from nrgl_lightning.io.tables.spelling import quote
+from nrgl_lightning.io.tables.spelling import fold_name, quote
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.serving.errors import StorageError, TakenId, UnknownId
 from nrgl_lightning.serving.scorer import Scorer
@@ -46,7 +46,7 @@ class Service:
         self.metrics = Metrics(scorer)
         self.warnings: deque[str] = deque(maxlen=KEPT_WARNINGS)
         self._is_failing = False
-        scorer.warn = self._warn
+        scorer.warn = self.warn
         scorer.on_answer = self._count
 
     def reload(self) -> dict[str, Any]:
@@ -55,7 +55,7 @@ class Service:
             self.scorer.use(self.load())
         except InputError as error:
             self.metrics.reloads.labels("refused").inc()
-            self._warn([f"The old model stays. {error}"])
+            self.warn([f"The old model stays. {error}"])
             raise
         self.metrics.reloads.labels("done").inc()
         log.info("The new model is in use.")
@@ -65,7 +65,7 @@ class Service:
         labels = []
         for place, given in enumerate(body if isinstance(body, list) else [body], 1):
             with called(f"label {place}"):
-                labels.append(_label(given))
+                labels.append(_label(given, self.scorer.ensemble.schema.id))
         self.scorer.add_labels(labels)
         self.metrics.labels.inc(len(labels))
         return {"labels": len(labels)}
@@ -103,7 +103,7 @@ class Service:
         self.metrics.scores.observe(answer["score"])
         self.metrics.flagged.inc(answer["flagged"])
 
-    def _warn(self, lines: Iterable[str]) -> None:
+    def warn(self, lines: Iterable[str]) -> None:
         for line in lines:
             self.warnings.append(line)
             self.metrics.warnings.inc()
@@ -173,14 +173,17 @@ def make_app(service: Service, token: str | None) -> FastAPI:
     return app
 
 
-def _label(given: Any) -> tuple[Any, Any, Any, bool]:
+def _label(given: Any, id_column: str | None) -> tuple[Any, Any, Any, bool]:
     """The arguments of `Scorer.label`. Other keys are ignored, unless one may be a misspelled time."""
     cells = Cells(given)
     id, label, time, review = (cells.get(name, None) for name in LABEL_KEYS)
+    id = cells.get(id_column, None) if id is None else id
     if id is None or label is None:
-        raise InputError("the row: lacks its id or its label. Add it.")
-    if cells.get("label_time", ...) is ... and (others := cells.values.keys() - LABEL_KEYS):
-        raise InputError(f"the row: has {quote(min(others))} and no label_time. Add that, with null if it is unknown.")
+        raise InputError("the row: lacks the key id or the key label. Add it.")
+    if cells.get("label_time", ...) is ... and (
+        others := cells.values.keys() - {*LABEL_KEYS, fold_name(id_column or "")}
+    ):
+        raise InputError(f"the row: has {quote(min(others))} and no label_time. Give its time that name.")
     if review not in (None, True, False):
         raise InputError("the row: its review is neither true nor false. Correct it.")
     return id, label, time, bool(review)

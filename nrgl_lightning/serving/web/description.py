@@ -37,7 +37,8 @@ def request_bodies(schema: Schema) -> dict[str, Json]:
     """The body that each path takes by POST."""
     time = _time(schema.labels.time) if schema.labels.time else {}
     label = {"id": ID, "label": LABEL, "label_time": time, "review": {"type": "boolean"}}
-    labels = {"type": "array", "items": {"type": "object", "properties": label, "required": ["id", "label"]}}
+    required = ["id", "label", *["label_time"] * schema.labels.need_times]
+    labels = {"type": "array", "items": {"type": "object", "properties": label, "required": required}}
     return {"/score": _row(schema), "/labels": labels, "/related/{name}": RELATED_ROWS}
 
 
