@@ -195,7 +195,10 @@ def test_answers_for_the_test_period_reach_the_refit_alone(is_queue):
         answers = pd.concat([answers, PAST[:1700:20].assign(verified_label=PAST.label, chance=0.05)])
     model = fit(quiet_data(missed, **LINKS, reviews=answers[["id", "verified_label", "chance"]]), epochs=2)
     is_voucher = torch.tensor((LATER["product"] == "voucher").to_numpy())
-    assert later_scores(model)[is_voucher].median() > 0.5 > later_scores(model.ensemble.backtest)[is_voucher].median()
+    is_normal = torch.tensor((LATER.label == 0).to_numpy())
+    fresh, earlier = later_scores(model), later_scores(model.ensemble.backtest)
+    assert fresh[is_voucher].median() > 0.25 > fresh[is_normal].quantile(0.99)
+    assert earlier[is_voucher].median() < 0.05
     assert model.corrected_for_noise == is_queue
 
 

@@ -18,7 +18,7 @@ from tests.helpers import random_graph, refused
 from tests.stand_ins import room_for, small_log
 
 
-def no_space(*arguments):
+def no_space(*arguments, **options):
     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
@@ -61,7 +61,7 @@ def test_a_spill_that_does_not_fit(room, spill):
 
 
 def test_a_temporary_folder_that_cannot_be_made(monkeypatch):
-    monkeypatch.setattr(tempfile, "mkdtemp", no_space)
+    monkeypatch.setattr("nrgl_lightning.io.scratch.mkdtemp", no_space)
     with pytest.raises(InputError, match=r"No space left.*TMPDIR"):
         write_table(Path("a.parquet"), {"id": np.arange(3)})
 

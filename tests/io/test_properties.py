@@ -151,6 +151,8 @@ def test_a_dict_equals_its_row_in_a_file(style, tmp_path):
         assert not row.has_label or row.label == graph.labels[node]
         if dataset.schema.labels.are_evidence and row.has_label and dataset.schema.labels.is_read(row.label):
             spans.append((row.id.decode(), row.report_tick, row.label, None))
+        elif dataset.schema.labels.presume_normal and not row.has_label:
+            spans.append((row.id.decode(), row.ticks + dataset.schema.labels.delay, 0, None))
     assert sorted(spans) == (evidence(graph) or [])
 
 

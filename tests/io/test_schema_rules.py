@@ -111,4 +111,4 @@ def test_persons_and_currencies_are_found():
     persons = data_of(table, link_by=[]).source_graph.persons
     assert (pd.factorize(persons)[0] == pd.factorize(LOG.card)[0]).all()
     currencies = data_of(LOG.assign(currency=np.where(LOG.index % 4, "EUR", "JPY"))).source_graph.currencies
-    assert currencies.tolist() == (LOG.index % 4 == 0).tolist()
+    assert (currencies == currencies[0]).tolist() == (LOG.index % 4 == 0).tolist()
