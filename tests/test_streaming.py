@@ -9,6 +9,7 @@ from nrgl_lightning import NRGL, InputError, alerts, audit
 from nrgl_lightning.data.demo_log import demo_log
 from nrgl_lightning.evaluation.budget import NO_BUDGET
 from nrgl_lightning.io.streaming import drawn
+from nrgl_lightning.io.streaming.exposure import Exposure
 from nrgl_lightning.metrics import average_precision
 from nrgl_lightning.recipes import paper_model
 from nrgl_lightning.report.findings import Findings
@@ -92,6 +93,28 @@ def test_the_sample_has_every_fraud_whatever_the_order_and_stands_for_all_rows()
     assert set(first.ids.tolist()) == set(second.ids.tolist())
     assert (first.labels == 1).sum() == LOG.label.sum()
     assert first.weights.sum() == pytest.approx(len(LOG), rel=0.07)
+
+
+@pytest.mark.parametrize("cuts", [[], [20], [5, 6, 31]])
+def test_exposure_equals_a_count_of_strictly_earlier_rows(cuts):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({name: rng.integers(size, size=300) for name, size in (("time", 40), ("card", 25), ("shop", 9))})
+    rows = rows.assign(amount=rng.random(300), label=(rng.random(300) < 0.05).astype(int))
+    rows = rows.assign(shop=rows.shop.mask(rng.random(300) < 0.2))
+    expected = np.zeros(300)
+    for place, row in rows.iterrows():
+        for name in ("card", "shop"):
+            earlier = rows[(rows[name] == row[name]) & (rows.time < row.time)]
+            since = earlier.time > earlier.time[earlier.label == 1].min()
+            expected[place] = max(expected[place], min(earlier.label.sum() / (since.sum() + 1), 1))
+
+    graph = quiet_data(rows, link_by=["card", "shop"]).source_graph
+    exposure, found = Exposure(), np.zeros(300)
+    for window in range(len(cuts) + 1):
+        own = np.flatnonzero(np.searchsorted(cuts, rows.time, "right") == window)
+        found[own] = exposure.add(graph.subgraph(own), graph.labels[own] == 1)
+    assert expected.max() > 0.5
+    np.testing.assert_allclose(found, expected, rtol=1e-3)
 
 
 def test_a_fit_on_a_sample_is_calibrated_and_can_be_tested_audited_and_used(tmp_path):

@@ -13,6 +13,7 @@ from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.read.ids import unknown_ids
 from nrgl_lightning.io.read.labels import read_label_times
 from nrgl_lightning.io.streaming.drawn import Drawn
+from nrgl_lightning.io.streaming.exposure import Exposure
 from nrgl_lightning.io.streaming.spool import Spool
 from nrgl_lightning.io.streaming.windows import LabelRows, Windows
 from nrgl_lightning.io.tables.spelling import quote
@@ -42,22 +43,21 @@ def sample_of(graph: Graph) -> Sample | None:
 def sampled(windows: Windows, max_rows: int) -> Dataset:
     """Read a log to disk, and then read the sample of it."""
     size = max(max_rows // WINDOWS_IN_MEMORY, 1)
-    spool, kinds = _spooled(windows, size)
-    counts = np.bincount(kinds, minlength=2 * KINDS).reshape(2, KINDS)
-    chances = np.minimum(size / counts.clip(min=1), 1)
-    chances[:, ANOMALY - UNLABELLED] = 1
-    least = chances.min(1).repeat(KINDS)
-    chances = chances.ravel()
+    spool, kinds, exposures = _spooled(windows, size)
+    even, by_exposure = _chances(kinds, exposures, size)
+    least = even.reshape(2, KINDS).min(1).repeat(KINDS)
 
     drawn = []
     for piece in spool.pieces("Sampling"):
-        own = kinds[piece.start : piece.start + piece.graph.num_nodes]
+        span = slice(piece.start, piece.start + piece.graph.num_nodes)
+        own = kinds[span]
+        chances = np.minimum(even[own] + by_exposure[own] * exposures[span], 1)
         luck = _luck(piece.graph)
         is_end = np.zeros(len(own), bool)  # so that the sample begins and ends when the log does
         is_end[piece.order[0]] = piece.start == 0
         is_end[piece.order[-1]] |= piece.start + len(own) == spool.num_rows
-        rows = np.flatnonzero(is_end | (luck < chances[own]))
-        weights = np.where(is_end, 1, 1 / chances[own])
+        rows = np.flatnonzero(is_end | (luck < chances))
+        weights = np.where(is_end, 1, 1 / chances)
         drawn.append((piece.start + rows, piece.places[rows], weights[rows], (is_end | (luck < least[own]))[rows]))
     positions, places, weights, is_even = map(np.concatenate, zip(*drawn, strict=True))
     sample = Sample(spool, positions, windows.schema.max_links, places=places, is_even=is_even)
@@ -81,19 +81,32 @@ def sampled(windows: Windows, max_rows: int) -> Dataset:
     return replace(window.dataset, rows=graph)
 
 
-def _spooled(windows: Windows, size: int) -> tuple[Spool, np.ndarray]:
-    """The log on disk, and the kind of the row at each position."""
-    spool = Spool()
-    kinds, hashes = [], []
+def _chances(kinds: np.ndarray, exposures: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each kind of row: the chance that all have of being drawn, and what an exposure of 1 adds to it.
+
+    Half of a kind's `size` draws go by exposure.
+    """
+    counts = np.bincount(kinds, minlength=2 * KINDS)
+    totals = np.array([exposures.sum(where=kinds == kind, dtype=np.float64) for kind in range(2 * KINDS)])
+    even = np.where(counts > size, np.where(totals > 0, size / 2, size) / counts.clip(min=1), 1)
+    even[ANOMALY - UNLABELLED :: KINDS] = 1
+    return even, size / 2 / np.where(totals > 0, totals, np.inf)
+
+
+def _spooled(windows: Windows, size: int) -> tuple[Spool, np.ndarray, np.ndarray]:
+    """The log on disk, and the kind and the exposure of the row at each position."""
+    spool, exposure = Spool(), Exposure()
+    kinds, exposures, hashes = [], [], []
     for window in windows.in_time(size):
         graph, events = window.dataset.graph, window.dataset.events
         own = graph.labels - np.int8(UNLABELLED)
         own[events.rows[events.labels == ANOMALY]] = ANOMALY - UNLABELLED
         kinds.append(own + np.int8(KINDS) * (window.places >= windows.num_scored))
+        exposures.append(exposure.add(graph, own == ANOMALY - UNLABELLED))
         hashes.append(id_hash(graph.ids if graph.has_ids and not windows.schema.reuses_ids else graph.ids[:0]))
         spool.add(graph.without_labels(), window.places)
     _require_one_time(spool, hashes)
-    return spool, np.concatenate(kinds)
+    return spool, np.concatenate(kinds), np.concatenate(exposures)
 
 
 def _require_one_time(spool: Spool, parts: list[np.ndarray]) -> None:
