@@ -75,6 +75,13 @@ def fail_together(trainer: Trainer) -> None:
     strategy.setup_environment = meet
 
 
+def start_other_ranks(trainer: Trainer) -> None:
+    """Start the ranks that `fit` would, so that they import torch while this one reads the data."""
+    if trainer.strategy.launcher:
+        fail_together(trainer)
+        trainer.strategy.launcher.launch(fail_together, trainer)  # once more, to watch the processes that it made
+
+
 def work_alone(trainer: Trainer) -> None:
     """Let a second Trainer run on one rank of several, on data that is prepared, from the model that it is given.
 

@@ -83,7 +83,7 @@ class GraphDataModule(DataOptions, LightningDataModule):
 
     def weigh_seeds(self, epoch: int, division: Division, strength: float, risk: Tensor | None = None) -> Tensor:
         """Set the chances with which `epoch` draws its seeds, and return them. Normal ones follow any `risk` [n]."""
-        classes = (division.targets.mean(1) > 0.5).long()
+        classes = division.classes
         trust = division.sample_weight.mean(1)
         probability = seed_probability(self._seed_degree, classes, trust, strength, self._seed_weights)
         if risk is not None:

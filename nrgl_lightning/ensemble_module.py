@@ -21,7 +21,7 @@ from nrgl_lightning.models.network_member import Template
 from nrgl_lightning.models.parts import built_parts
 from nrgl_lightning.models.replay import Replay
 from nrgl_lightning.nn.network import Network
-from nrgl_lightning.sampling.full_graph import ProcessGroup
+from nrgl_lightning.utils.process_group import ProcessGroup
 from nrgl_lightning.utils.values import without_numpy
 
 FIXED_ARGUMENTS = ("network", "encoder", "folds", "structure_augmentation", "noise_correction", "learn_from_validation")

@@ -46,6 +46,7 @@ from nrgl_lightning.nn.paper import PaperNetwork
 from nrgl_lightning.refit import Refit
 from nrgl_lightning.sampling.block import SampledBlock
 from nrgl_lightning.sampling.loaders import Batch, sampling_device
+from nrgl_lightning.utils.process_group import ALONE, ProcessGroup
 from nrgl_lightning.utils.values import as_list, plain
 
 MIN_TEMPERATURE = 0.02  # below it, the contrastive loss overflows
@@ -58,6 +59,7 @@ class EpochTargets:
     targets: Tensor  # [n, folds]
     weights: Tensor  # [n, folds]
     rates: FlipRates  # [n, folds]
+    preference: float  # how many times as much an anomaly label weighs, which the loss must allow for
     node_cache: Tensor  # [N, width]
 
 
@@ -92,6 +94,8 @@ class NRGL(EnsembleModule):
         structure_augmentation: Learn edge weights. Without, each is 1, and there is no contrastive step.
         label_division: Divide the labels each epoch. Without, all count as clean.
         noise_correction: Allow for wrong labels in the loss and the division, and calibrate the scores.
+        division_weights: With `noise_correction`, still weigh each label's loss by the division's ξ.
+        balanced_loss: With `noise_correction`, still let the sampler's preference for the rare class reach the loss.
         false_alarms: Whether some anomaly labels are wrong. True corrects the scores for that. Default: unknown.
         missed_anomalies: Whether some normal labels are wrong. True corrects the scores for that. Default: unknown.
         learn_from_validation: Let an ensemble learn from validation labels too. Each is held out by one fold.
@@ -122,6 +126,8 @@ class NRGL(EnsembleModule):
         structure_augmentation: bool = True,
         label_division: bool = True,
         noise_correction: bool = True,
+        division_weights: bool = False,
+        balanced_loss: bool = False,
         false_alarms: bool | None = None,
         missed_anomalies: bool | None = None,
         learn_from_validation: bool = True,
@@ -153,6 +159,7 @@ class NRGL(EnsembleModule):
         self.threshold = threshold
         self.automatic_optimization = False
         self._losses: list[Tensor] = []
+        self._shared: dict[str, Member] = {}  # the members that all ranks have fitted together to `folds`
         self._evaluated: tuple[int, EpochEvaluation] | None = None
 
     @property
@@ -175,11 +182,8 @@ class NRGL(EnsembleModule):
         self.instruct(data)
         # On other data, training starts from nothing: weights that had learned its held-out rows would flatter it.
         if self._ensemble is None or not self._ensemble.measured.record.can_resume(data):
-            self.adopt(
-                fit_preprocessing(
-                    data, self.template, self.feature_makers, self.options.learn_from_validation, self.noise_model
-                )
-            )
+            parts = self.template, self.feature_makers, self.options.learn_from_validation, self.noise_model
+            self.adopt(fit_preprocessing(data, *parts, self.ranks))
 
     def on_fit_start(self) -> None:
         self.deploy(self.ensemble.measured)  # an earlier refit is made anew when this fit ends
@@ -204,6 +208,8 @@ class NRGL(EnsembleModule):
         elif len(data.known_reviews):
             self.folds = self.folds.with_posteriors(with_answers(data.known, data.known_reviews))
         if ensemble.fitted is None:
+            sharing = [name for name, one in self.other_members.items() if one.shares_fit and self.ranks.count > 1]
+            self._shared = {name: self._fitted(name, self.folds, self.ranks) for name in sharing}
             members = self.fit_members(self.folds) if self.trainer.is_global_zero else {}
             ensemble.members |= self.trainer.strategy.broadcast(members)
         if self.template.is_absent and len(ensemble.members) == 1:
@@ -234,12 +240,15 @@ class NRGL(EnsembleModule):
 
         To keep those of `members`, an override adds to what this returns.
         """
+        shared = self._shared if folds is self.folds else {}
+        return {name: shared.get(name) or self._fitted(name, folds) for name in self.other_members}
+
+    def _fitted(self, name: str, folds: Folds, ranks: ProcessGroup = ALONE) -> Member:
         noise_model = self.noise_model if self.options.noise_correction else None
-        earlier = self._replay.backtest.members if self._replay else {}
-        members = deepcopy(self.other_members)
-        for name, member in members.items():
-            member.fit(Training(self.ensemble.pipeline, folds, noise_model, self.datamodule.seed, earlier.get(name)))
-        return members
+        earlier = self._replay.backtest.members.get(name) if self._replay else None
+        member = deepcopy(self.other_members[name])
+        member.fit(Training(self.ensemble.pipeline, folds, noise_model, self.datamodule.seed, earlier, ranks))
+        return member
 
     def configure_callbacks(self) -> list[Callback]:
         """The built-in callbacks, except those of which the Trainer already has a subclass."""
@@ -288,11 +297,9 @@ class NRGL(EnsembleModule):
         division = self.division
         risk = self._risk() if self.options.noise_correction and self.network.reads_events else None
         probability = self.datamodule.weigh_seeds(self.current_epoch, division, self.options.sampler_strength, risk)
-        weights = division.sample_weight
-        if self.options.noise_correction:  # undo the sampler's bias, which the loss would mistake for noise
-            sizes = labels.fit_weights
-            relative_size = 1 if sizes is None else sizes / sizes.mean()
-            weights = (relative_size / (len(labels) * probability)).float()[:, None]
+        weights, preference = division.sample_weight, 1.0
+        if self.options.noise_correction:
+            weights, preference = self._corrected_weights(division, probability)
 
         node_cache = torch.zeros(labels.graph.num_nodes, self.network.memory_width)
         noise = self.noise_model()
@@ -305,8 +312,22 @@ class NRGL(EnsembleModule):
             targets=division.targets.to(self.device),
             weights=(weights * self.folds.train_mask).to(self.device),
             rates=noise.rates(labels)[:, None].unless(division.sets == CONFIDENT).to(self.device, torch.float32),
+            preference=preference,
             node_cache=node_cache.to(self._features.device),
         )
+
+    def _corrected_weights(self, division: Division, probability: Tensor) -> tuple[Tensor, float]:
+        """Weights that undo the sampler's bias, which the loss would mistake for noise, and the preference left."""
+        sizes = self.folds.fit_split.fit_weights
+        weights = (1 if sizes is None else sizes / sizes.mean()) / (len(probability) * probability)
+        preference = 1.0
+        if self.options.balanced_loss:
+            normals, anomalies = torch.bincount(division.classes, sizes, minlength=2).tolist()
+            preference = ((normals + 1) / (anomalies + 1)) ** self.options.sampler_strength
+            weights = weights * preference**division.classes
+            weights = weights / (weights @ probability)
+        trust = division.sample_weight / division.sample_weight.mean(0) if self.options.division_weights else 1
+        return weights.float()[:, None] * trust, preference
 
     def _risk(self) -> Tensor | None:
         """The highest chance of an anomaly that any member gives each training node, once any has learned."""
@@ -328,7 +349,8 @@ class NRGL(EnsembleModule):
             self._step(optimizer, contrastive)
 
         logits, edge_loss = self.network.learn(block)
-        label = label_loss(logits, self._epoch.targets[rows], self._epoch.weights[rows], self._epoch.rates[rows])
+        epoch = self._epoch
+        label = label_loss(logits, epoch.targets[rows], epoch.weights[rows], epoch.rates[rows], epoch.preference)
         self._step(label_optimizer, label + edge_loss)
 
         self._losses.append(torch.stack([contrastive, label]).detach())
@@ -340,9 +362,12 @@ class NRGL(EnsembleModule):
 
     def _step(self, optimizer: Optimizer, loss: Tensor) -> None:
         self.network.zero_grad()
-        if isinstance(self.trainer.strategy, DDPStrategy):  # it waits for every gradient, in every backward pass
-            loss = loss + 0 * sum(weight.flatten()[:1].sum() for weight in self.network.parameters())
-        self.manual_backward(loss)
+        if isinstance(strategy := self.trainer.strategy, DDPStrategy):
+            with strategy.block_backward_sync():  # DDP would exchange all gradients, in both steps
+                self.manual_backward(loss)
+            self.ranks.average_gradients([weight for group in optimizer.param_groups for weight in group["params"]])
+        else:
+            self.manual_backward(loss)
         optimizer.step()
 
     @torch.no_grad()
@@ -356,16 +381,23 @@ class NRGL(EnsembleModule):
         """The exact pass with the averaged weights, which validation, the best epoch and label division share."""
         if self._evaluated is None or self._evaluated[0] != self.global_step:
             self._mean_losses()
-            evaluation = self._evaluator.evaluate(self.ema_network, self.current_epoch)
+            evaluation = self._evaluator.evaluate(self._scoring_network(), self.current_epoch)
             # Machines may round differently, but must stop together.
             val_score, decision = self.trainer.strategy.broadcast((evaluation.val_score, evaluation.decision))
             self._evaluated = self.global_step, replace(evaluation, val_score=val_score, decision=decision)
         return self._evaluated[1]
 
+    def _scoring_network(self) -> Network:
+        """A copy of the averaged weights, as a checkpoint would hold them."""
+        network = deepcopy(self.ema_network)
+        network.encoder.coarsen()
+        network.encoder.freeze()
+        return network
+
     def keep_epoch(self) -> None:
         """Let the averaged weights score, with what was fitted to their out-of-fold logits."""
         evaluation = self.evaluation()
-        self.ensemble.keep(self.ema_network.state_dict(), evaluation.decision, evaluation.val_scores)
+        self.ensemble.keep(self._scoring_network().state_dict(), evaluation.decision, evaluation.val_scores)
 
     def validation_step(self, part: Split) -> None:
         if self.trainer.state.fn != "fit":

@@ -4,8 +4,10 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import torch
 from lightning import Trainer
@@ -17,7 +19,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from nrgl_lightning.adapting import ignore_hpc_checkpoints
 from nrgl_lightning.callbacks.progress import EpochBar
 from nrgl_lightning.errors import InputError, option, require
-from nrgl_lightning.models.checkpoint import read_checkpoint
+from nrgl_lightning.models.checkpoint import COMPRESSED, read_checkpoint
 from nrgl_lightning.utils.files import atomic
 from nrgl_lightning.utils.values import as_list
 
@@ -34,12 +36,19 @@ class AtomicCheckpointIO(TorchCheckpointIO):
     """Lightning's own saves go through the system's temporary folder, and a kill can cut them short."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        """One that can resume training is private, since it holds a state for each label."""
-        with atomic(Path(path), private="optimizer_states" in checkpoint) as draft, draft.open("wb") as file:
-            try:
-                torch.save(checkpoint, file)
-            except RuntimeError as error:
-                raise error.__context__ or error from None  # torch hides a failed write behind an error of its own
+        """One that can resume training is private, since it holds a state for each label.
+
+        With the `storage_options` COMPRESSED, it is smaller, and slower to write.
+        """
+        content = BytesIO()
+        torch.save(checkpoint, content)
+        with atomic(Path(path), private="optimizer_states" in checkpoint) as draft:
+            if storage_options != COMPRESSED:
+                draft.write_bytes(content.getbuffer())
+                return
+            with ZipFile(content) as plain, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as compressed:
+                for name in plain.namelist():
+                    compressed.writestr(name, plain.read(name))
 
     def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: bool | None = None) -> dict[str, Any]:
         return read_checkpoint(path)

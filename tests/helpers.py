@@ -20,9 +20,10 @@ from nrgl_lightning.data.splits import Split
 from nrgl_lightning.metrics import auroc
 from nrgl_lightning.recipes import paper_model
 from nrgl_lightning.sampling.block import SampledBlock
-from nrgl_lightning.sampling.full_graph import FullGraphBlock, ProcessGroup
+from nrgl_lightning.sampling.full_graph import FullGraphBlock
 from nrgl_lightning.sampling.neighbours import NeighbourSampler
 from nrgl_lightning.trainer import make_trainer
+from nrgl_lightning.utils.process_group import ProcessGroup
 
 ROOT = Path(__file__).parents[1]
 CPU = torch.device("cpu")

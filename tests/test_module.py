@@ -45,6 +45,14 @@ def test_steps_alternate_each_with_its_own_optimiser(recipe):
     assert ablated.seen == ("label",) * 2
 
 
+@pytest.mark.parametrize("switch", ["division_weights", "balanced_loss"])
+def test_the_papers_weights_reach_the_corrected_loss_on_request(switch):
+    data = quiet_data(small_demo(1500), noise_rate=0.2)
+    plain, switched = (fit(data, partial(NRGL, boosted_trees=False, **{switch: on}), 8) for on in (False, True))
+    assert not torch.allclose(plain.score(data.graph), switched.score(data.graph), atol=1e-3)
+    assert quality(switched, data) == pytest.approx(quality(plain, data), abs=0.03)
+
+
 @both_recipes
 def test_test_labels_change_nothing(recipe):
     graph = replace(small_demo(), split=(np.arange(600) % 3).astype(np.int8))

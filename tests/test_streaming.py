@@ -98,7 +98,9 @@ def test_the_sample_has_every_fraud_whatever_the_order_and_stands_for_all_rows()
 @pytest.mark.parametrize("cuts", [[], [20], [5, 6, 31]])
 def test_exposure_equals_a_count_of_strictly_earlier_rows(cuts):
     rng = np.random.default_rng(0)
-    rows = pd.DataFrame({name: rng.integers(size, size=300) for name, size in (("time", 40), ("card", 25), ("shop", 9))})
+    rows = pd.DataFrame(
+        {name: rng.integers(size, size=300) for name, size in (("time", 40), ("card", 25), ("shop", 9))}
+    )
     rows = rows.assign(amount=rng.random(300), label=(rng.random(300) < 0.05).astype(int))
     rows = rows.assign(shop=rows.shop.mask(rng.random(300) < 0.2))
     expected = np.zeros(300)

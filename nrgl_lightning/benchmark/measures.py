@@ -33,7 +33,7 @@ def measure(outcome: Outcome, data: GraphDataModule) -> dict[str, float]:
     figures = {
         **{f"val/{name}": value for name, value in detection_metrics(outcome.val_scores, clean_val, threshold).items()},
         **{f"test/{name}": value for name, value in plain_figures(Outcomes.of(test, scores, threshold)).items()},
-        "test/macro_f1_oracle": macro_f1(scores >= best_threshold(outcome.val_scores, clean_val), test.labels),
+        "test/macro_f1_in_hindsight": macro_f1(scores >= best_threshold(scores, test.labels), test.labels),
         "test/calibration_error": calibration_error(scores, test.labels),
         "test/claimed_calibration_error": calibration_error(scores, claimed),  # against what the scores say they are
         **{f"true/{name}": value for name, value in truth.items()},

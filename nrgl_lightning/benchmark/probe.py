@@ -12,6 +12,7 @@ import torch
 from lightning import LightningModule, Trainer, seed_everything
 
 from nrgl_lightning.baselines.folded_trees import FoldedTrees
+from nrgl_lightning.baselines.trees import TunedTrees, extra
 from nrgl_lightning.benchmark.whole_graph import WholeGraphNRGL
 from nrgl_lightning.callbacks.run_folder import EpochLog
 from nrgl_lightning.data.demo import demo_graph
@@ -109,10 +110,11 @@ def train(source: str, recipe: str, scores: str | None = None, test: bool = Fals
     return {**figures, "peak_mb": peak_megabytes()} if trainer.is_global_zero else {}
 
 
-def trees(source: str) -> dict[str, Any]:
-    """The like-for-like trees, from reading the file to the scores. Imports are left out."""
+def trees(source: str, library: str, seed: int) -> dict[str, Any]:
+    """The peer that uses `library`, from reading the file to the scores. Imports are left out."""
+    extra(library)
     start = time.perf_counter()
-    FoldedTrees().fit(_data(source))
+    {"lightgbm": FoldedTrees, "xgboost": TunedTrees}[library]().fit(_data(source, seed))
     return {"seconds": time.perf_counter() - start}
 
 
@@ -132,8 +134,8 @@ def history(events: int, hub: bool) -> dict[str, Any]:
     return {"cpu_s": time.process_time() - start, "peak_mb": peak_megabytes()}
 
 
-def _data(source: str) -> GraphDataModule:
-    seed_everything(0, verbose=False)
+def _data(source: str, seed: int = 0) -> GraphDataModule:
+    seed_everything(seed, verbose=False)
     return GraphDataModule(source, noise_rate=NOISE_RATE, verbose=False)
 
 

@@ -44,6 +44,7 @@ class Speed:
         batches: How many batches a step's time is the median of.
         out: A folder for the generated graphs and their scores.
         log: The config of a log, for `backtest`. Default: the generated card log.
+        seed: Of the split and the flips, for `process` and `ranks`.
     """
 
     source: str = "yelp"
@@ -51,6 +52,7 @@ class Speed:
     batches: int = 30
     out: str = "runs/speed"
     log: str | None = None
+    seed: int = 3
 
     def step(self) -> Rows:
         """A paper-recipe step on the CPU with sampled neighbours, against one on the whole graph."""
@@ -64,14 +66,19 @@ class Speed:
         return rows
 
     def process(self) -> Rows:
-        """Whole commands at 30% flips: `fit` against the like-for-like trees, and `predict` against `import torch`."""
-        trees = _probe("trees", source=self.source)["seconds"] + _seconds("-c", "import lightgbm")
+        """Whole commands at 30% flips, on one thread: `fit` against trees, and `predict` against `import torch`."""
         with TemporaryDirectory() as run:
-            fit = _seconds("-m", PACKAGE, "fit", "--data.source", self.source, "--data.noise_rate=0.3", "--out", run)
-            predict = _seconds("-m", PACKAGE, "predict", f"--ckpt_path={run}/best.ckpt", f"--out={run}/scores.csv")
-        fits = {"trees": {"seconds": trees}, "nrgl fit": {"seconds": fit}}
-        starts = {"import torch": {"seconds": _seconds("-c", "import torch")}, "nrgl predict": {"seconds": predict}}
-        return _compared(fits, "seconds") | _compared(starts, "seconds")
+            fit = self._fit("--data.noise_rate=0.3", out=run)
+            predict = _seconds(
+                "-m", PACKAGE, "predict", f"--ckpt_path={run}/best.ckpt", f"--out={run}/a.csv", threads=1
+            )
+        ours = {"nrgl fit": fit, "nrgl fit, no network": self._fit("--data.noise_rate=0.3", "--model.network=none")}
+        groups = (
+            {"like-for-like trees": self._trees("lightgbm"), **ours},
+            {"tuned trees": self._trees("xgboost"), "nrgl fit, against those": fit},
+            {"import torch": _seconds("-c", "import torch", threads=1), "nrgl predict": predict},
+        )
+        return {name: row for group in groups for name, row in _times(group).items()}
 
     def growth(self) -> Rows:
         """The default recipe on ten times the nodes at equal degree, and with a hub linked to all of them."""
@@ -84,10 +91,14 @@ class Speed:
         return {f"{10 * self.nodes:,} nodes": self._train_and_score(10 * self.nodes, limit_train_batches=self.batches)}
 
     def ranks(self) -> Rows:
-        """The default recipe on two CPU processes of one thread, against one."""
-        job: dict[str, Any] = {"source": self.source, "recipe": "default", "accelerator": "cpu", "max_epochs": 2}
-        rows = {f"{count} × one thread": _probe("train", threads=1, devices=count, **job) for count in (1, 2)}
-        return _compared(rows, "seeds_per_s", "epoch_s")
+        """A whole `fit` on one thread, on two threads, and on two CPU ranks of one thread each."""
+        return _times(
+            {
+                "one thread": self._fit(),
+                "two threads": self._fit(threads=2),
+                "two ranks": self._fit("--trainer.devices=2"),
+            }
+        )
 
     def precision(self) -> Rows:
         """Five epochs of the default recipe in each precision, on the GPU if there is one."""
@@ -153,6 +164,16 @@ class Speed:
             }
         return _compared(rows, "fit_cpu_s", "predict_cpu_s", "seconds", "peak_mb")
 
+    def _fit(self, *options: str, out: str | None = None, threads: int = 1) -> float:
+        common = f"--data.source={self.source}", "--trainer.accelerator=cpu", f"--seed_everything={self.seed}"
+        with TemporaryDirectory() as run:
+            return _seconds("-m", PACKAGE, "fit", *common, *options, f"--out={out or run}", threads=threads)
+
+    def _trees(self, library: str) -> float:
+        """The time of a script that imports `library`, reads the data, fits the peer and scores."""
+        job = _probe("trees", threads=1, source=self.source, library=library, seed=self.seed)
+        return job["seconds"] + _seconds("-c", f"import {library}", threads=1)
+
     def _latency(self, way: str) -> Rows:
         job = python("-m", f"{__package__}.latency", way, self.nodes, self._folder(), threads=1)
         return _compared(json.loads(job.output), "median_ms", "p99_ms")
@@ -198,6 +219,10 @@ def _compared(rows: Rows, *names: str) -> Rows:
         }
         for row, found in rows.items()
     }
+
+
+def _times(seconds: dict[str, float]) -> Rows:
+    return _compared({name: {"seconds": value} for name, value in seconds.items()}, "seconds")
 
 
 def _probe(job: str, threads: int | None = None, **arguments: Any) -> dict[str, float]:

@@ -10,7 +10,7 @@ from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.models.ensemble import Ensemble
 from nrgl_lightning.models.evaluation import EpochEvaluation
-from nrgl_lightning.sampling.full_graph import ProcessGroup
+from nrgl_lightning.utils.process_group import ProcessGroup
 
 
 @runtime_checkable

@@ -8,6 +8,7 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
 from nrgl_lightning.callbacks.learner import learner
+from nrgl_lightning.models.checkpoint import COMPRESSED
 from nrgl_lightning.utils.files import remove_for_now, write_text
 
 RUN_FILES = ("best.ckpt", "last.ckpt", "metrics.json", "importance.json", "report.html")
@@ -79,11 +80,11 @@ class RunFolder(EpochLog):
         if model.ensemble.backtest or model.ensemble.expectation:  # those came after the last epoch
             self._best_epoch_written = None
         if self._best_epoch_written != model.best_epoch:
-            self._save(trainer, model.best_epoch)
+            self._save(trainer, model.best_epoch, COMPRESSED)
 
-    def _save(self, trainer: Trainer, best_epoch: int) -> None:
+    def _save(self, trainer: Trainer, best_epoch: int, storage: str | None = None) -> None:
         # last.ckpt comes first: a run that stops between the two can make best.ckpt from it.
         trainer.save_checkpoint(self.folder / "last.ckpt", weights_only=False)
         if best_epoch >= 0 and best_epoch != self._best_epoch_written:
-            trainer.save_checkpoint(self.folder / "best.ckpt", weights_only=True)
+            trainer.save_checkpoint(self.folder / "best.ckpt", weights_only=True, storage_options=storage)
             self._best_epoch_written = best_epoch

@@ -1,6 +1,7 @@
 """The `nrgl` command. Nothing heavy is imported until a subcommand runs."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -39,6 +40,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if argv is None:
         console.leave_ascii_locale()
         reuse_freed_memory()
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin against torch's
         argv = sys.argv[1:]
     console.escape_unprintable_text()
     arguments = list(argv)

@@ -9,6 +9,7 @@ from jsonargparse import Namespace
 from lightning import Trainer, seed_everything
 from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 
+from nrgl_lightning.adapting import start_other_ranks
 from nrgl_lightning.callbacks.run_folder import RunFolder
 from nrgl_lightning.cli import stopping
 from nrgl_lightning.cli.launch import follow_launcher
@@ -65,7 +66,8 @@ def run(argv: Sequence[str]) -> None:
         return
     with hold_folder(writer):
         check_folder(folder, resume, inputs, overwrite)
-        data.setup("fit")  # bad input stops here, before any other rank starts or any file is written
+        start_other_ranks(trainer)
+        data.setup("fit")  # bad input stops here, before any other rank reads or any file is written
         model.budget.check(data.graph, data.nodes["test" if len(data.parts["test"]) else "val"].numpy())
         figures = _fit_and_test(trainer, model, data, resume)
         write_text(folder / "metrics.json", as_json(figures))

@@ -17,8 +17,8 @@ from nrgl_lightning.labels.estimates import Estimate, flattened
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.summary import few_anomalies
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
-from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 from nrgl_lightning.sampling.options import DataOptions
+from nrgl_lightning.utils.process_group import ALONE, ProcessGroup
 
 Data = TypeVar("Data", bound=DataOptions)
 OF_BACKTEST = "These figures are of the backtest's model, since the saved one has learned rows as late as these."

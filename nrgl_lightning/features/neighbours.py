@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +15,7 @@ from nrgl_lightning.data.splits import Split
 from nrgl_lightning.features.feature import Feature
 from nrgl_lightning.features.numeric import LARGEST, numeric_columns, unit_of
 from nrgl_lightning.features.ranks import choice_evidence, knots_of, measured_labels, rank_codes
+from nrgl_lightning.utils.process_group import ALONE, ProcessGroup
 
 GROUP = 16  # columns averaged at once, which bounds the memory
 DEGREE = -1  # in place of a column: the logarithm of 1 + the node's degree
@@ -39,6 +40,13 @@ class Summary(NamedTuple):
     column: int
 
 
+class Merit(NamedTuple):
+    """The order in which summaries are kept. Ties go to the earlier one, whichever rank computed it."""
+
+    relevance: float
+    earliness: int  # minus the summary's place among all
+
+
 @dataclass(frozen=True)
 class NeighbourFeatures:
     """For a relation and a numeric column: the neighbours' mean, that mean taken twice and four times, and the node's
@@ -56,7 +64,7 @@ class NeighbourFeatures:
     summaries: tuple[Summary, ...] = ()
 
     @classmethod
-    def fit(cls, graph: Graph, labels: Split, limit: int) -> tuple[Self, np.ndarray]:
+    def fit(cls, graph: Graph, labels: Split, limit: int, ranks: ProcessGroup = ALONE) -> tuple[Self, np.ndarray]:
         """Keep up to `limit` summaries that say most about `labels`. Their values [N, k] in `graph` come with them."""
         units = tuple(map(unit_of, numeric_columns(graph)))
         products = len(units) * sum(len(edges.indices) for edges in graph.relations.values())
@@ -66,19 +74,21 @@ class NeighbourFeatures:
         nodes = labels.nodes[sample].numpy()
         targets = labels.targets[sample]
         is_strict = min(targets.sum(), (1 - targets).sum()) >= AMPLE_LABELS
-        if len(every.summaries) <= limit and not is_strict:
-            return every, every.compute(graph)
+        keeps_all = len(every.summaries) <= limit and not is_strict
 
-        def candidates() -> Iterator[tuple[float, int, np.ndarray]]:
-            for index, values in every._columns(graph):
+        def candidates() -> Iterator[tuple[Merit, np.ndarray]]:
+            for index, values in every._columns(graph, ranks):
                 measured = values[nodes]
-                relevance = choice_evidence(rank_codes(measured, knots_of(measured)), targets)
+                relevance = 0.0 if keeps_all else choice_evidence(rank_codes(measured, knots_of(measured)), targets)
                 if relevance > 0 or not is_strict:
-                    yield relevance, index, values.copy()  # a view would keep its whole group alive
+                    yield Merit(relevance, -index), values.copy()  # a view would keep its whole group alive
 
-        kept = {index: values for _, index, values in heapq.nlargest(limit, candidates(), itemgetter(0))}
-        chosen = cls(units, tuple(every.summaries[index] for index in sorted(kept)))
-        return chosen, _matrix(graph, len(kept), enumerate(map(kept.pop, sorted(kept))))
+        own = dict(heapq.nlargest(limit, candidates(), itemgetter(0)))
+        best = heapq.nlargest(limit, chain.from_iterable(ranks.gather(list(own))))
+        best.sort(key=lambda merit: -merit.earliness)
+        columns = (next(one for one in ranks.gather(own.pop(merit, None)) if one is not None) for merit in best)
+        chosen = cls(units, tuple(every.summaries[-merit.earliness] for merit in best))
+        return chosen, _matrix(graph, len(best), enumerate(columns))
 
     @property
     def hops(self) -> int:
@@ -110,15 +120,15 @@ class NeighbourFeatures:
         """The inverse of `state`."""
         return cls(tuple(state["units"]), tuple(Summary(*summary) for summary in state["summaries"]))
 
-    def _columns(self, graph: Graph) -> Iterator[tuple[int, np.ndarray]]:
-        """Each summary's place, and its values [N]."""
+    def _columns(self, graph: Graph, ranks: ProcessGroup = ALONE) -> Iterator[tuple[int, np.ndarray]]:
+        """For this rank's share of the summaries: each one's place, and its values [N]."""
         places = {summary: index for index, summary in enumerate(self.summaries)}
-        needed = {summary.column for summary in self.summaries}
+        needed = set(ranks.share(sorted({summary.column for summary in self.summaries})))
         columns = (pair for pair in enumerate(numeric_columns(graph)) if pair[0] in needed)
         while group := {index: _scaled(values, self.units[index]) for index, values in islice(columns, GROUP)}:
             for relation, edges in graph.relations.items():
                 yield from _summarise(relation, edges, group, places)
-        for relation, edges in graph.relations.items():
+        for relation, edges in graph.relations.items() if DEGREE in needed else ():
             yield from _summarise(relation, edges, {DEGREE: np.log1p(edges.degree).astype(np.float32)}, places)
 
 

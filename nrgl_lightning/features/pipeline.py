@@ -26,6 +26,7 @@ from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.features.wording import Wording
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.utils.classes import class_path, import_class
+from nrgl_lightning.utils.process_group import ALONE, ProcessGroup
 from nrgl_lightning.utils.values import revived
 
 MAX_TYPICAL_ROWS = 50_000  # enough for a median
@@ -51,8 +52,11 @@ class FeaturePipeline:
     _transformed: PerGraph[FeatureTable] = field(default_factory=PerGraph, repr=False)
 
     @classmethod
-    def fit(cls, inputs: Inputs, makers: Sequence[FeatureMaker], folds: Folds) -> Self:
-        """Fit each of `makers` in turn to the graph of `folds.fit_split`, whose features are then kept."""
+    def fit(cls, inputs: Inputs, makers: Sequence[FeatureMaker], folds: Folds, ranks: ProcessGroup = ALONE) -> Self:
+        """Fit each of `makers` in turn to the graph of `folds.fit_split`, whose features are then kept.
+
+        The `ranks` share the summaries of neighbours.
+        """
         labels = folds.fit_split
         groups: list[FeatureGroup] = []
         far_reaching = []
@@ -68,7 +72,7 @@ class FeaturePipeline:
         is_summarised = table.looks_back and any(isinstance(group, HistoryFeatures) for group in groups)
         limit = max((maker.max_columns for maker in makers if isinstance(maker, Neighbours)), default=0)
         if limit and not is_summarised:
-            pipeline.neighbours, summaries = NeighbourFeatures.fit(table.for_neighbours(), labels, limit)
+            pipeline.neighbours, summaries = NeighbourFeatures.fit(table.for_neighbours(), labels, limit, ranks)
             table = table.extended(pipeline.features[len(table.features) :], summaries)
         if repeated := [name for name, count in Counter(one.name for one in table.features).items() if count > 1]:
             raise InputError(

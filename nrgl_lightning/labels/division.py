@@ -37,6 +37,11 @@ class Division:
         """The divisions of several folds, side by side."""
         return cls(*(torch.cat([vars(fold)[name] for fold in folds], 1) for name in vars(folds[0])))
 
+    @property
+    def classes(self) -> Tensor:
+        """[n]: the class that each node mostly teaches."""
+        return (self.targets.mean(1) > 0.5).long()
+
     def figures(self, true_labels: Tensor | None = None) -> dict[str, float]:
         """Each set's size and, given `true_labels` [n], the share of its targets that are right, over the folds."""
         figures = {}

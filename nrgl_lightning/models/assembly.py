@@ -18,6 +18,7 @@ from nrgl_lightning.models.network_member import NetworkMember, Template
 from nrgl_lightning.models.record import TrainingRecord
 from nrgl_lightning.models.schedule import Schedule
 from nrgl_lightning.sampling.seeds import representative
+from nrgl_lightning.utils.process_group import ALONE, ProcessGroup
 
 MAX_REFERENCE_ROWS = 50_000  # far more than any change worth a warning needs
 
@@ -28,13 +29,14 @@ def fit_preprocessing(
     features: Sequence[FeatureMaker],
     learn_from_validation: bool,
     noise_model: type[NoiseModel],
+    ranks: ProcessGroup = ALONE,
 ) -> Ensemble:
     """Fit the inputs, the features and the encoder to the labels that are learned from, and build the network."""
     folds = data.folds(template.network.members, learn_from_validation)
     labels = folds.fit_split
     val = data.parts["val"]
     inputs = Inputs.of(labels.graph).validated(val.graph, val.nodes)
-    pipeline = FeaturePipeline.fit(inputs, [*features, *template.encoder.feature_groups(labels.graph)], folds)
+    pipeline = FeaturePipeline.fit(inputs, [*features, *template.encoder.feature_groups(labels.graph)], folds, ranks)
     network = NetworkMember.untrained(template, pipeline.transform(labels.graph), folds)
     record = TrainingRecord.of(data, learn_from_validation)
     return Ensemble(

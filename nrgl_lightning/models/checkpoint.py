@@ -10,6 +10,7 @@ from nrgl_lightning.models.migration import from_format_1, from_format_2
 
 FORMAT_VERSION = 3
 MIGRATIONS = {1: from_format_1, 2: from_format_2}  # each leads straight to the current format
+COMPRESSED = "compressed"  # as the `storage_options` of a Trainer's `save_checkpoint`
 ENSEMBLE_KEY = "_extra_state"  # where torch keeps a module's state that is not a weight
 
 

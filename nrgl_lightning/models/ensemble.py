@@ -35,8 +35,8 @@ from nrgl_lightning.models.record import TrainingRecord
 from nrgl_lightning.models.review_findings import ReviewFindings, noise_inputs, with_answers
 from nrgl_lightning.models.schedule import Schedule
 from nrgl_lightning.models.streamed import streamed_scores, suit_windows
-from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 from nrgl_lightning.utils.classes import class_path, import_class
+from nrgl_lightning.utils.process_group import ALONE, ProcessGroup
 from nrgl_lightning.utils.values import revived
 
 NETWORK = "network"

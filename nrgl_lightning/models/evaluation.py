@@ -17,8 +17,8 @@ from nrgl_lightning.metrics import auroc, best_threshold, detection_metrics, mac
 from nrgl_lightning.models.ensemble import NETWORK, Ensemble
 from nrgl_lightning.models.network_member import exact_pass
 from nrgl_lightning.nn.network import Network
-from nrgl_lightning.sampling.full_graph import ProcessGroup
 from nrgl_lightning.sampling.seeds import representative
+from nrgl_lightning.utils.process_group import ProcessGroup
 
 TOLERANCE = 3.0  # of log-likelihood. Folds are judged one by one, and their mean peaks later than they do
 VIEW_NAMES = ("low_pass", "high_pass")

@@ -13,8 +13,8 @@ from nrgl_lightning.features.pipeline import FeaturePipeline
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import NoiseModel
-from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
 from nrgl_lightning.utils.configured import Configured
+from nrgl_lightning.utils.process_group import ALONE, ProcessGroup
 
 REFIT_MODELS = 2  # each learns from all labels, so that more would add time and little else
 
@@ -29,6 +29,7 @@ class Training:
         noise_model: The class of flip rates to allow for, or None to take the labels as they are.
         seed: For any randomness.
         earlier: In a refit, the member of the same name that the backtest fitted.
+        ranks: The processes that fit the member together, if it `shares_fit`.
     """
 
     pipeline: FeaturePipeline
@@ -36,6 +37,7 @@ class Training:
     noise_model: type[NoiseModel] | None
     seed: int
     earlier: "Member | None" = None
+    ranks: ProcessGroup = ALONE
 
     @property
     def table(self) -> FeatureTable:
@@ -50,6 +52,7 @@ class Member(Configured, ABC):
     """
 
     reads_links: ClassVar[bool] = True  # if not, a log that is larger than memory can be streamed
+    shares_fit: ClassVar[bool] = False  # if so, `fit` runs on all ranks, and the first rank's result counts
 
     def fit(self, training: Training) -> None:
         """Learn a model for each fold."""

@@ -23,8 +23,9 @@ from nrgl_lightning.nn.absent import NoNetwork
 from nrgl_lightning.nn.encoder import Encoder, Statistics
 from nrgl_lightning.nn.events import Events
 from nrgl_lightning.nn.network import Network
-from nrgl_lightning.sampling.full_graph import ALONE, FullGraphBlock, ProcessGroup
+from nrgl_lightning.sampling.full_graph import FullGraphBlock
 from nrgl_lightning.utils.memory import release_freed_memory
+from nrgl_lightning.utils.process_group import ALONE, ProcessGroup
 from nrgl_lightning.utils.seeding import stream
 
 LARGE_GRAPH = 500_000  # nodes, from which an exact pass sets the peak of memory
@@ -171,7 +172,7 @@ class NetworkMember(Member):
         return logits[:, :1] - logits[:, 1:]
 
     def state(self) -> dict[str, Any]:
-        weights = {name: values.cpu().clone() for name, values in self.best_network.state_dict().items()}
+        weights = {name: _stored(values) for name, values in self.best_network.state_dict().items()}
         return {"template": self.template.describe(), "sizes": self.sizes, "weights": weights}
 
     @classmethod
@@ -180,6 +181,12 @@ class NetworkMember(Member):
         member = cls(template or Template.rebuild(state["template"]), **state["sizes"])
         member.best_network.load_state_dict(state["weights"])
         return member
+
+
+def _stored(values: Tensor) -> Tensor:
+    """A copy on the CPU, in half precision if that loses nothing."""
+    values = values.cpu()
+    return values.half() if values.is_floating_point() and (values.half() == values).all() else values.clone()
 
 
 def _without_bursts(graph: Graph, folds: Folds) -> Tensor:

@@ -15,7 +15,7 @@ from nrgl_lightning.features.history import HistoryFeatures
 from nrgl_lightning.features.makers import Encodings, Flows, History, Neighbours, Times
 from nrgl_lightning.io.streaming.rings import Rings
 from nrgl_lightning.io.streaming.sample import Sample
-from nrgl_lightning.sampling.full_graph import ProcessGroup
+from nrgl_lightning.utils.process_group import ProcessGroup
 
 if TYPE_CHECKING:
     from nrgl_lightning.models.ensemble import Ensemble

@@ -1,7 +1,7 @@
 """The default feature encoder."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -26,7 +26,9 @@ from nrgl_lightning.features.ranks import (
     rank_codes,
     supervised_knots,
 )
+from nrgl_lightning.nn.dropout import dropout
 from nrgl_lightning.nn.encoder import Encoder, Statistics
+from nrgl_lightning.nn.lookup import weighted_rows
 
 # A column's relevance follows from its evidence: how far its χ² against the labels exceeds chance. The gains and
 # powers were tuned on validation scores. Powers under 1 keep the best column from drowning out the others.
@@ -51,14 +53,6 @@ LIGHT_RANGE = 1.5  # of the light features, at a relevance of 1
 CHUNK_ROWS = 4096  # ranked at once
 
 
-class _Tables(NamedTuple):
-    """The weights as scoring looks them up. They do not depend on the rows."""
-
-    corners: Tensor  # [(pieces + 2) × C, width]: each column's code at the ends of its pieces, and if it is missing
-    offset: Tensor  # [width]
-    bins: Tensor  # [rows of all tables, width]
-
-
 class BinnedEncoder(Encoder):
     """Ranks each column, and sums learned vectors for where the rank falls.
 
@@ -74,7 +68,9 @@ class BinnedEncoder(Encoder):
     count: Tensor  # [T] its number of bins,
     scale: Tensor  # [T, folds] and its weight
     table_starts: Tensor
-    _frozen: _Tables | None = None
+    row_scale: Tensor  # [bins of all tables, folds]
+    corner_ramps: Tensor  # [C, pieces + 2, pieces + 1]: the ramps at each corner, less their means
+    _frozen: tuple[Tensor, Tensor] | None = None
 
     def __init__(
         self,
@@ -159,6 +155,10 @@ class BinnedEncoder(Encoder):
         for name in ("relevance", "centre", "column", "count", "scale"):
             self.register_buffer(name, statistics[name], persistent=False)
         self.register_buffer("table_starts", (self.count + 1).cumsum(0) - (self.count + 1), persistent=False)
+        self.register_buffer("row_scale", self.scale.repeat_interleave(self.count + 1, 0), persistent=False)
+        ends = functional.pad(torch.linspace(-SPAN / 2, SPAN / 2, self.pieces + 1), (0, 1), value=MISSING)
+        centred = self._ramps(ends[:, None])[..., 0] - self.centre.T.contiguous()[:, None]
+        self.register_buffer("corner_ramps", centred, persistent=False)
         self.width = members * width
         self.light_width = len(self.kept)
         self.weight = nn.Parameter(WEIGHT_SPREAD * torch.randn(self.pieces + 1, self.light_width, members, width))
@@ -180,36 +180,19 @@ class BinnedEncoder(Encoder):
         return x.float().mul_(self.relevance.amin(1) * (LIGHT_RANGE / SPAN))  # all folds share these
 
     def forward(self, x: Tensor) -> Tensor:
-        """[n, members × width] from rank codes [n, C]."""
-        shown = None
+        """[n, members × width] from rank codes [n, C]: two corners of each column's code, and its bins."""
+        position = torch.where(x == MISSING, self.pieces + 1, (x.float() / SPAN + 0.5) * self.pieces)
+        left = position.floor().clamp(max=self.pieces)
+        corner = left.long() + (self.pieces + 2) * torch.arange(self.light_width, device=x.device)
+        bins = self.table_starts + bins_of(x.index_select(1, self.column), self.count)
+        shares = [left + 1 - position, position - left, torch.ones(bins.shape, device=x.device)]
         if self.training:
-            shown = functional.dropout(torch.ones(x.shape, device=x.device), self.dropout)
             self._frozen = None
-            weight, typical = self._scaled_weight()
-            ramps = self._ramps(x).mul_(shown[:, None]).flatten(1)
-            hidden = ramps @ weight.flatten(0, 1) - shown @ typical + self.bias
-            bins = self._scaled_bins()
-        else:
-            tables = self._frozen or self._make_tables()
-            hidden = self._interpolate(x, tables.corners) + tables.offset
-            bins = tables.bins
-        if not len(self.column):
-            return hidden
-        rows = self.table_starts + bins_of(x.index_select(1, self.column), self.count)
-        shares = None if shown is None else shown[:, self.column]
-        return hidden + functional.embedding_bag(rows, bins, mode="sum", per_sample_weights=shares)
-
-    def _scaled_weight(self) -> tuple[Tensor, Tensor]:
-        """The ramps' weights [pieces + 1, C, width], and each column's mean code [C, width]."""
-        column_scale = self.relevance[..., None] * (GATE_SPEED * self.gate).exp()
-        weight = (self.weight * column_scale).flatten(2)
-        return weight, (weight * self.centre[..., None]).sum(0)  # so that hiding a column is like giving it its mean
-
-    def _scaled_bins(self) -> Tensor:
-        if not len(self.column):
-            return self.table
-        row_scale = self.scale.repeat_interleave(self.count + 1, 0, output_size=len(self.table))
-        return (self.table.view(*row_scale.shape, -1) * row_scale[..., None]).flatten(1)
+            shown = dropout(torch.ones_like(position), self.dropout, training=True)
+            shares = [shown * shares[0], shown * shares[1], shown[:, self.column]]
+        corners, vectors = self._frozen or self._make_tables()
+        hidden = weighted_rows(corners, torch.cat([corner, corner + 1], 1), torch.cat(shares[:2], 1))
+        return (hidden + weighted_rows(vectors, bins, shares[2]) if len(self.column) else hidden) + self.bias
 
     def freeze(self) -> None:
         """Keep the tables, which cost more than one row does, until the weights are loaded or moved.
@@ -217,8 +200,14 @@ class BinnedEncoder(Encoder):
         A copy is not frozen, since copies are made to be trained and averaged.
         """
         if self._frozen is None:
-            with torch.no_grad(), torch.autocast(self.weight.device.type, enabled=False):
+            with torch.no_grad():
                 self._frozen = self._make_tables()
+
+    @torch.no_grad()
+    def coarsen(self) -> None:
+        for values in (self.weight, self.table):
+            values.copy_(values.half())
+        self._frozen = None
 
     def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
         super()._load_from_state_dict(*args, **kwargs)
@@ -231,11 +220,18 @@ class BinnedEncoder(Encoder):
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_frozen": None}
 
-    def _make_tables(self) -> _Tables:
-        weight, typical = self._scaled_weight()
-        ends = functional.pad(torch.linspace(-SPAN / 2, SPAN / 2, self.pieces + 1), (0, 1), value=MISSING)
-        corners = self._ramps(ends.to(weight.device)[:, None])[..., 0] @ weight.flatten(1)
-        return _Tables(corners.view(-1, self.width), self.bias - typical.sum(0), self._scaled_bins())
+    def _make_tables(self) -> tuple[Tensor, Tensor]:
+        """The weights as they are looked up.
+
+        Returns:
+            [C × (pieces + 2), width]: each column's code at the ends of its pieces, and if it is missing. Codes have
+            a mean of 0, so that hiding a column is like giving it its mean. Then the vectors of all bins.
+        """
+        column_scale = self.relevance[..., None] * (GATE_SPEED * self.gate).exp()
+        with torch.autocast(self.weight.device.type, enabled=False):
+            corners = self.corner_ramps @ (self.weight.transpose(0, 1).contiguous() * column_scale[:, None]).flatten(2)
+        vectors = self.table.unflatten(1, (self.row_scale.shape[1], -1)) * self.row_scale[..., None]
+        return corners.flatten(0, 1), vectors.flatten(1)
 
     def _ramps(self, codes: Tensor) -> Tensor:
         """[n, pieces + 1, C]: ramps that rise from 0 to 1 one after another, then a marker for missing."""
@@ -243,12 +239,3 @@ class BinnedEncoder(Encoder):
         ramps = (position[:, None] - torch.arange(self.pieces + 1.0, device=codes.device)[:, None]).clamp_(0, 1)
         ramps[:, -1] = codes == MISSING
         return ramps
-
-    def _interpolate(self, codes: Tensor, corners: Tensor) -> Tensor:
-        """The ramps times their weights, from two look-ups per column. It is faster, except in the backward pass."""
-        position = torch.where(codes == MISSING, self.pieces + 1, (codes.float() / SPAN + 0.5) * self.pieces)
-        left = position.floor().clamp(max=self.pieces)
-        row = left.long() * self.light_width + torch.arange(self.light_width, device=codes.device)
-        rows = torch.cat([row, row + self.light_width], 1)
-        shares = torch.cat([left + 1 - position, position - left], 1)
-        return functional.embedding_bag(rows, corners, mode="sum", per_sample_weights=shares)

@@ -51,7 +51,7 @@ class ViewClassifier(nn.Module):
         if self.training:  # drawing a mask for each member would take a tenth of the step
             hidden = hidden * dropout(torch.ones_like(hidden[:1]), self.dropout, training=True)
         hidden = torch.bmm(hidden, self.hidden_weight).add_(self.hidden_bias).relu_() + hidden
-        return torch.baddbmm(self.bias, self.weight.mT, hidden.mT)[:, 0].T  # transposed, the product is far quicker
+        return ((hidden * self.weight.mT).sum(2) + self.bias[:, 0]).T  # a matrix product with one column is slower
 
 
 def projection_head(width: int) -> nn.Module:

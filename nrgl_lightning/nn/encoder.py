@@ -42,6 +42,9 @@ class Encoder(Component):
     def freeze(self) -> None:
         """Hear that the weights will change only by `load_state_dict`, so that work on them alone may be kept."""
 
+    def coarsen(self) -> None:
+        """Round any large weights to half precision, so that checkpoints are smaller. This runs on a scoring copy."""
+
     def light(self, x: Tensor) -> Tensor:
         """Cheap float features from prepared rows. This runs on every sampled neighbour."""
         return x

@@ -41,6 +41,7 @@ class GatedNetwork(Network):
         dropout: float = 0.25,
         edge_loss: float = 1.0,
         event_inputs: Sequence[str] = tuple(EVENT_INPUTS),
+        label_gates: bool = False,
     ) -> None:
         """
         Args:
@@ -50,6 +51,7 @@ class GatedNetwork(Network):
             dropout: The share of hidden units that is dropped in training.
             edge_loss: The weight of the loss that teaches w from the logits at an edge's ends.
             event_inputs: On a log, what the gates read of an earlier event: any of gap, amount and label.
+            label_gates: Let the label loss train a_r and b_r too. On a log, it always trains the gates.
         """
         super().__init__()
         for name, size in {"members": members, "width": width, "key_width": key_width}.items():
@@ -65,6 +67,7 @@ class GatedNetwork(Network):
         self.dropout = dropout
         self.edge_loss = edge_loss
         self.event_inputs = event_inputs
+        self.label_gates = label_gates
 
     def for_logs(self) -> Network:
         """An `EventNetwork`. A subclass that changes what is computed stays as it is written."""
@@ -100,14 +103,17 @@ class GatedNetwork(Network):
         return chain(self.key.parameters(), [self.likeness], self.projection.parameters())
 
     def forward(self, block: Block) -> Tensor:
-        keys = self._keys(block)
-        return self._logits(block, keys, block.recall(self._self_logit), self._edge_logits(block, keys).sigmoid_())
+        keys = self._keys(block).detach()
+        homophily = self._edge_logits(block, keys).detach().sigmoid_()
+        return self._logits(block, keys, block.recall(self._self_logit), homophily)
 
     def learn(self, block: Block) -> tuple[Tensor, Tensor]:
         keys = self._keys(block)
         self_logits = block.recall(self._self_logit)
         edge_logits = self._edge_logits(block, keys)
-        logits = self._logits(block, keys, self_logits, edge_logits.sigmoid())
+        # Members share the keys, so labels would leak through them into other folds.
+        gates = self._edge_logits(block, keys.detach()) if self.label_gates else edge_logits.detach()
+        logits = self._logits(block, keys.detach(), self_logits, gates.sigmoid())
         anomaly = (LOGIT_SCALE * self_logits.mean(1, keepdim=True) + self.prior).sigmoid()
         classes = torch.cat([anomaly, 1 - anomaly], 1)
         alike = block.dot(classes, classes, classes.new_ones(len(self.likeness), 2), 0)
@@ -119,8 +125,7 @@ class GatedNetwork(Network):
         return views.mean(1)
 
     def _logits(self, block: Block, keys: Tensor, self_logits: Tensor, homophily: Tensor) -> Tensor:
-        keys = keys.detach()  # members share keys and weights, so labels would leak through them into other folds
-        gathered = self._gather(block, keys, homophily.detach(), torch.cat([keys, self_logits], 1))
+        gathered = self._gather(block, keys, homophily, torch.cat([keys, self_logits], 1))
         return block.map_seeds(self._classify, *gathered)
 
     def _keys(self, block: Block) -> Tensor:

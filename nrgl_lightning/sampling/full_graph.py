@@ -2,36 +2,19 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor, distributed
+from torch import Tensor
 
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.nn.block import RowWise
 from nrgl_lightning.nn.events import Events, PerLink
+from nrgl_lightning.utils.process_group import ProcessGroup
 
 CHUNK_NODES = 2048
 SUMMED_COLUMNS = 8  # in float64, a row of them fills one cache line
-
-
-@dataclass(frozen=True)
-class ProcessGroup:
-    """The processes that score together. Each must make the same calls."""
-
-    rank: int = 0
-    count: int = 1
-
-    def total(self, part: Tensor) -> Tensor:
-        """The sum over the ranks, in place."""
-        if self.count > 1:
-            distributed.all_reduce(part)
-        return part
-
-
-ALONE = ProcessGroup()
 
 
 class FullGraphBlock:

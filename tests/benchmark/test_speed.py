@@ -23,13 +23,14 @@ def test_studies_print_a_row_for_each_job(study, rows, tmp_path, monkeypatch, ca
 
 
 def test_whole_commands_are_compared_in_pairs(monkeypatch):
-    seconds = {"import lightgbm": 1, "fit": 12, "import torch": 2, "predict": 3}
-    monkeypatch.setattr(speed, "_probe", lambda job, source: {"seconds": 5})
-    monkeypatch.setattr(speed, "_seconds", lambda *arguments: seconds[arguments[:3][-1]])
-    assert [row["seconds ×"] for row in speed.Speed().process().values()] == [1, 2, 1, 1.5]
+    seconds = {"import lightgbm": 1, "import xgboost": 3, "fit": 12, "import torch": 2, "predict": 3}
+    monkeypatch.setattr(speed, "_probe", lambda job, **options: {"seconds": 5})
+    monkeypatch.setattr(speed, "_seconds", lambda *arguments, threads: seconds[arguments[:3][-1]] / threads)
+    assert [row["seconds ×"] for row in speed.Speed().process().values()] == [1, 2, 2, 1, 1.5, 1, 1.5]
+    assert [row["seconds ×"] for row in speed.Speed().ranks().values()] == [1, 0.5, 1]
 
 
 def test_a_job_runs_in_its_own_process_and_its_failure_is_one_line():
     assert speed._probe("train", source="demo", recipe="default")["edges"] == 23_725
     with pytest.raises(ValueError, match=r"status 1: .*absent\.npz"):
-        speed._probe("trees", source="absent.npz")
+        speed._probe("trees", source="absent.npz", library="lightgbm", seed=0)

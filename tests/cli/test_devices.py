@@ -11,6 +11,8 @@ import pytest
 import torch
 
 from nrgl_lightning import NRGL
+from nrgl_lightning.data.demo_log import demo_log
+from nrgl_lightning.io.output import write_table
 from tests.helpers import ROOT, nrgl, python, small_demo
 
 SPY = """
@@ -57,6 +59,24 @@ if __name__ == "__main__":
     Trainer(devices=2, accelerator="cpu", max_epochs=1, strategy=sys.argv[1]).fit(model, GraphDataModule(graph))
     torch.save(model.score(graph), "scores.pt")
 """
+SHARED = """
+import sys
+import torch
+from lightning import Trainer, seed_everything
+from nrgl_lightning import NRGL, GraphDataModule
+from nrgl_lightning.data.demo import demo_graph
+from nrgl_lightning.features.makers import Neighbours
+
+devices, threads = map(int, sys.argv[1:])
+torch.set_num_threads(threads)
+seed_everything(0)
+model, data = NRGL("none", features=[Neighbours(max_columns=20)]), GraphDataModule(demo_graph(1500), noise_rate=0.2)
+trainer = Trainer(devices=devices, accelerator="cpu", logger=False, enable_checkpointing=False)
+trainer.fit(model, data)
+table = model.ensemble.pipeline.transform(data.parts["train"].graph)
+found = torch.from_numpy(table.derived), model.ensemble.members["trees"].forest.state()
+torch.save(found, f"{devices}-{threads}-{trainer.global_rank}.pt")
+"""
 CPU = "--trainer.accelerator=cpu"
 
 
@@ -98,6 +118,29 @@ def test_a_plain_trainer_shares_out_chunks_and_scores_as_one_process():
     expected = NRGL.load_from_checkpoint("plain.ckpt").score(small_demo())
     for rank in (0, 1):
         torch.testing.assert_close(torch.load(f"scores{rank}.pt"), expected, atol=1e-6, rtol=0)
+
+
+def test_features_and_trees_do_not_depend_on_who_did_which_share():
+    Path("shared.py").write_text(SHARED)
+    for devices, threads in ((1, 1), (1, 3), (2, 1)):
+        python("shared.py", devices, threads)
+    expected = torch.load("1-1-0.pt")
+    assert expected[0].shape[1] == 20
+    assert len(expected[1]["root"]) >= 100
+    for name in ("1-3-0.pt", "2-1-0.pt", "2-1-1.pt"):
+        torch.testing.assert_close(torch.load(name), expected, atol=0, rtol=0, equal_nan=True)
+
+
+def test_two_ranks_fit_and_score_a_streamed_log():
+    write_table(Path("log.parquet"), demo_log(6000).columns)
+    two = "--trainer.devices=2", CPU
+    log = "--data.source=log.parquet", "--data.link_by=[card, merchant]", "--data.max_rows=4000"
+    assert "weighted sample" in python("-m", "nrgl_lightning", "fit", *log, "--trainer.max_epochs=1", "--out=run", *two)
+    python("-m", "nrgl_lightning", "predict", "--ckpt_path=run/best.ckpt", "--out=two.csv", *two)
+    nrgl("predict", "--ckpt_path=run/best.ckpt", "--out=one.csv", "--data.max_rows=null")
+    one, shared = (pd.read_csv(name).sort_values("id") for name in ("one.csv", "two.csv"))
+    assert len(one) == 6000
+    assert shared.score.tolist() == pytest.approx(one.score.tolist(), abs=1e-6)
 
 
 def test_ddp_trains_on_one_device_too(source):

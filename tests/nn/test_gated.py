@@ -59,6 +59,14 @@ def test_a_member_learns_nothing_from_another_members_loss_or_opinion():
     assert network.key.weight.grad is network.likeness.grad is None
 
 
+@pytest.mark.parametrize("label_gates", [False, True])
+def test_the_label_loss_may_reach_the_gates_but_never_the_keys(label_gates):
+    network, x = built(GatedNetwork(label_gates=label_gates))
+    network.learn(sampled_block(GRAPH, x, torch.arange(30), 1, memory=torch.randn(30, 5)))[0].sum().backward()
+    assert network.key.weight.grad is None
+    assert network.likeness.grad.any() if label_gates else network.likeness.grad is None
+
+
 @pytest.mark.parametrize("kind", [GatedNetwork, PaperNetwork])
 def test_no_step_reads_a_value_back_to_the_host(kind):
     class Operators(TorchDispatchMode):

@@ -31,6 +31,21 @@ def test_label_loss_equals_a_loop(rates):
     )
 
 
+@pytest.mark.parametrize("rates", [(0.0, 0.0), (0.1, 0.3)])
+def test_a_preferred_class_leaves_the_best_logit_at_the_true_one(rates):
+    seen = 0.2 * (1 - rates[1]) + 0.8 * rates[0]
+    weights = torch.tensor([[7 * seen], [1 - seen]])
+    logit = torch.tensor(0.2).logit().requires_grad_()
+    arguments = (
+        logit.expand(2, 1, 1),
+        torch.tensor([[1.0], [0.0]]),
+        weights,
+        FlipRates(*torch.tensor(rates).view(2, 1, 1)),
+    )
+    allowed, ignored = (torch.autograd.grad(label_loss(*arguments, preference), logit)[0] for preference in (7, 1))
+    assert abs(allowed) < 1e-6 < 0.1 < abs(ignored)
+
+
 def test_label_loss_and_its_gradient_stay_finite_at_extreme_logits():
     logits = torch.tensor([200.0, -200.0]).view(2, 1, 1).requires_grad_()
     loss = label_loss(logits, torch.tensor([[0.0], [1.0]]), torch.ones(2, 1), FlipRates(*torch.zeros(2, 2, 1)))

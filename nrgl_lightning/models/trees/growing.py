@@ -1,7 +1,9 @@
 """Growing trees with LightGBM, under the noise-corrected loss."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from nrgl_lightning.models.trees.forest import Forest, tree_matrix
 from nrgl_lightning.models.trees.library import can_split, lightgbm_threads, load_lightgbm
 from nrgl_lightning.models.trees.lightgbm_text import from_lightgbm
 from nrgl_lightning.models.trees.plan import Plan
+from nrgl_lightning.models.trees.turns import in_turns
 from nrgl_lightning.utils.seeding import derive_seed, stream
 
 SETTINGS = {
@@ -73,10 +76,13 @@ class FoldGrower:
         anomalies = self.weights @ self.targets
         return float(((anomalies + 1) / (self.weights.sum() - anomalies + 1)).log())
 
-    def grow(self, logits: Tensor, rates: FlipRates, seed: int, is_random: bool) -> str:
-        """ROUNDS_PER_CHECK more trees in LightGBM's format, given the `logits` so far and the `rates` of all labels."""
+    def rounds(self, logits: Tensor, rates: FlipRates, seed: int, is_random: bool) -> Iterator[str]:
+        """Add a tree at each of ROUNDS_PER_CHECK steps, and then give them all in LightGBM's format.
+
+        The `logits` so far and the `rates` are those of all labels.
+        """
         if not can_split(self.dataset):
-            return ""
+            return
         start = logits[self.rows].float()
         posterior = rates[self.rows].to(torch.float32).updater(self.targets)
 
@@ -90,7 +96,8 @@ class FoldGrower:
         booster = load_lightgbm().Booster(settings, self.dataset)
         for _ in range(ROUNDS_PER_CHECK):
             booster.update(fobj=objective)
-        return booster.model_to_string()
+            yield ""
+        yield booster.model_to_string()
 
 
 class Growth:
@@ -105,10 +112,17 @@ class Growth:
         self.folds = folds.take(torch.rand(len(folds.known), generator=stream(seed, "trees")) < share)
         self.seed = seed
         self.plan = plan
+        self.ranks = training.ranks
+        self.own = self.ranks.share(range(folds.count))
         parts = self.folds.splits()
         x = np.concatenate([tree_matrix(training.pipeline.transform(part.graph), part.nodes.numpy()) for part in parts])
         self.x = x if x.shape[1] else np.zeros((len(x), 1), np.float32)
-        settings = {**SETTINGS, **_constraints(training.table), **plan.settings, "num_threads": lightgbm_threads()}
+        settings = {
+            **SETTINGS,
+            **_constraints(training.table),
+            **plan.settings,
+            "num_threads": max(lightgbm_threads() // max(len(self.own), 1), 1),
+        }
         categories = np.flatnonzero(training.table.num_categories).tolist()
         self.growers = _growers(self.x, categories, self.folds, seed, settings)
         self.base = torch.tensor([grower.base for grower in self.growers], dtype=torch.float64)
@@ -119,11 +133,10 @@ class Growth:
         """Add a stage to each fold, under the loss that allows for `noise`."""
         rates = noise.rates(self.folds.known)
         is_random = ROUNDS_PER_CHECK * len(self.stages) < self.plan.random_trees
-        texts = [
-            grower.grow(self.logits[:, fold], rates, derive_seed(self.seed, fold, len(self.stages)), is_random)
-            for fold, grower in enumerate(self.growers)
-        ]
-        self.stages.append(from_lightgbm(texts))
+        seeds = {fold: derive_seed(self.seed, fold, len(self.stages)) for fold in self.own}
+        jobs = [self.growers[fold].rounds(self.logits[:, fold], rates, seed, is_random) for fold, seed in seeds.items()]
+        texts = in_turns(jobs, ROUNDS_PER_CHECK + 1, lightgbm_threads())
+        self.stages.append(from_lightgbm(list(chain.from_iterable(self.ranks.gather(texts)))))
         self.logits += torch.from_numpy(self.stages[-1].outputs(self.x))
 
     def trees(self, num_stages: int) -> Forest:
@@ -155,6 +168,7 @@ def grow_until_done(training: Training, plan: Plan, max_trees: int) -> tuple[For
         score = out_of_fold[folds.unseen_rows].calibrated_log_likelihood()
         if folds.by_time:
             score += (folds.count - 2) * out_of_fold[folds.selection_rows].calibrated_log_likelihood()
+        score = training.ranks.gather(score)[0]  # machines may round differently, but must stop together
         if score > best:
             best = score
             num_kept = len(rates)

@@ -13,7 +13,7 @@ from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.models.member import REFIT_MODELS, Member, Training
 from nrgl_lightning.models.trees.forest import Forest, tree_matrix
 from nrgl_lightning.models.trees.plan import Plan
-from nrgl_lightning.sampling.full_graph import ALONE, ProcessGroup
+from nrgl_lightning.utils.process_group import ALONE, ProcessGroup
 
 CHUNK_ROWS = 65_536  # whose features are gathered at once
 MANY_ANOMALIES = 20_000  # labels, at which the default learning rate is halfway up
@@ -35,6 +35,7 @@ class BoostedTrees(Member):
     """
 
     reads_links = False
+    shares_fit = True
     learning_rate: float | None = None
     leaves: int = 16
     max_trees: int = 800
