@@ -16,9 +16,10 @@ def tolokers_like():
 
 # The first four logits, their mean over all nodes, and the mean score.
 RECORDED = {
-    "checkpoints/demo.ckpt": [-1.788836, -3.113021, -2.159107, -2.145593, -2.046493, 0.074882],
+    "checkpoints/demo.ckpt": [-1.964889, -1.894413, -2.320887, -2.449883, -1.925244, 0.112226],
+    "checkpoints/tolokers.ckpt": [-5.274431, -1.453685, -4.772863, -5.407779, -5.240506, 0.009957],
     "tests/models/format2/demo.ckpt": [-1.930033, -3.340092, -2.267886, -2.140234, -2.184058, 0.091553],
-    "checkpoints/tolokers.ckpt": [-5.162456, -1.105664, -4.875836, -4.690642, -4.899966, 0.021872],
+    "tests/models/format2/tolokers.ckpt": [-5.162456, -1.105664, -4.875836, -4.690642, -4.899966, 0.021872],
     "tests/models/format1/demo.ckpt": [-4.57565, -7.06365, -5.14844, -5.88421, -4.93140, 0.0634918],
     "tests/models/format1/tolokers.ckpt": [-8.67756, -1.10283, -8.05284, -7.46085, -7.51361, 0.0083911],
 }
