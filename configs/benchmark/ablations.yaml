@@ -1,4 +1,4 @@
-# The default recipe without each of its parts in turn.
+# The default recipe without each of its parts in turn. parts.yaml has the paper's steps.
 methods:
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
   no trees:
@@ -6,26 +6,11 @@ methods:
     init_args:
       model:
         init_args: {boosted_trees: false}
-  no contrastive step:
-    class_path: nrgl_lightning.baselines.nrgl.Recipe
-    init_args:
-      model:
-        init_args: {contrastive_rate: 0}
   no structure augmentation:
     class_path: nrgl_lightning.baselines.nrgl.Recipe
     init_args:
       model:
         init_args: {structure_augmentation: false}
-  no label division:
-    class_path: nrgl_lightning.baselines.nrgl.Recipe
-    init_args:
-      model:
-        init_args: {label_division: false}
-  no weighted sampler:
-    class_path: nrgl_lightning.baselines.nrgl.Recipe
-    init_args:
-      model:
-        init_args: {sampler_strength: 0}
   no noise correction:
     class_path: nrgl_lightning.baselines.nrgl.Recipe
     init_args:
@@ -51,6 +36,7 @@ methods:
     init_args:
       model:
         init_args: {encoder: {class_path: BinnedEncoder, init_args: {levels: []}}}
+seeds: [3, 4, 5]
 datasets:
   yelp: {source: yelp}
   tolokers: {source: tolokers}

@@ -17,6 +17,7 @@ methods:
   NRGL, paper, tuned: {class_path: nrgl_lightning.baselines.nrgl.PaperRecipe, init_args: {learning_rate: 0.003}}
   NRGL: nrgl_lightning.baselines.nrgl.Recipe
   tuned trees: nrgl_lightning.baselines.trees.TunedTrees
+seeds: [3, 4, 5]
 datasets:
   yelp: {source: yelp, relations: [net_rur], clean_validation: true}
   yelp, all relations: {source: yelp, clean_validation: true} # as the authors' script has it
@@ -25,4 +26,4 @@ datasets:
   tolokers: {source: tolokers, clean_validation: true}
 noise:
   uniform: [0.1, 0.2, 0.3]
-metrics: [test/auroc, test/macro_f1, test/macro_f1_at_half]
+metrics: [test/auroc, test/macro_f1, test/macro_f1_in_hindsight, test/macro_f1_at_half]
