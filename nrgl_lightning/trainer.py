@@ -46,7 +46,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
             if storage_options != COMPRESSED:
                 draft.write_bytes(content.getbuffer())
                 return
-            with ZipFile(content) as plain, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as compressed:
+            with ZipFile(content) as plain, ZipFile(draft, "w", ZIP_DEFLATED) as compressed:
                 for name in plain.namelist():
                     compressed.writestr(name, plain.read(name))
 
