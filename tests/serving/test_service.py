@@ -137,7 +137,9 @@ def server(tmp_path_factory):
 
 
 def test_a_refusal_has_its_status_and_its_cause_and_changes_nothing(server):
-    assert server.ask("POST", "/score", ROW)[1]["reasons"]
+    assert server.ask("POST", "/score", ROW)[1]["flagged"]
+    others = [server.ask("POST", "/score", ROW | {"id": f"shop{shop}", "shop": shop})[1] for shop in range(9)]
+    assert any(answer["reasons"] for answer in others)  # a row that no feature raises has none
     before = list(journal_of(server.folder))
     label = {"id": "new", "label": 1, "label_time": 31}
     for status, cause, *request in [
