@@ -18,7 +18,7 @@ def weighted_rows(table: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
 
 
 class _WeightedRows(torch.autograd.Function):
-    """On the CPU, torch's own backward pass sorts all indices, and takes ten times as long."""
+    """On the CPU, torch's own backward pass sorts all indices first. This one does not."""
 
     @staticmethod
     def forward(context: Any, table: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
