@@ -9,6 +9,7 @@ from nrgl_lightning import NRGL, InputError, alerts, audit
 from nrgl_lightning.data.demo_log import demo_log
 from nrgl_lightning.evaluation.budget import NO_BUDGET
 from nrgl_lightning.io.streaming import drawn
+from nrgl_lightning.io.streaming.chances import Chances
 from nrgl_lightning.io.streaming.exposure import Exposure
 from nrgl_lightning.metrics import average_precision
 from nrgl_lightning.recipes import paper_model
@@ -93,6 +94,32 @@ def test_the_sample_has_every_fraud_whatever_the_order_and_stands_for_all_rows()
     assert set(first.ids.tolist()) == set(second.ids.tolist())
     assert (first.labels == 1).sum() == LOG.label.sum()
     assert first.weights.sum() == pytest.approx(len(LOG), rel=0.07)
+
+
+@pytest.mark.parametrize("start", [700, 5000, 9100])
+@pytest.mark.parametrize("later_label", [0, 1, -1])
+def test_later_labels_change_neither_which_rows_are_drawn_nor_their_weights(start, later_label):
+    is_later = LOG.time >= LOG.time.sort_values().iloc[start]
+    changed = LOG.assign(label=LOG.label.mask(is_later & (np.arange(len(LOG)) % 3 > 0), later_label))
+    found = []
+    for table in (LOG, changed):
+        graph = quiet_data(table, **LINKS, max_rows=8000).source_graph
+        weights = pd.Series(graph.weights, graph.excerpt.log.places[graph.excerpt.rows])
+        found.append(weights[~is_later.to_numpy()[weights.index]])
+    assert 0 < len(found[0]) < start / 2
+    pd.testing.assert_series_equal(*found, check_exact=True)
+
+
+@pytest.mark.parametrize("unlabelled", [lambda t: t % 100 > 0, lambda t: t > 0.8 * len(t), lambda t: t < 0.8 * len(t)])
+def test_each_label_gets_about_its_draws_wherever_it_stands(unlabelled):
+    ticks = np.arange(200_000)
+    labels = -unlabelled(ticks).astype(np.int8)
+    exposures = (np.random.default_rng(0).random(len(ticks)) < 0.1) * ticks / len(ticks)
+    table = Chances(len(ticks), 5000)
+    chances = np.concatenate([table.add(rows, labels[rows], exposures[rows]) for rows in np.split(ticks, 40)])
+    assert chances.min() >= table.least * (1 - 1e-6)
+    for label in (-1, 0):
+        assert 1000 < chances[labels == label].sum() < 6000
 
 
 @pytest.mark.parametrize("cuts", [[], [20], [5, 6, 31]])

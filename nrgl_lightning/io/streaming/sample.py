@@ -8,10 +8,11 @@ from nrgl_lightning.data.content import entity_hashes, float_bits, id_hash, mix
 from nrgl_lightning.data.dataset import Dataset
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.excerpt import Excerpt
-from nrgl_lightning.data.graph import ANOMALY, UNLABELLED, Graph
+from nrgl_lightning.data.graph import ANOMALY, Graph
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.read.ids import unknown_ids
 from nrgl_lightning.io.read.labels import read_label_times
+from nrgl_lightning.io.streaming.chances import Chances
 from nrgl_lightning.io.streaming.drawn import Drawn
 from nrgl_lightning.io.streaming.exposure import Exposure
 from nrgl_lightning.io.streaming.spool import Spool
@@ -19,7 +20,6 @@ from nrgl_lightning.io.streaming.windows import LabelRows, Windows
 from nrgl_lightning.io.tables.spelling import quote
 
 WINDOWS_IN_MEMORY = 4  # `max_rows` over this is the size of a window, and of the sample's share of each kind of row
-KINDS = 3  # of rows: unlabelled, normal and anomalous, in the node table and again in its history
 
 
 @dataclass(eq=False, kw_only=True)
@@ -43,22 +43,19 @@ def sample_of(graph: Graph) -> Sample | None:
 def sampled(windows: Windows, max_rows: int) -> Dataset:
     """Read a log to disk, and then read the sample of it."""
     size = max(max_rows // WINDOWS_IN_MEMORY, 1)
-    spool, kinds, exposures = _spooled(windows, size)
-    even, by_exposure = _chances(kinds, exposures, size)
-    least = even.reshape(2, KINDS).min(1).repeat(KINDS)
+    tables = Chances(windows.num_scored, size), Chances(len(windows) - windows.num_scored, size)
+    spool, all_chances = _spooled(windows, size, tables)
 
     drawn = []
-    for piece in spool.pieces("Sampling"):
-        span = slice(piece.start, piece.start + piece.graph.num_nodes)
-        own = kinds[span]
-        chances = np.minimum(even[own] + by_exposure[own] * exposures[span], 1)
+    for piece, chances in zip(spool.pieces("Sampling"), all_chances, strict=True):
+        least = np.where(piece.places < windows.num_scored, *(table.least for table in tables))
         luck = _luck(piece.graph)
-        is_end = np.zeros(len(own), bool)  # so that the sample begins and ends when the log does
+        is_end = np.zeros(len(luck), bool)  # so that the sample begins and ends when the log does
         is_end[piece.order[0]] = piece.start == 0
-        is_end[piece.order[-1]] |= piece.start + len(own) == spool.num_rows
+        is_end[piece.order[-1]] |= piece.start + len(luck) == spool.num_rows
         rows = np.flatnonzero(is_end | (luck < chances))
-        weights = np.where(is_end, 1, 1 / chances)
-        drawn.append((piece.start + rows, piece.places[rows], weights[rows], (is_end | (luck < least[own]))[rows]))
+        weights = np.where(is_end, 1, 1 / chances.astype(float))
+        drawn.append((piece.start + rows, piece.places[rows], weights[rows], (is_end | (luck < least))[rows]))
     positions, places, weights, is_even = map(np.concatenate, zip(*drawn, strict=True))
     sample = Sample(spool, positions, windows.schema.max_links, places=places, is_even=is_even)
 
@@ -81,32 +78,25 @@ def sampled(windows: Windows, max_rows: int) -> Dataset:
     return replace(window.dataset, rows=graph)
 
 
-def _chances(kinds: np.ndarray, exposures: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each kind of row: the chance that all have of being drawn, and what an exposure of 1 adds to it.
-
-    Half of a kind's `size` draws go by exposure.
-    """
-    counts = np.bincount(kinds, minlength=2 * KINDS)
-    totals = np.array([exposures.sum(where=kinds == kind, dtype=np.float64) for kind in range(2 * KINDS)])
-    even = np.where(counts > size, np.where(totals > 0, size / 2, size) / counts.clip(min=1), 1)
-    even[ANOMALY - UNLABELLED :: KINDS] = 1
-    return even, size / 2 / np.where(totals > 0, totals, np.inf)
-
-
-def _spooled(windows: Windows, size: int) -> tuple[Spool, np.ndarray, np.ndarray]:
-    """The log on disk, and the kind and the exposure of the row at each position."""
+def _spooled(windows: Windows, size: int, tables: tuple[Chances, Chances]) -> tuple[Spool, list[np.ndarray]]:
+    """The log on disk, and the chances of each window's rows. The `tables` are the node table and its history."""
     spool, exposure = Spool(), Exposure()
-    kinds, exposures, hashes = [], [], []
+    chances, hashes = [], []
     for window in windows.in_time(size):
         graph, events = window.dataset.graph, window.dataset.events
-        own = graph.labels - np.int8(UNLABELLED)
-        own[events.rows[events.labels == ANOMALY]] = ANOMALY - UNLABELLED
-        kinds.append(own + np.int8(KINDS) * (window.places >= windows.num_scored))
-        exposures.append(exposure.add(graph, own == ANOMALY - UNLABELLED))
+        assert graph.log is not None
+        labels = graph.labels.copy()
+        labels[events.rows[events.labels == ANOMALY]] = ANOMALY
+        exposures = exposure.add(graph, labels == ANOMALY)
+        order = np.argsort(graph.log.ticks, kind="stable")
+        chances.append(np.empty(len(order), np.float32))
+        for is_history, table in enumerate(tables):
+            rows = order[(window.places[order] >= windows.num_scored) == is_history]
+            chances[-1][rows] = table.add(graph.log.ticks[rows], labels[rows], exposures[rows])
         hashes.append(id_hash(graph.ids if graph.has_ids and not windows.schema.reuses_ids else graph.ids[:0]))
         spool.add(graph.without_labels(), window.places)
     _require_one_time(spool, hashes)
-    return spool, np.concatenate(kinds), np.concatenate(exposures)
+    return spool, chances
 
 
 def _require_one_time(spool: Spool, parts: list[np.ndarray]) -> None:
