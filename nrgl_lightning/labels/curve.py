@@ -33,7 +33,7 @@ LIMIT_LEVEL = 0.995  # of each limit. The least of a ranking's limits then holds
 EVIDENCE = 3.0  # a clear difference in log-likelihood
 MOST_LABELS = 200  # no real ranking has exactly the shape, so more labels of a bin's rarer kind count as this many
 PURE = 0.03  # a model's own mistakes can leave this share of contrary labels at an end
-USUAL_FLOOR = 0.125  # right labels often leave this share of anomalies among the rows that look normal
+FLIP_RATES = (1 / 8, 1 / 3)  # right labels often leave purer ends, by unseen anomalies, or less pure, by weak columns
 SEPARATE = 2.8  # standard deviations. Closer classes overlap at both ends, which right labels can explain
 
 
@@ -44,13 +44,11 @@ class Ends:
     Args:
         rates: The expected floor and shortfall.
         common: The likeliest rate of both, if they are equal.
-        least: The least that the purer end could be.
         like_flips: Whether the classes separate, and both ends are clearly and equally impure, as under random flips.
     """
 
     rates: tuple[float, float]
     common: float
-    least: float
     like_flips: bool
 
 
@@ -101,14 +99,10 @@ class Ranking:
         purer = np.minimum(floors, SHORTFALLS)
         common, if_equal = self._fit(shapes, 1 - 2 * shapes, 0.5)
         rivals = max(log_likelihood.max() - EVIDENCE, log_likelihood[purer <= PURE].max() + EVIDENCE)
-        likely = log_likelihood > log_likelihood.max() - EVIDENCE
-        are_flips = (separations >= SEPARATE) & (common > USUAL_FLOOR)
-        ratio = self._odds_ratio
-        floor_error = np.sqrt(floors * (1 - floors) / self._bins[1].sum() / ratio) * (1 + (ratio - 1) * floors)
+        are_flips = (separations >= SEPARATE) & (common > FLIP_RATES[0]) & (common < FLIP_RATES[1])
         return Ends(
             rates=(float((weights * floors).sum()), float((weights * SHORTFALLS).sum())),
             common=float(common[if_equal.argmax()]),
-            least=float(np.minimum(floors - np.sqrt(2 * EVIDENCE) * floor_error, SHORTFALLS)[likely].min()),
             like_flips=bool(if_equal[are_flips].max(initial=-np.inf) > rivals),
         )
 

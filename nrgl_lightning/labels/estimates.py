@@ -59,7 +59,8 @@ def flattened(estimates: Mapping[str, Estimate], prefix: str) -> dict[str, float
 class NoiseEstimate:
     """The flip rates of the unverified labels, and the true share of anomalies among all labelled rows.
 
-    A rate whose guess is 0 is not corrected for. Its range then reaches to the most that the labels allow.
+    A rate whose guess is 0 is not corrected for. Without reviews, right labels explain any ranking as well as wrong
+    ones do. So each rate's range then runs from 0 to the most that the labels allow.
     """
 
     normal_as_anomaly: Estimate = field(default_factory=Estimate)
@@ -109,8 +110,7 @@ def estimate_noise(rows: Ranking, verified: np.ndarray, known: KnownErrors) -> N
     guesses = np.minimum(ends.rates, limits) * [said is True for said in exists]
     if known.equal or are_flips:
         guesses[:] = min(ends.common, *limits)
-    least = ends.least if are_flips else 0.0
-    false_alarm, missed = (Estimate.around(guess, least, limit) for guess, limit in zip(guesses, limits, strict=True))
+    false_alarm, missed = (Estimate.around(guess, 0, limit) for guess, limit in zip(guesses, limits, strict=True))
 
     def prevalence(false_alarm: float, missed: float) -> float:
         """Solve label rate = false alarm × (1 − prevalence) + (1 − missed) × prevalence, and add the verified rows."""

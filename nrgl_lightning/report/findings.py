@@ -20,7 +20,7 @@ from nrgl_lightning.inspection.audit import audit, training_logits
 from nrgl_lightning.inspection.chance import ALARM, no_better_than_chance
 from nrgl_lightning.inspection.importance import importance
 from nrgl_lightning.inspection.queue import Candidates
-from nrgl_lightning.labels.estimates import STATED, Estimate
+from nrgl_lightning.labels.estimates import FLIPPED, STATED, Estimate
 from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.summary import describe_scores
 from nrgl_lightning.models.ensemble import Ensemble
@@ -28,10 +28,16 @@ from nrgl_lightning.models.ensemble import Ensemble
 TOP_ROWS = 10
 NUM_REASONS = 3
 REFITTED = "The figures are of a backtest. The saved model then learned from every known label of all three parts."
-ASSUMED = (
-    "The correction takes all contrary labels at that end of the ranking to be wrong. If the classes overlap there, "
-    "the true rate is lower, anywhere in its range. Reviews tell which."
-)
+ASSUMED = {
+    STATED: (
+        "The correction takes all contrary labels at that end of the ranking to be wrong. If the classes overlap "
+        "there, the true rate is lower, anywhere in its range. Reviews tell which."
+    ),
+    FLIPPED: (
+        "The correction takes all contrary labels at both ends of the ranking to be wrong. If some are right, the true "
+        "rates are lower, anywhere in their ranges. Reviews tell which. To take the labels as they are, add {}."
+    ),
+}
 OPTIONS = {"normal_as_anomaly": "model.false_alarms", "anomaly_as_normal": "model.missed_anomalies"}
 MEANINGS = {
     "normal_as_anomaly": "normal nodes labelled as anomalies",
@@ -126,8 +132,9 @@ class Findings:
     @cached_property
     def label_notes(self) -> list[str]:
         """What the estimates and the scores rest on."""
-        is_assumed = self.ensemble.decision.noise.basis == STATED
-        return self._uncorrected_notes() + ([ASSUMED] if is_assumed else []) + self._review_notes()
+        assumed = ASSUMED.get(self.ensemble.decision.noise.basis or "")
+        lines = [assumed.format(option("model.false_alarms", False))] if assumed else []
+        return self._uncorrected_notes() + lines + self._review_notes()
 
     def _uncorrected_notes(self) -> list[str]:
         """The limits of the errors that may exist and are not corrected for, with the options that would."""

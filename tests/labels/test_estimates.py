@@ -152,6 +152,21 @@ def test_a_usual_share_of_unseen_anomalies_is_never_taken_for_flips(low, high, s
     assert flips_found(plateaus(low, high, share, 10_000), 10) == 0
 
 
+@pytest.mark.parametrize(("low", "high"), [(0.36, 0.6), (0.4, 0.6), (0.45, 0.55)])
+def test_a_weak_column_is_never_taken_for_flips(low, high):
+    assert flips_found(plateaus(low, high, 0.3, 10_000), 10) == 0
+
+
+@pytest.mark.parametrize("rate", [0, 0.1])
+def test_the_ranges_hold_on_plateaus_that_are_the_same_data_as_flips(rate):
+    rng = np.random.default_rng(0)
+    logits, true = map(torch.from_numpy, plateaus(0.2, 0.8, 0.3, 10_000)(rng))
+    given = true ^ torch.from_numpy(rng.random(10_000) < rate)
+    estimate, _ = judged(logits, given)
+    assert estimate.basis == FLIPPED
+    assert holds(estimate, true, given)
+
+
 def test_verified_labels_do_not_dilute_the_rates():
     logits, true, given = noisy((0.3, 0.3))
     verified = torch.arange(len(true)) % 2 == 0

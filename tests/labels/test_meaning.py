@@ -132,6 +132,7 @@ def test_random_flips_are_found_in_both_directions():
     labels = run.audit().join(rows.set_index("id"))
     assert labels.suggested_label[(labels.given_label == 1) & (labels.label == 0)].mean() < 0.2
     assert "random flips" in run.output
+    assert "To take the labels as they are, add --model.false_alarms false" in " ".join(run.output.split())
 
 
 def test_the_audit_of_a_graph_ranks_missed_frauds_as_well_as_the_true_odds():
