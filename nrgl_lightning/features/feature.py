@@ -25,7 +25,7 @@ class Feature:
         unit: How a value is shown: as a `number`, a `share` of 1, or a `duration` in the time column's units. A `level`
             means nothing as a number, so `{}` becomes words such as `is higher than usual`.
         scale: What a value is multiplied by before it is shown.
-        direction: 1 or −1 if the risk can only rise or only fall with it, as with known frauds. Else 0.
+        direction: 1 if a higher value means more risk, as with known frauds, −1 if less, else 0. Reasons prefer these.
         topic: A name that it shares with features that say much the same, so that they give one reason together.
         held_out: Whether it is made from training labels, without those of the row itself.
         definition: What it is, for the report. Default: its phrase.

@@ -12,7 +12,6 @@ from torch import Tensor
 from tqdm import tqdm
 
 from nrgl_lightning.data.splits import Split
-from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.labels.noise import FlipRates, NoiseModel
 from nrgl_lightning.labels.selection import Predictions
@@ -40,7 +39,6 @@ SETTINGS = {
     "deterministic": True,
     "verbose": -1,
 }
-UNDIRECTED_GAIN = 0.6  # what a split counts for, beside one on a feature with a direction
 ROUNDS_PER_CHECK = 20
 PATIENCE = 2  # checks
 # Beyond these, more normal rows add time and little else. The rest is sampled, and weighted to match.
@@ -117,12 +115,7 @@ class Growth:
         parts = self.folds.splits()
         x = np.concatenate([tree_matrix(training.pipeline.transform(part.graph), part.nodes.numpy()) for part in parts])
         self.x = x if x.shape[1] else np.zeros((len(x), 1), np.float32)
-        settings = {
-            **SETTINGS,
-            **_constraints(training.table),
-            **plan.settings,
-            "num_threads": max(lightgbm_threads() // max(len(self.own), 1), 1),
-        }
+        settings = {**SETTINGS, **plan.settings, "num_threads": max(lightgbm_threads() // max(len(self.own), 1), 1)}
         categories = np.flatnonzero(training.table.num_categories).tolist()
         self.growers = _growers(self.x, categories, self.folds, seed, settings)
         self.base = torch.tensor([grower.base for grower in self.growers], dtype=torch.float64)
@@ -183,15 +176,6 @@ def grow_again(training: Training, plan: Plan) -> Forest:
     for rates in plan.rates:
         growth.grow((training.noise_model or NoiseModel)(*rates))
     return growth.trees(len(plan.rates))
-
-
-def _constraints(table: FeatureTable) -> dict[str, Any]:
-    """Keep the trees monotone in features with a direction, and prefer those. They hold up when fraud changes."""
-    directions = [feature.direction for feature in table.features]
-    if not any(directions):
-        return {}
-    gains = [1.0 if direction else UNDIRECTED_GAIN for direction in directions]
-    return {"monotone_constraints": directions, "feature_contri": gains}
 
 
 def _growers(
