@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from scipy.sparse import csr_array
 from torch import Tensor
 
 from nrgl_lightning.sampling.full_graph import csr_tensor
+from nrgl_lightning.utils.compiled import compiled
 
 Operator = Callable[[Tensor], Tensor]  # x [N, d] -> M x [N, d], for some matrix M
 
@@ -103,11 +105,28 @@ class _Dots(torch.autograd.Function):
     def forward(ctx: Any, left: Tensor, right: Tensor, at: Pattern) -> Tensor:
         ctx.save_for_backward(left, right)
         ctx.pattern = at
-        places = csr_tensor(at.indptr, at.indices, left.new_zeros(len(at.indices)), at.columns)
-        return torch.sparse.sampled_addmm(places, left.contiguous(), right.contiguous().T, beta=0).values()
+        left, right = left.detach().contiguous(), right.detach().contiguous()
+        dots = left.new_zeros(len(at.indices))
+        if dots.device.type == "cpu":
+            _add_dots(*(values.numpy() for values in (dots, at.indptr, at.indices, left, right)))
+            return dots
+        places = csr_tensor(at.indptr, at.indices, dots, at.columns)
+        return torch.sparse.sampled_addmm(places, left, right.T, beta=0).values()
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
         (left, right) = ctx.saved_tensors
         grads = Sparse(ctx.pattern, grad)
         return _multiply(grads, right), _multiply(grads.transpose, left), None
+
+
+@partial(compiled, fastmath={"reassoc", "contract"})
+def _add_dots(dots: np.ndarray, indptr: np.ndarray, indices: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    """On narrow rows, this is several times faster than `sampled_addmm` on a CPU."""
+    for row in range(len(left)):
+        own = left[row]
+        for entry in range(indptr[row], indptr[row + 1]):
+            total, other = dots[entry], right[indices[entry]]
+            for column in range(len(own)):
+                total += own[column] * other[column]
+            dots[entry] = total

@@ -11,9 +11,9 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.serialize import dumps
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    """Compile `function` at its first call, and keep the result on disk if any folder can be written."""
-    kernel = njit(function, nogil=True, error_model="numpy")
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile `function` at its first call, with numba's `options`. Keep the result if any folder can be written."""
+    kernel = njit(function, nogil=True, error_model="numpy", **options)
     with suppress(RuntimeError):  # as in a read-only container, where each process then compiles for itself
         kernel._cache = _OptionalCache(function)
     return kernel
