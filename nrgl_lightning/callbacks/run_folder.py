@@ -1,5 +1,6 @@
 """What a run writes into its folder: its settings, checkpoints and figures."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +58,13 @@ class RunFolder(EpochLog):
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         """Add the schedules and limits of training, which resuming needs too."""
+        checkpoint["options"] = self._resumed_options
+
+    @cached_property
+    def _resumed_options(self) -> dict[str, Any]:
         options = yaml.safe_load(self.config)
         options["trainer"] = {name: options["trainer"][name] for name in RESUMED if name in options["trainer"]}
-        checkpoint["options"] = {name: options[name] for name in RESUMED_GROUPS if name in options}
+        return {name: options[name] for name in RESUMED_GROUPS if name in options}
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.is_global_zero:

@@ -2,7 +2,7 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -87,8 +87,8 @@ class TrainingRecord:
 
     def state(self) -> dict[str, Any]:
         """The record as plain values."""
-        state = asdict(self)
-        return state | {name: [f"{value:x}" for value in state[name]] for name in ("learned_ids", "learned_rows")}
+        hashes = {name: [f"{value:x}" for value in getattr(self, name)] for name in ("learned_ids", "learned_rows")}
+        return asdict(replace(self, learned_ids=[], learned_rows=[])) | hashes  # `asdict` would copy each number
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
