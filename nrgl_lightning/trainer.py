@@ -36,7 +36,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
     """Lightning's own saves go through the system's temporary folder, and a kill can cut them short."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        """One that can resume training is private, since it holds a state for each label.
+        """Write a checkpoint. One that can resume training is private, since it holds a state for each label.
 
         With the `storage_options` COMPRESSED, it is smaller, and slower to write.
         """

@@ -29,7 +29,7 @@ from nrgl_lightning.report.provenance import provenance
 from nrgl_lightning.trainer import explained, make_trainer
 from nrgl_lightning.utils.values import as_list
 
-FIRST_SHARE = 0.5  # of the labelled rows come before the first period
+FIRST_SHARE = 0.5  # This share of the labelled rows comes before the first period.
 MAX_PERIODS = 100
 QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
 

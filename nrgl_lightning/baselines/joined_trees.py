@@ -11,7 +11,7 @@ from nrgl_lightning.data.bags import NO_KEY, Bag
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.datamodule import GraphDataModule
 
-PRIOR_ROWS = 10  # with the usual share of frauds, which are added to each value's own
+PRIOR_ROWS = 10  # Each value's own rows are joined by this many with the usual share of frauds.
 NO_FOLD = -1
 
 

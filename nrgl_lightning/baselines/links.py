@@ -38,7 +38,7 @@ class GraphInputs:
         return cls(x, matrix, edges, pairs, propagation, trains.nonzero()[:, 0], (~trains).nonzero()[:, 0])
 
     def without_edges(self, links: csr_array) -> Pattern:
-        """Those links that the graph lacks."""
+        """The `links` that are not edges of the graph already."""
         return Pattern.of(links.sign() > self.matrix, self.x.device)
 
     def augmented(self, *proposed: Operator) -> Operator:

@@ -9,7 +9,7 @@ from nrgl_lightning.data.demo_log import demo_log
 from nrgl_lightning.io.scratch import scratch_folder
 
 CHARGEBACKS = "chargebacks.parquet"
-REGION_EVENTS = 2_500_000  # are generated at once. Each such region has its own cards and merchants
+REGION_EVENTS = 2_500_000  # This many events are generated at once, with cards and merchants of their own.
 
 
 def write_daily_files(folder: Path, events: int) -> None:

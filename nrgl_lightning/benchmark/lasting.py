@@ -10,8 +10,8 @@ from nrgl_lightning.benchmark.processes import python
 from nrgl_lightning.io.output import write_table
 
 DAY_ROWS = 1000
-DAYS = 3  # whose median counts
-LIVE_ROWS = 200  # are sent before each kill, so a restart has some to replay
+DAYS = 3  # This many days are timed, and the median is reported.
+LIVE_ROWS = 200  # This many rows are sent before each kill, so that a restart has some to replay.
 LABEL_EVERY = 100  # rows
 SOAK_PARTS = 5
 MEGABYTE = 2**20

@@ -17,7 +17,7 @@ from nrgl_lightning.benchmark.live import Client, LiveData, serving, trained_che
 from nrgl_lightning.benchmark.peer_service import peer
 from nrgl_lightning.serving.scorer import Scorer
 
-GROWTH = 10  # of the history
+GROWTH = 10  # The large history has this many times the events of the small one.
 MAX_TIMED_ROWS = 2000  # twenty of them lie beyond the 99th percentile
 TURN_ROWS = 50  # the methods take turns, so that a busy machine slows all alike. The first turn only warms up
 LATE_SECONDS = 0.05  # between two late labels

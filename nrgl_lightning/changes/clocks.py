@@ -9,10 +9,10 @@ from nrgl_lightning.data.columns import Column
 
 MAX_ROWS = 20_000  # a sample of this size still has many rows a day
 MIN_ROWS = 30  # fewer may follow time by chance
-CORRELATION = 0.5  # from which time explains more of a column than any ordinary trend does
+CORRELATION = 0.5  # No ordinary trend gives a column this much correlation with time.
 
 # Without times, a counter is known by whole numbers that fill their range evenly.
-MIN_STEPS = 13  # different values. Up to 12 may well be codes or ratings
+MIN_STEPS = 13  # A column with fewer different values may well hold codes or ratings.
 EVEN = 0.1  # the furthest that a value may be from its place in an even spread, as a share of the range
 
 

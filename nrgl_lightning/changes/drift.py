@@ -22,7 +22,7 @@ from nrgl_lightning.data.text import quote
 Subject = tuple[str, str]  # what may drift: a column's `values`, its `new entities`, or the `score`
 
 CODED = ("category", "boolean")
-MIN_ROWS = 30  # fewer are often one customer's or one minute's, and no sample of anything
+MIN_ROWS = 30  # Fewer rows often come from one customer or one minute, so they are not judged.
 FALSE_ALARMS = 0.01  # per batch, shared among all comparisons
 LEVELS = np.array([0, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1])
 
@@ -31,16 +31,19 @@ LARGE_SHIFT = 0.25
 # Or if it grew or shrank by this factor, and also moved by the least shift.
 LARGE_FACTOR = 5.0
 LEAST_SHIFT = 0.1
-LEAST_TAIL_SHIFT = 0.02  # among numbers, since a sparse column shows only in its tail that it was scaled
-LEAST_ALERT = 0.001  # no score below this becomes one
-ALERT_FACTOR = 2.0  # for the highest scores, where it doubles the analysts' work
+# The least shift that counts in a column of numbers. A sparse one shows a new scale only in its tail.
+LEAST_TAIL_SHIFT = 0.02
+LEAST_ALERT = 0.001  # A score below this never becomes an alert, so its drift is ignored.
+# The share of the highest scores must change by this factor, which doubles or halves the analysts' work.
+ALERT_FACTOR = 2.0
 ALERT_SHIFT = 0.01
 ALERT_LEVELS = (0.95, 0.99)
 
 # A number has crossed a cut only if it is well past it, so that a price may go from 9.99 to 10.49.
-SLACK_OF_RANGE = 0.15  # of the range that holds the middle 90%
-SLACK_OF_SIZE = 0.2  # of the cut, at most, in a column without negative numbers: those are often skewed
-FAR = 10.0  # times its range in training: no date or counter simply moves on by that much
+SLACK_OF_RANGE = 0.15  # A cut may move by this share of the range that holds the middle 90% of the values.
+# Without negative numbers, a column is often skewed. A cut then moves by at most this share of itself.
+SLACK_OF_SIZE = 0.2
+FAR = 10.0  # A date or a counter may move on, but not by this many times its range in training.
 
 
 @dataclass(frozen=True)

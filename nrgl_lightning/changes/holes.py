@@ -6,9 +6,10 @@ from nrgl_lightning.changes.times import show_time, without_early
 from nrgl_lightning.data.events import Clock
 from nrgl_lightning.errors import option
 
-BEYOND_TRAINING = 2  # times its longest pause, which leaves room for a holiday beside a weekend
-LONG_GAP = 5  # times the pauses around it, which rows that arrive at a steady rate almost never leave
-NEIGHBOURS = 50  # pauses on either side show how busy the log was at the time
+# A hole is this many times training's longest pause. That leaves room for a holiday beside a weekend.
+BEYOND_TRAINING = 2
+LONG_GAP = 5  # A hole is this many times the pauses around it. Rows at a steady rate almost never leave such a gap.
+NEIGHBOURS = 50  # This many pauses on either side of a gap show how busy the log was at the time.
 
 
 def longest_pause(ticks: np.ndarray) -> int:
@@ -54,6 +55,6 @@ def hole_lines(origin: str, past: np.ndarray, later: np.ndarray, clock: Clock, u
 
 
 def _pause_around(pauses: np.ndarray, place: int) -> float:
-    """One of the longer pauses near this one. Other holes among them do not count."""
+    """The 90% quantile of the pauses around this one, which ignores a few other holes."""
     near = np.append(pauses[max(place - NEIGHBOURS, 0) : place], pauses[place + 1 : place + 1 + NEIGHBOURS])
     return float(np.quantile(near, 0.9)) if len(near) else 0.0

@@ -11,9 +11,10 @@ from nrgl_lightning.changes.placeholders import is_placeholder
 from nrgl_lightning.data.text import quote
 from nrgl_lightning.errors import InputError
 
-MANY_KEYS = 10  # so many do not match by chance
-PREFIX_SAMPLE = 1000  # keys are enough to show the prefix that most have
-FEW_TWINS = 0.1  # of the known keys. With more, as in a counter in base 62, case and zeros tell entities apart
+MANY_KEYS = 10  # This many keys do not match by chance.
+PREFIX_SAMPLE = 1000  # This many keys are enough to show the prefix that most have.
+# If a larger share of the known keys differ only in case or zeros, those tell entities apart, as in base 62.
+FEW_TWINS = 0.1
 REMEDY = "Write the column in one way everywhere, and keep it as text."
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from nrgl_lightning.data.graph import NO_ENTITY
 from nrgl_lightning.data.text import percent, quote
 
-LEAST_ROWS = 10  # by which a key must exceed what is usual
-BUSIER = 2  # times what is usual
-STANDS_OUT = 3  # times the rows of the next key. Where keys are numbered by size, the first has about twice as many
+LEAST_ROWS = 10  # A placeholder has at least this many rows more than an honest key could.
+BUSIER = 2  # An honest key may have this many times its usual number of rows.
+STANDS_OUT = 3  # A key stands out with this many times the next one's rows. Honest keys reach about twice as many.
 SHORTEST_RUN = 32  # rows
-RECENT_ROWS = 2**18  # of training are enough to show how busy an entity gets
+RECENT_ROWS = 2**18  # This many of training's latest rows are enough to show how busy an entity gets.
 
-_NUMBERS = rb"0+|9{4,}"  # which may also be honest keys
+_NUMBERS = rb"0+|9{4,}"  # Numbers that often are placeholders, but may also be honest keys.
 _WORDS = (
     rb"-1|-9+|0+(?:[-.:]0+)+|::1?|127\.0\.0\.1|x{3,}|\*+|unk|unknown|undefined|unspecified|unassigned|unavailable|"
     rb"missing|empty|blank|nil|default|dummy|guest|anon|anonymous|redacted|"

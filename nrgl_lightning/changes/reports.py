@@ -12,8 +12,8 @@ from nrgl_lightning.changes.times import show_time
 from nrgl_lightning.data.events import NEVER, Clock
 from nrgl_lightning.data.graph import Graph
 
-MARGIN = 0.5  # of the range of the lags so far, by which a sound log may exceed the longest
-LEAST_MISSING = 5  # frauds that the rows beyond even that lag should have had
+MARGIN = 0.5  # A report may come later than any before it, by this share of the range of the delays.
+LEAST_MISSING = 5  # The labels count as stopped once this many expected frauds are overdue.
 LEAST_ROWS = 2000  # at 1% fraud, a shorter table may well have no report yet
 LEAST_ROWS_WITH_HISTORY = 500
 

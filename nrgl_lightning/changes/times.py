@@ -10,11 +10,11 @@ from nrgl_lightning.data.text import quote
 from nrgl_lightning.errors import InputError
 
 BY_CHANCE = 1e-6  # what is less likely than this in a sound table is refused
-FEW_ROWS = 30  # may all be at midnight, or all be mistyped
+FEW_ROWS = 30  # Fewer rows may all be at midnight, or all be mistyped, by chance.
 FACTORS = {10**3: "milliseconds", 10**6: "microseconds", 10**9: "nanoseconds"}
 NEAR = 10  # times in the right unit are within this factor of the end of the log
 LARGE = 10**6  # Smaller times may be steps or row numbers, which can start again from 1 or leap ahead.
-EARLY = 0.01  # of a table's times. They may be stray old rows, or a slow start
+EARLY = 0.01  # This share of a table's earliest times is ignored, as stray old rows or a slow start.
 STEPS = {"time of day": TICKS_PER_DAY, "seconds": 60 * TICKS_PER_SECOND}
 
 

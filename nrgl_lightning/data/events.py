@@ -63,7 +63,7 @@ class Superseded:
     until: np.ndarray  # int64, greater than `since`
 
     def among(self, nodes: np.ndarray) -> "Superseded | None":
-        """Those of `nodes`, which may repeat and are renumbered in the order given."""
+        """The entries for `nodes`, which may repeat and are renumbered in the order given."""
         places = np.flatnonzero(np.isin(nodes, self.rows))
         first, last = (np.searchsorted(self.rows, nodes[places], side) for side in ("left", "right"))
         kept = ranges(first, last - first)

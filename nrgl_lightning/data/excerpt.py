@@ -26,10 +26,10 @@ class LongerLog(Protocol):
     """What a model reads of the earlier rows. The `rows` of each method are places that the log itself gave out."""
 
     def links(self, rows: np.ndarray) -> Links:
-        """Their links."""
+        """The links from `rows` to the earlier rows of the whole log."""
 
     def history(self, features: Any, rows: np.ndarray) -> np.ndarray:
-        """The values that these `HistoryFeatures` give them in the whole log."""
+        """The values that these `HistoryFeatures` give `rows` in the whole log."""
 
     def archives(self, features: Any, rows: np.ndarray) -> Any:
         """The `Archives` from which the reasons of these `HistoryFeatures` are worded."""

@@ -45,7 +45,7 @@ class LabelEvents:
         return self.take((self.rank > 0) | ~np.isin(statements, statements[is_dated]))
 
     def among(self, nodes: np.ndarray) -> "LabelEvents":
-        """Those of `nodes`, which are distinct and are renumbered in the order given. The events keep their order."""
+        """The events of `nodes`, in their old order. The nodes are distinct, and are renumbered in the order given."""
         places = np.full(max(self.rows.max(initial=-1), nodes.max(initial=-1)) + 1, -1)
         places[nodes] = np.arange(len(nodes))
         rows = places[self.rows]

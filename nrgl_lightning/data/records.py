@@ -7,7 +7,7 @@ from nrgl_lightning.utils.compiled import compiled
 
 NO_RECORD = -1  # as in the history kernel
 FIRST_SLOTS = 1024  # a power of two, as every later size is
-FULL = 0.75  # of the slots
+FULL = 0.75  # The table grows once this share of its slots is taken.
 GROWTH = 1.25  # of the memory, which is resized in place
 
 

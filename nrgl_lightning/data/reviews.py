@@ -8,7 +8,7 @@ import numpy as np
 from nrgl_lightning.errors import InputError, option
 
 LEAST_JUDGED = 30
-SWAPPED = 0.7  # a queue favours doubtful labels, but far from this much
+SWAPPED = 0.7  # Answers are taken to be swapped if they contradict more than this share of each given label.
 
 
 @dataclass(frozen=True, eq=False)

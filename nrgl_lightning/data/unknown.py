@@ -11,7 +11,8 @@ from nrgl_lightning.errors import InputError
 
 MIN_ALARMING = 20  # rows or edges. A handful with a new value says little about the export
 MOST = 0.5
-RENAMED_SHARE = 0.1  # of the edges. A smaller new relation may appear by chance while a known one is silent
+# A new relation with this share of the edges is taken for a renamed one, if a known one has no edges.
+RENAMED_SHARE = 0.1
 ALARMING_RISE = 2  # times the share in validation, which leaves room for drift and chance
 MAX_NAMED = 5  # in one line
 

@@ -22,7 +22,7 @@ from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 from nrgl_lightning.sampling.options import DataOptions
 
 BETTER, WORSE, TOO_CLOSE = "better", "worse", "too close to call"
-REVERSED = 0.4  # an AUROC whose whole range is below this is no accident
+REVERSED = 0.4  # Scores are taken to be upside down if the whole range of their AUROC is below this.
 CHECKPOINT = ".ckpt"
 BEST = "best.ckpt"  # in the folder of a run
 
@@ -158,7 +158,7 @@ def _outcomes_of(other: Ensemble, data: DataOptions, part: Split, budget: Budget
 
 
 def _read_for(other: Ensemble, data: DataOptions) -> DataOptions:
-    """The same tables, under the other model's options. On its own source, it keeps any that only it has."""
+    """The same tables, under the other model's options. On its own source, it keeps its extra tables."""
     names = ["edges", "history", "labels", "reviews", *["related"] * bool(other.schema.related)]
     shared = {name: getattr(data, name) for name in names if listed_sources(getattr(data, name))}
     settings = other.settings_for(None if other.record.has_files(data) else data.source, **shared)

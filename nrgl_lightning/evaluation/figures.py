@@ -11,7 +11,7 @@ import numpy as np
 from nrgl_lightning.evaluation.outcomes import Outcomes
 from nrgl_lightning.metrics import Curve, Draws, macro_f1_under, ratio
 
-FALSE_ALERTS = 5  # for each fraud that is caught. Vendors quote the money at this ratio
+FALSE_ALERTS = 5  # Vendors quote the money that is caught with this many false alerts for each fraud.
 RESAMPLED_STEPS = 2000  # a finer curve does not change how much a figure varies
 
 
@@ -133,7 +133,8 @@ FIGURES = {
     ),
     "savings": Figure("Money caught less the cost of the reviews", _savings, ("losses", "cost"), "sum"),
 }
-FACTS = ("anomalies", "alerts_per_day", "label_maturity")  # of the rows and not of the model, so they have no range
+# These describe the rows and not the model, so they have no range.
+FACTS = ("anomalies", "alerts_per_day", "label_maturity")
 
 
 def figure_names(*all_outcomes: Outcomes) -> list[str]:
@@ -146,7 +147,7 @@ def figure_names(*all_outcomes: Outcomes) -> list[str]:
 
 
 def facts(outcomes: Outcomes, prefix: str = "") -> dict[str, float]:
-    """Those of `FACTS` that are known."""
+    """The value of each of `FACTS` that is known for these rows."""
     part = outcomes.part
     maturity = None if part.maturity is None else part.mean(part.maturity)
     values = (outcomes.num_anomalies, outcomes.alerts_per_day, maturity)

@@ -13,7 +13,7 @@ from nrgl_lightning.data.text import percent
 from nrgl_lightning.evaluation.budget import NO_BUDGET, Budget, amounts_of, convert, days_of, num_currencies
 from nrgl_lightning.metrics import Places, ranking_steps
 
-COUNT_DIGITS = 9  # decimals of a sum of weights. Later ones are rounding errors
+COUNT_DIGITS = 9  # A sum of weights is rounded to this many decimals, which hides its rounding errors.
 
 
 @dataclass(frozen=True, eq=False)

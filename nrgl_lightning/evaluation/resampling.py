@@ -15,11 +15,11 @@ from nrgl_lightning.labels.estimates import Estimate
 from nrgl_lightning.metrics import Draws
 
 TAIL = 0.05
-VERSIONS = 200  # of the data. They give a standard error to within 5%
+VERSIONS = 200  # Resampled versions of the data. This many give a standard error to within 5%.
 MAX_GROUPS = 1024  # more are merged at random, which leaves the variance as it is
 ROUNDING = 1e-9
 STRETCHES = 20
-LEAST_GROUPS = 6  # of equal size. A column with fewer, such as a channel, names segments that every period has
+LEAST_GROUPS = 6  # A column with fewer groups, such as a channel, is not resampled by. Uneven groups count as fewer.
 
 Statistic = Callable[[Draws], Mapping[str, np.ndarray]]
 

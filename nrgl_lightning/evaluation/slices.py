@@ -16,7 +16,7 @@ from nrgl_lightning.labels.estimates import Estimate
 MAX_PERIODS = 6
 ANOMALIES_PER_PERIOD = 15  # with fewer, a period's figures are mostly chance
 MAX_COLUMNS = 3
-MAX_VALUES = 4  # of a column. The rest are one segment
+MAX_VALUES = 4  # The values of a column that get a segment each. The others share one.
 AMOUNT_QUANTILES = (0.5, 0.9)
 SCORE_BANDS = (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.6, np.inf)
 SLICED = ("average_precision", "precision", "recall", "calibration_ratio")

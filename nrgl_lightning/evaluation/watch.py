@@ -27,7 +27,7 @@ TAILS = {"precision": 0.013, "calibration_ratio": 0.003, "anomaly_rate": 0.003}
 LEAST_FACTOR = 1.25  # a smaller change is within the range, however many rows show it
 LATEST_DAYS = 14
 NUM_BUDGETS = 32
-SMALLEST_BUDGET = 1 / 16  # of the backtest's own
+SMALLEST_BUDGET = 1 / 16  # The smallest budget that is tried, as a share of the backtest's.
 TOO_FEW = " With so few frauds, a fall by half would not show."
 WATCHED = tuple(TAILS)
 

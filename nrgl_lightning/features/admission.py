@@ -16,14 +16,16 @@ from nrgl_lightning.utils.compiled import compiled
 from nrgl_lightning.utils.seeding import stream
 
 PARTS = 5  # periods, or random parts of a table without times
-MAX_OF_A_CLASS = 20_000  # labels that are judged by. Further ones are sampled, and weighted to match
+MAX_OF_A_CLASS = 20_000  # Past this many labels of a class, a weighted sample stands for them.
 QUANTILES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])  # of each class, at which a feature is cut into bins
 NUM_BINS = 4 * len(QUANTILES) + 2  # the cuts, the ranges between them, and unknown values
 QUANTILE_ROWS = 2000
-PRIOR_LABELS = 4.0  # of each class in each bin, which say that the bin changes nothing
-LEAST_EVIDENCE = 1.0  # standard errors of the gain. That of a useless feature is negative on average
+PRIOR_LABELS = 4.0  # Each bin gets this many imagined labels of each class, which pull its effect towards 0.
+# A gain must exceed this many of its standard errors. A useless feature's gain is negative on average.
+LEAST_EVIDENCE = 1.0
 MAX_ADMITTED = 24
-MAX_PASSES = 8  # over a column that joins. One leaves a part of what it says, for which a copy of it would be admitted
+# A column that joins is fitted up to this often. After a single fit, a copy of it would still be admitted.
+MAX_PASSES = 8
 
 Name = TypeVar("Name")
 

@@ -19,7 +19,8 @@ from nrgl_lightning.features.feature import Feature, FeatureGroup
 from nrgl_lightning.features.flow_wording import FlowWording, Words
 from nrgl_lightning.features.wording import Wording, escaped
 
-NEARLY_ALL = 0.99  # of a relation's edges, so that a few stray rows do not make an export's habit look like direction
+# A relation is undirected if this share of its edges looks so. A few stray rows do not give it a direction.
+NEARLY_ALL = 0.99
 LARGEST = float(np.finfo(np.float32).max)
 
 

@@ -113,7 +113,7 @@ class NeighbourWording(Wording):
 
     @cached_property
     def _cell(self) -> float:
-        """That value as the table has it, or NaN if it is pooled or no row has it."""
+        """The summarised category as the table has it, or NaN if it is pooled or no row has it."""
         assert isinstance(self._base, CellWording)
         if self._base.column.kind == "boolean":
             return 1.0

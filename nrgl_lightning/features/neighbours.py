@@ -22,7 +22,7 @@ DEGREE = -1  # in place of a column: the logarithm of 1 + the node's degree
 NEAR_KINDS = ("mean", "two-hop mean", "gap")
 FAR_KIND = "four-hop mean"  # it tells which part of the graph a node is in
 MAX_FAR_PRODUCTS = 100_000_000  # edges × columns. On larger graphs the far means cost more time than they are worth
-AMPLE_LABELS = 15_000  # of each class. A summary for which so many show no evidence is not worth its memory
+AMPLE_LABELS = 15_000  # With this many labels of each class, a summary that shows no evidence is dropped.
 DEFINITIONS = {
     "own": "The logarithm of 1 + the number of neighbours",
     "mean": "The neighbours' mean of {}",
@@ -152,7 +152,7 @@ def _matrix(graph: Graph, width: int, columns: Iterable[tuple[int, np.ndarray]])
 def _summarise(
     relation: str, edges: Adjacency, own: dict[int, np.ndarray], places: dict[Summary, int]
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """Those summaries of the columns `own` that have a place. No other mean is computed."""
+    """The summaries of the columns `own` that are in `places`. No other mean is computed."""
 
     def wanted(*kinds: str) -> list[int]:
         return [column for column in own if any((relation, kind, column) in places for kind in kinds)]

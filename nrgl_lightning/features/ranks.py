@@ -17,7 +17,7 @@ MISSING = 1  # the one odd code. As a number, it is as good as the median
 ALL_CODES = torch.arange(-SPAN // 2, SPAN // 2)
 
 RARE = 0.05  # the share of anomalies below which they get knots of their own
-MOST_SUPERVISED = 0.6  # of the knots
+MOST_SUPERVISED = 0.6  # At most this share of the knots follow the anomalies' values.
 ANOMALIES_PER_KNOT = 5  # so that no knot marks a single label, which all folds would see
 MAX_MEASURED = 200_000  # labels that relevance is measured on
 # All folds share the choice of columns and knots, so it goes only by evidence beyond any one fold's.
@@ -26,7 +26,7 @@ CHOICE_MARGIN = 4  # standard deviations of χ²
 
 # Knots are stored in the checkpoint, so long whole ones are rounded: they may be card, phone or account numbers.
 LONG_NUMBER = 1e8  # nine digits. Dates such as 20240131 are shorter, and stay exact
-TOO_LONG = 1e20  # for a card number or a 64-bit key
+TOO_LONG = 1e20  # No card number or 64-bit key is this large.
 USUAL_DIGITS = 6  # of a card number, these name only the bank
 MOST_DIGITS = 10  # enough for the seconds of an epoch time that is given in finer units
 LEAST_HIDDEN_DIGITS = 2  # an epoch time in seconds keeps steps of 100 s

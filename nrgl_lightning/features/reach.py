@@ -8,7 +8,8 @@ from nrgl_lightning.data.bags import NO_KEY
 from nrgl_lightning.data.graph import NO_ENTITY, UNLABELLED, Graph, row_ids
 from nrgl_lightning.features.feature import FeatureGroup
 
-TRIED_ROWS = 12  # of each feature's least, middle and greatest values, and spread over the table
+# This many rows are tried from each feature's least, middle and greatest values, and from the whole table.
+TRIED_ROWS = 12
 
 
 def reaches_far(group: FeatureGroup, graph: Graph, values: np.ndarray) -> bool:

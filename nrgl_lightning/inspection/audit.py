@@ -8,7 +8,7 @@ from nrgl_lightning.labels.labelled_graph import LabelledGraph
 from nrgl_lightning.labels.suspicion import is_corrected_for, suspicion
 from nrgl_lightning.models.ensemble import Ensemble, Model, ensemble_of
 
-ENSEMBLE_SHARE = 0.5  # of the way from one fold's logit to the mean of all
+ENSEMBLE_SHARE = 0.5  # A fold's logit is moved this share of the way towards the mean of all folds.
 
 
 def audit(model: Model, data: LabelledGraph, ordered: bool = True) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from nrgl_lightning.models.ensemble import Ensemble
 
 NUM_ALERTS = 100  # the highest scores that are measured
 OWN_ROW = "the row itself"
-LINKS = "links"  # for a feature that only counts them
+LINKS = "links"  # Stands in for the column of a feature that only counts links.
 
 
 def importance(ensemble: Ensemble, graph: Graph, nodes: Tensor, scores: Tensor) -> dict[str, dict[str, float]]:

@@ -20,7 +20,7 @@ from nrgl_lightning.utils.values import as_list
 
 ADDED_TO = ("drop_columns", "category_columns", "keep_columns", "missing_values")  # guesses join the user's own
 LINKS = ("link_by", "parties")
-MAX_READS = 8  # each must get past a problem of the one before
+MAX_READS = 8  # The data is read at most this often. Each read must get past the problem of the one before.
 
 
 @dataclass

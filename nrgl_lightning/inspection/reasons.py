@@ -5,7 +5,7 @@ import numpy as np
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.models.ensemble import Ensemble
 
-LEAST_EFFECT = 0.01  # in log-odds; less is no reason
+LEAST_EFFECT = 0.01  # A feature that adds less than this to the log-odds is not given as a reason.
 
 
 def reasons(

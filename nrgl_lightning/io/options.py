@@ -22,7 +22,8 @@ from nrgl_lightning.utils.values import plain
 
 LEAST_ROWS = 200
 SOURCE_COMPANIONS = ("edges", "history", "labels", "reviews", "related")  # options that belong to one source
-NOT_INHERITED = (*SOURCE_COMPANIONS, "cache", "test_from")  # by another source. A cache would copy it unasked
+# Another source does not inherit these options. A cache would copy that source unasked.
+NOT_INHERITED = (*SOURCE_COMPANIONS, "cache", "test_from")
 
 
 @dataclass(eq=False, repr=False)

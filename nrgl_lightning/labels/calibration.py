@@ -13,11 +13,11 @@ from nrgl_lightning.labels.noise import LEAST_LIKELIHOOD, FlipRates
 from nrgl_lightning.metrics import weighted
 
 SLOPE_PRIOR = 1.0  # the weight of a prior for a slope of 1, which matters only where labels are few
-SHORTFALL_PRIOR = 4.0  # likewise for no shortfall, since a few rows at the top must not cap all scores
+SHORTFALL_PRIOR = 4.0  # The weight of a prior for no shortfall, since a few rows at the top must not cap all scores.
 LOG_SLOPE_BOUNDS = (-5, 5)
 INTERCEPT_BOUNDS = (-60, 60)
-MAX_END = 0.9  # of the floor and of the shortfall
-START_END = 0.25  # the shortfall, and the floor as a share of the rate of anomaly labels
+MAX_END = 0.9  # Neither the floor nor the shortfall may exceed this.
+START_END = 0.25  # The fit starts with this shortfall, and with a floor of this share of the rate of anomaly labels.
 STEPS_PER_LOGIT = 64  # far finer than any calibration can tell apart
 STEPS_PER_RATE = 32  # rows whose flip rates are this close share their mean
 

@@ -9,7 +9,7 @@ from nrgl_lightning.data.graph import Graph
 
 BY_CHANCE = 0.01  # equal rows are copies if independent columns would give fewer such rows than this
 LARGEST_SHARE = 0.01  # a row that fills more of a table than this is a default, such as all zeros
-LARGEST_SMALL_GROUP = 20  # however short the table
+LARGEST_SMALL_GROUP = 20  # This many equal rows can be copies, however short the table is.
 
 
 def copy_groups(graph: Graph) -> np.ndarray | None:

@@ -29,11 +29,13 @@ IGNORED = 30.0  # a shape this far behind the best in log-likelihood cannot matt
 LEAST_RATE = 1e-7  # keeps the logarithms finite
 
 # What counts as evidence.
-LIMIT_LEVEL = 0.995  # of each limit. The least of a ranking's limits then holds about 95 times in 100
+# The confidence of each single limit. The least of a ranking's limits then holds about 95 times in 100.
+LIMIT_LEVEL = 0.995
 EVIDENCE = 3.0  # a clear difference in log-likelihood
-MOST_LABELS = 200  # no real ranking has exactly the shape, so more labels of a bin's rarer kind count as this many
+MOST_LABELS = 200  # A bin's rarer label counts at most this often, since no real ranking has exactly the curve's shape.
 PURE = 0.03  # a model's own mistakes can leave this share of contrary labels at an end
-FLIP_RATES = (1 / 8, 1 / 3)  # right labels often leave purer ends, by unseen anomalies, or less pure, by weak columns
+# Only these rates are taken for flips. Unseen anomalies often mimic lower ones, and weak columns higher ones.
+FLIP_RATES = (1 / 8, 1 / 3)
 SEPARATE = 2.8  # standard deviations. Closer classes overlap at both ends, which right labels can explain
 
 

@@ -16,8 +16,8 @@ from nrgl_lightning.data.reviews import Reviews
 from nrgl_lightning.labels.normal_scores import NormalScores
 from nrgl_lightning.labels.reviews import sample_by_label
 
-LEVEL = 0.1  # the most false alarms, under errors at random
-COLUMN_SHARE = 0.3  # of LEVEL, for the single columns. The rest is for the two summaries, which have more power
+LEVEL = 0.1  # The test's significance level: how often errors at random may be taken to depend on the features.
+COLUMN_SHARE = 0.3  # The single columns get this share of LEVEL. The two summaries have more power, and get the rest.
 RIDGE = 0.02  # per row; it steadies the linear summary among correlated columns
 NAMING_Z = 2.0  # once there is a dependence, a column is named from this many standard errors
 MAX_NAMED = 3

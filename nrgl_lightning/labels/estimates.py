@@ -14,7 +14,7 @@ from nrgl_lightning.data.text import percent
 from nrgl_lightning.labels.curve import Ranking
 
 SHARES = ("normal_as_anomaly", "anomaly_as_normal", "prevalence")
-LEAST_KEPT = 1e-4  # of 1 − both rates, so that it can divide and has a logarithm
+LEAST_KEPT = 1e-4  # A floor for 1 − both rates, which is divided by and has its logarithm taken.
 
 # Why scores are corrected. Each completes a sentence that the user reads.
 REVIEWED = "a review queue was answered"
@@ -37,7 +37,7 @@ class Estimate:
         return cls(float(value), float(np.clip(low, 0, value)), float(np.clip(high, value, 1)))
 
     def guessing(self, value: float) -> "Estimate":
-        """The same range, with the guess in it that is nearest to `value`."""
+        """This range with `value` as its guess, moved into the range if it lies outside."""
         return Estimate(float(np.clip(value, self.low, self.high)), self.low, self.high)
 
     @property

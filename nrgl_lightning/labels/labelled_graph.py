@@ -43,7 +43,8 @@ from nrgl_lightning.utils.seeding import stream
 FIT_PARTS = ("train", "val")
 NEEDED_PARTS = {"fit": SPLIT_NAMES, "validate": ("val",), "test": ("test",), "predict": ()}
 TWO_WAY_NOISE = ("uniform", "instance")  # at a rate of one half, these leave nothing to learn
-SAME_ROWS = 1.5  # within this factor, the rows that reviews stand for can be the rows that are learned from
+# Reviews give ranges only if the labelled rows have grown by at most this factor since they were drawn.
+SAME_ROWS = 1.5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -27,10 +27,12 @@ LEAST_ANOMALIES = 10  # fewer can share a value by chance
 COPY_RECALL = 0.9  # with LEAK_PRECISION, a value that marks this share of the anomalies is the label in other words
 MIN_ENTITIES = 50  # a category with this many values may name entities, such as merchants
 NUM_COMPARED = 5000  # rows on which a column must be the same for each entity
-EMPTY_FLOOR = 0.02  # of the anomalies that the rows with a count of 0 would have by chance
-SEEN_SHARE = 0.25  # of the entities with a count above 0 have an anomaly in training. The others have theirs later
+# A count of 0 means "no fraud" if its rows have at most this share of the anomalies that chance would give.
+EMPTY_FLOOR = 0.02
+# At least this share of the marked entities have an anomaly in training. The others have theirs later.
+SEEN_SHARE = 0.25
 CLEAR_SIGMAS = 3.0
-RARE_SHARE = 0.2  # of the rows, at most, have a value that was set after a fraud
+RARE_SHARE = 0.2  # At most this share of the rows can have a value that was set after a fraud.
 
 
 def leak_warnings(train: Split) -> list[str]:

@@ -14,7 +14,7 @@ from nrgl_lightning.labels.estimates import LEAST_KEPT
 
 # The rates that training uses. A loss that expected more flips than this would let the scores saturate.
 MAX_TRAINING_RATE = 0.45
-MATURE = 0.9  # a row whose report would have come with this chance tells the class rates
+MATURE = 0.9  # A row counts towards the flip rates if its report would have come by now with this chance.
 LEAST_LIKELIHOOD = 1e-6  # so that no single label can decide a fit
 
 

@@ -28,7 +28,7 @@ DRAWS = 4000  # they put an end of a range within about 3% of a standard error
 # What `reviews_needed` plans for.
 POWER = 0.8
 PLANNED_LEVEL = 0.01  # the significance that one of the test's many comparisons must reach
-PLANNED_RATE = 0.3  # missed frauds; biased labels can look clean, so a lower estimate is no reason to plan for less
+PLANNED_RATE = 0.3  # Reviews are planned for at least this share of missed frauds, since biased labels can look clean.
 DESIGN_EFFECT = 1.5  # the variance that a queue's unequal weights add
 ROUNDING = 50  # reviews. The figure is a guide
 

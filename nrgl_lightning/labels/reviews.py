@@ -25,16 +25,18 @@ from nrgl_lightning.labels.normal_scores import NormalScores
 INTERCEPT_SPREAD = (3.0, 2.0, 2.0)
 PILOT_SPREAD = (2.0, 0.5, 0.5)  # per standard deviation of the pilot's logit
 FEATURE_SPREAD = (2.0, 1.3, 1.3)  # of all features together
-HALF_TRUST = 30  # the reviews at which the priors of both rates have half their spread. With none they have none
+HALF_TRUST = 30  # The priors of both flip rates have half their spread at this many reviews, and none without reviews.
 
 # A linear model is only roughly right, so the given labels count as at most this many rows, or else they would
 # outvote the reviews. Where labels of one class are rare, they count as enough rows to hold this many of them.
 LABEL_BUDGET = 3000
 RARE_LABEL_BUDGET = 200
-SAMPLED_ROWS = 10_000  # of each given label; several times the budget
+# At most this many rows of each given label are used, which is several times any budget of reviews.
+SAMPLED_ROWS = 10_000
 LEAST_RATE = 0.005  # a prior rate of 0 could not be moved by any review
 MAX_STEPS = 200  # of L-BFGS, which usually needs under 100
-RIDGE = 1e-3  # per row, in restating the rates. It matters where the pilot adds nothing to the features
+# The penalty per row when the rates are restated. It matters where the pilot adds nothing to the features.
+RIDGE = 1e-3
 
 
 @dataclass(frozen=True)

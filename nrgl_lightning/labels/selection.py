@@ -19,8 +19,9 @@ from nrgl_lightning.labels.noise import LEAST_LIKELIHOOD, NoiseModel, is_mature,
 from nrgl_lightning.metrics import weighted
 
 BLEND_STEPS = 20  # the weights that are tried are twentieths
-BLEND_PRIOR = 6.0  # nats for each squared step from equal influence. It matters where labels are few
-LEAST_SPREAD = 1e-6  # of a member whose logits are all equal
+# The penalty, in nats, on the squared distance from equal influence. It matters where labels are few.
+BLEND_PRIOR = 6.0
+LEAST_SPREAD = 1e-6  # Stands in for the spread of a member whose logits are all equal.
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from nrgl_lightning.labels.decision import Decision
 from nrgl_lightning.labels.estimates import LEAST_KEPT, NoiseEstimate
 from nrgl_lightning.labels.noise import NoiseModel
 
-HEADROOM = 0.01  # bounds that exceed 1 are squeezed into this much below it, so that they keep their order
+HEADROOM = 0.01  # Bounds near or above 1 are squeezed into about this much room below 1, so that they keep their order.
 
 
 def suspicion(logits: Tensor, labels: Split, decision: Decision, noise_model: type[NoiseModel]) -> Tensor:

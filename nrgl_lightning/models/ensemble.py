@@ -365,7 +365,7 @@ class Ensemble:
 
 
 class HasEnsemble(Protocol):
-    """Such as `NRGL`."""
+    """Anything that owns an ensemble, such as `NRGL`."""
 
     @property
     def ensemble(self) -> Ensemble: ...

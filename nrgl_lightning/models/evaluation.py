@@ -20,7 +20,8 @@ from nrgl_lightning.nn.network import Network
 from nrgl_lightning.sampling.seeds import representative
 from nrgl_lightning.utils.process_group import ProcessGroup
 
-TOLERANCE = 3.0  # of log-likelihood. Folds are judged one by one, and their mean peaks later than they do
+# A later epoch within this log-likelihood of the best wins, since the folds' mean peaks later than each fold.
+TOLERANCE = 3.0
 VIEW_NAMES = ("low_pass", "high_pass")
 
 

@@ -29,7 +29,7 @@ TRAINED_COPIES = {"network": "network", "average": "ema_network"}
 
 
 def from_format_2(checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """The same model, split and state of training."""
+    """A checkpoint of format 2 in the current format, with the same model, split and state of training."""
     state: dict[str, Any] = {**checkpoint["state_dict"]["_extra_state"], **NOT_REFITTED}
     record = state["record"]
     state["record"] = {
@@ -66,7 +66,7 @@ def _noise(stored: dict[str, Any], reviews: dict[str, Any] | None) -> dict[str, 
 
 
 def from_format_1(checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """The same model, split and state of training."""
+    """A checkpoint of format 1 in the current format, with the same model, split and state of training."""
     arguments = current_arguments({**checkpoint["hyper_parameters"], "boosted_trees": False})
     stored = checkpoint["state_dict"]["_extra_state"]
     inputs = inputs_of(stored["schema"]).hashed()

@@ -20,7 +20,7 @@ from nrgl_lightning.utils.values import revived
 
 SKETCH_SIZE = 1024  # so many hashes notice almost surely when 1 in 200 of the learned rows comes again
 EVENT_SKETCH_SIZE = 65_536  # larger, since a day's file can be a tiny share of a log
-BEYOND_CHANCE = 4  # times the equal rows that chance would give, plus one
+BEYOND_CHANCE = 4  # Rows count as learned if this many times more of them match than chance explains.
 
 
 @dataclass(frozen=True)

@@ -32,14 +32,15 @@ from nrgl_lightning.nn.lookup import weighted_rows
 
 # A column's relevance follows from its evidence: how far its χ² against the labels exceeds chance. The gains and
 # powers were tuned on validation scores. Powers under 1 keep the best column from drowning out the others.
-RELEVANCE_NORM = 2.5  # of all columns together
+RELEVANCE_NORM = 2.5  # The Euclidean norm of all columns' relevances.
 RELEVANCE_POWER = 0.425
-LEAST_RELEVANCE = 0.05  # of the best column's, so that a column that matters only with others can be found
+# Every column keeps this share of the best one's relevance, in case it matters together with others.
+LEAST_RELEVANCE = 0.05
 COLUMN_MARGIN = 2  # standard deviations of χ² that do not count as evidence
 
 # A level of bins is scaled by the evidence that it adds to the coarser level.
-LEVEL_MARGIN = 3  # stricter, since bins can learn labels by heart
-LEAST_EVIDENCE = 0.1  # of the best column's, for a level to be worth its weights
+LEVEL_MARGIN = 3  # Stricter than COLUMN_MARGIN, since bins can learn labels by heart.
+LEAST_EVIDENCE = 0.1  # A level is dropped if it adds no more than this share of the best column's evidence.
 MOST_EVIDENCE = 2.0
 LEVEL_GAIN = 1.3
 LEVEL_POWER = 0.625
@@ -49,7 +50,7 @@ BINS_POWER = 0.4
 GATE_SPEED = 15.0  # lets a column's gate move much faster than the weights, at the same learning rate
 WEIGHT_SPREAD = 0.25
 BIAS_SPREAD = 0.1
-LIGHT_RANGE = 1.5  # of the light features, at a relevance of 1
+LIGHT_RANGE = 1.5  # The width of the range that a light feature spans, at a relevance of 1.
 CHUNK_ROWS = 4096  # ranked at once
 
 

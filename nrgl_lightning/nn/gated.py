@@ -18,7 +18,7 @@ from nrgl_lightning.nn.network import Network
 WIDTH = 64
 LOG_WIDTH = 32
 FIRST_LIKENESS = 0.5  # positive, so that at first like keys give a high weight
-LOGIT_SCALE = 2  # a self-logit is sent in these units, and so is of the keys' size
+LOGIT_SCALE = 2  # A self-logit is divided by this before it is sent, so that it is about as large as a key.
 
 
 class GatedNetwork(Network):

@@ -14,7 +14,8 @@ from nrgl_lightning.labels.estimates import Estimate
 from nrgl_lightning.metrics import Curve
 from nrgl_lightning.report import plots
 
-BUDGET_MULTIPLES = (0.25, 0.5, 1, 2, 4)  # of the number of anomalies, each rounded to one digit
+# The budgets that are shown, as multiples of the number of anomalies. Each is rounded to one digit.
+BUDGET_MULTIPLES = (0.25, 0.5, 1, 2, 4)
 CURVE_POINTS = 100
 RANKINGS = {"score": "by score", "loss": "by expected loss", "amount": "by amount"}
 

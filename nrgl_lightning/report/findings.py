@@ -70,22 +70,22 @@ class Findings:
 
     @property
     def part(self) -> Split:
-        """That part's nodes."""
+        """The nodes that are measured: those of testing, or else of validation."""
         return self.data.parts[self.stage]
 
     @cached_property
     def measured(self) -> Tensor:
-        """Their scores."""
+        """The scores of the measured nodes."""
         return self.ensemble.stage_scores(self.data, self.stage)
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        """The nodes with those scores."""
+        """The measured nodes with their scores."""
         return Outcomes.of(self.part, self.measured, self.ensemble.threshold, self.budget)
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        """Their figures, with ranges."""
+        """The figures of the measured nodes, with ranges."""
         return estimates(self.outcomes)
 
     @cached_property

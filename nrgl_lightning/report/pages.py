@@ -24,7 +24,7 @@ from nrgl_lightning.report.findings import REFITTED, TOP_ROWS, Findings
 from nrgl_lightning.report.provenance import provenance
 from nrgl_lightning.utils.files import write_text
 
-SHARE_DECIMALS = 5  # the end of a range can be far smaller
+SHARE_DECIMALS = 5  # Shares get this many decimals, since the lower end of a range can be tiny.
 MOST_RATIO = 100
 DECIMALS = {
     "auroc": 3,

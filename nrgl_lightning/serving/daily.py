@@ -99,7 +99,7 @@ class _Day:
         return scores
 
     def reasons(self, positions: np.ndarray, count: int) -> list[list[str]]:
-        """Those of the rows at these rising `positions` of the spool."""
+        """The reasons for the rows at these rising `positions` of the spool."""
         found = []
         for piece in self.spool.pieces("Explaining"):
             for nodes in _in_parts(positions[piece.among(positions)] - piece.start):

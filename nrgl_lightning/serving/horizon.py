@@ -13,14 +13,15 @@ from nrgl_lightning.serving.store.progress import Progress
 
 Span = str | float | timedelta
 
-MEDIAN_DELAYS = 25  # reports have a long tail: with a median of three or four days, the last take about twelve weeks
-FIXED_DELAYS = 4  # a stated delay is one that most labels keep
-LEAST_DAYS = 30  # for rows that are sent again, even where labels are not read
+# The horizon in median delays. With a median of three or four days, the last reports take about twelve weeks.
+MEDIAN_DELAYS = 25
+FIXED_DELAYS = 4  # The horizon in stated delays. It is shorter, since most labels keep a stated delay.
+LEAST_DAYS = 30  # Even where labels are not read, the horizon must allow for rows that are sent again.
 
 
 @dataclass(frozen=True)
 class Limits:
-    """In ticks.
+    """The limits on late and early events, in ticks.
 
     Args:
         clock: What counts them.

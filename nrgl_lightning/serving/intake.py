@@ -22,12 +22,12 @@ from nrgl_lightning.serving.replay import Replay
 from nrgl_lightning.serving.store.journal import Batch, Entry, Event, Label
 from nrgl_lightning.serving.store.raw import table_bytes, table_keys
 
-WINDOW_CELLS = 20_000_000  # keep a window's batch well below SQLite's limit on one value
+WINDOW_CELLS = 20_000_000  # This many cells keep a window's batch well below SQLite's limit on one value.
 
 
 @dataclass
 class Intake:
-    """Its caller keeps the journal and the histories `together`.
+    """Adds tables to a state. Its caller must keep the journal and the histories `together`.
 
     Args:
         replay: What brings the histories up to date.

@@ -125,7 +125,7 @@ class LiveLog(Ledger):
         return Change([id], Entry(withdrawn=stored.numbers.tolist()), Edits(removed=stored))
 
     def stored(self, shelf: Shelf, numbers: Sequence[int]) -> Events:
-        """Those of these events that the histories have."""
+        """The events with these numbers, as far as the histories have them."""
         return self.coder.none.loaded(shelf, numbers)
 
     def _inside(self, shelf: Shelf, ids: Sequence[str]) -> Events:

@@ -15,14 +15,14 @@ from nrgl_lightning.serving.replay import Replay
 from nrgl_lightning.serving.store.events import Events
 
 NEW = 0  # in place of an event's number
-OUTDATED = -1  # likewise, for a row that was withdrawn or has been corrected since
+OUTDATED = -1  # In place of an event's number, for a row that was withdrawn or has been corrected since.
 
 Version = tuple[object, ...]
 
 
 @dataclass(frozen=True)
 class Matches:
-    """What each row is.
+    """For each row of a table, the event of the state that it repeats or corrects.
 
     Args:
         numbers: The number of its event, or NEW or OUTDATED.

@@ -45,7 +45,7 @@ class LiveTable:
         return RelatedRows.stacked([first, *changed]) if changed else first
 
     def beyond_first(self, rows: RelatedRows) -> RelatedRows:
-        """Those `rows` that the first ones cannot hold: each has another key, or is later than all with its key."""
+        """The `rows` that the starting table lacks: each has a new key, or is later than all rows with its key."""
         if not len(self._first.keys):
             return rows
         places = places_of(rows.keys, self._first.keys[self._bounds[:-1]])

@@ -28,7 +28,7 @@ from nrgl_lightning.serving.store.raw import NO_ID, table_file, text_row
 
 @dataclass
 class Replay:
-    """Its caller keeps the histories `together`.
+    """Applies the journal's changes to a model's histories. Its caller must keep the histories `together`.
 
     Args:
         log: Whose histories they are.

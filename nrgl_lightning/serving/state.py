@@ -26,7 +26,8 @@ Finish = Callable[[Engine, Change], None]
 JOURNAL = "journal.db"
 PRIVATE_FOLDER = 0o700
 QUICK_CHUNKS = 100  # a change that needs more is made while other requests go on
-UNWRITTEN_CHANGES = 256  # are kept in memory before the histories are written out. A restart replays them
+# This many changes stay in memory before the histories are written out. A restart replays them.
+UNWRITTEN_CHANGES = 256
 
 
 class State:

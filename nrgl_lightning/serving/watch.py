@@ -23,10 +23,10 @@ from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.serving.store.progress import Progress
 from nrgl_lightning.serving.store.spellings import Spellings, StoredKeys
 
-BATCH_CELLS = 200  # of a category column, which are judged together as a table's would be
+BATCH_CELLS = 200  # This many cells of a category column are judged together, as those of a table would be.
 HISTORY = "the history"
 LATEST = "the latest rows"
-WINDOW = 1000  # of a log's latest rows, whose keys and times are judged together after every BATCH_CELLS rows
+WINDOW = 1000  # The keys and times of this many latest rows are judged together, after every BATCH_CELLS rows.
 
 
 class Watch:

@@ -15,7 +15,8 @@ from nrgl_lightning.errors import InputError, option
 LOCK_FILE = ".nrgl.lock"
 PRIVATE = 0o600
 USUAL = 0o666  # which the umask narrows
-NAME_END = 32  # characters of a name that its draft repeats, since writers tell a format by its extension
+# A draft repeats this many last characters of the file's name, since writers tell a format by its extension.
+NAME_END = 32
 NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
 
 _removed: dict[Path, os.stat_result] = {}  # what `remove_for_now` took away, until it is written again

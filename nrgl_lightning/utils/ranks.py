@@ -16,8 +16,9 @@ from functools import partial
 from typing import Any
 
 POLL_SECONDS = 0.1
-NOTICE_SECONDS = 2  # for which a rank that ends waits until the others know
-GRACE_SECONDS = 5  # for removing locks and drafts, after which a failed run's process is ended wherever it waits
+NOTICE_SECONDS = 2  # A rank that ends waits this long for the others to know.
+# A failed run has this long to remove its locks and drafts. Then its process is ended, wherever it waits.
+GRACE_SECONDS = 5
 
 # The keys of the store.
 ENDING = "ending"  # the first rank to end the run says how, and gives its number
@@ -26,8 +27,8 @@ DONE = "done"  # how many have called `wait_for_all`
 
 # The endings.
 FINISHED = "finished"  # only the first rank says so, since the store ends with it
-FAILED = "failed"  # and showed its error
-QUIT = "quit"  # while its Trainer was cut short, by a signal, `sys.exit` or an error that was caught
+FAILED = "failed"  # The rank has shown its error.
+QUIT = "quit"  # The rank's Trainer was cut short, by a signal, `sys.exit` or an error that was caught.
 
 
 class Ranks:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nrgl_lightning.data.bags import NO_KEY, Bag
 
-MAX_VALUES = 50_000  # of one key. The rarest others count as unseen
+MAX_VALUES = 50_000  # A key keeps this many of its commonest values. The others count as unseen.
 
 
 @dataclass(frozen=True)

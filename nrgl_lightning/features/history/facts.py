@@ -194,7 +194,7 @@ def _recent_amounts(past: Past) -> tuple[str, np.ndarray]:
 
 
 def _median(amounts: np.ndarray) -> str:
-    """One partition is several times faster than `np.median` on the long history of a hub."""
+    """The median amount in words. On a hub's long history, one partition is far faster than `np.median`."""
     middle = len(amounts) // 2
     parted = np.partition(amounts, middle)
     return show_number(parted[middle] / 2 + parted[: len(amounts) - middle].max() / 2)

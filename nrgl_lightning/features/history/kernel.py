@@ -24,11 +24,12 @@ from nrgl_lightning.utils.compiled import compiled
 ONE = 2.0**28  # fixed point: finer than float32 near 1, with room for sums of 3e10
 NO_TICK = np.iinfo(np.int64).min
 NO_RECORD = -1
-LOOKAHEAD = 4  # steps; they take longer than a fetch from main memory
+LOOKAHEAD = 4  # Records are fetched this many steps ahead, which take longer than a fetch from main memory.
 CELLS_PER_CACHE_LINE = 8
 MIN_LEVEL = 2.0**-10  # a ratio to a smaller usual amount is one to zero, and so unknown
 MAX_LEVEL = 30.0  # 5e12 amount units; the bound keeps sums of squares inside int64
-PRIOR_VARIANCE = 0.25  # of levels, with the weight of one event: a short or constant history gives no huge z-score
+# Levels start from this variance, with the weight of one event, so a short history gives no huge z-score.
+PRIOR_VARIANCE = 0.25
 PRIOR_REPORTS = 1.0  # a share is shrunk as if one more event were known to be normal
 USUAL_Z_SCORE = 1.5  # an amount counts as unusual from here, and in full one deviation higher
 MIN_WEIGHT = ONE / 2**10  # a mean over less than this would show the rounding of its sums

@@ -42,7 +42,7 @@ class Reports(Events):
     until: np.ndarray  # the tick at which it was superseded, or NEVER
 
     def standing(self, now: int) -> Self:
-        """Those that an event at the tick `now` reads. There is at most one for each row."""
+        """The reports that an event at the tick `now` reads. There is at most one for each row."""
         return self[(self.known < now) & (now <= self.until)]
 
 
@@ -140,7 +140,7 @@ class Window:
     span: str = ""
 
     def of(self, events: Events) -> Events:
-        """Those of some earlier events that are inside."""
+        """The earlier `events` that lie inside this span of time."""
         return events[events.ticks.searchsorted(self.start) :]
 
     def count(self, count: int, noun: str = "event") -> str:

@@ -9,10 +9,11 @@ import numpy as np
 from nrgl_lightning.data.events import Clock
 from nrgl_lightning.data.graph import NO_ENTITY
 
-EVENT_SCALES = 4  # from bursts to habits
+EVENT_SCALES = 4  # The number of time scales, which reach from bursts to habits.
 REPORT_SCALES = 3
-LONG_SCALES_IN_SPAN = 8  # a sum then settles in the log's first third, and stops growing with time
-BURST_QUANTILE = 0.25  # of an entity's gaps: the shortest scale
+# The longest scale fits into the log this often, so that a sum settles in the log's first third.
+LONG_SCALES_IN_SPAN = 8
+BURST_QUANTILE = 0.25  # The shortest scale is this quantile of an entity's gaps.
 STRAY_TIMES = 0.01  # the share of times at each end that is left out of the span, since some dates are typing errors
 DIGITS = 4  # of a duration in words
 SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}

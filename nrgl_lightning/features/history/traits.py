@@ -16,7 +16,7 @@ from nrgl_lightning.features.history.settings import Settings, Trait, level_unit
 from nrgl_lightning.features.keys import key_columns, key_hashes, likely_pairs
 
 TRAITS_AT_ONCE = 24  # bounds the memory of their records
-RECORDS_PER_ROW = 0.5  # of a log on disk. A trait that could have more is not tried
+RECORDS_PER_ROW = 0.5  # In a log on disk, a trait is not tried if it could need more records than this for each row.
 
 
 def admitted_traits(settings: Settings, graph: Graph, admission: Admission[Trait]) -> tuple[Trait, ...]:

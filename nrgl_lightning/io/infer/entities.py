@@ -20,10 +20,11 @@ MAX_ENTITIES = 4  # each adds some dozens of features
 MIN_NAMED = 10  # fewer values under a name such as `card` are kinds of card
 MIN_UNNAMED = 200  # fewer values under any other name serve as categories
 MAX_DISTINCT_SHARE = 0.99
-MIN_SPREAD = 0.25  # of their range, between the quartiles of numbers that name things. Measures bunch up more
+# The quartiles of numbers that name things are this share of their range apart. Measures bunch up more.
+MIN_SPREAD = 0.25
 MIN_SHARED = 0.1  # of the senders or the receivers, who also appear on the other side
 MIN_AGREEMENT = 0.5  # correlation between how often a number sends and how often it receives
-MIN_JUMP = 3  # the factor between the counts of codes that are next to each other. Those of measures change smoothly
+MIN_JUMP = 3  # The counts of neighbouring codes differ by this factor. Those of a measure change smoothly.
 MIN_RISES = 3  # a measure may have a peak or two
 COMMON = 30  # rows, so that a jump in counts is no chance
 _NO_VALUE = re.compile(r"(?i)\W*(?:unknown|unk|undefined|missing|anonymous|guest|not[ _]\w+|0\.0\.0\.0|-1)\W*")

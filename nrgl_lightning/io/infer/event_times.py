@@ -13,7 +13,7 @@ from nrgl_lightning.io.infer.profiles import Guess, Profile
 from nrgl_lightning.io.infer.suggestions import named_id
 
 NEARLY_ALL = 0.95
-MAX_LOG_DAYS = 20 * 365  # dates that spread further are such as births
+MAX_LOG_DAYS = 20 * 365  # Dates that spread further than this are no events, but births or the like.
 MIN_ROWS = 20  # the values of fewer rows do not show a log
 MIN_STEPS = 20  # fewer values may be in order because the table was sorted by a category
 RARELY = 0.1  # times as often as among the rows of another label

@@ -10,15 +10,16 @@ from nrgl_lightning.data.clock import epoch_unit
 from nrgl_lightning.io.infer import names
 from nrgl_lightning.io.tables.table import TableColumn
 
-LONG_CODE_DIGITS = 9  # amounts seldom all have the same length from here on
-ANY_CODE_DIGITS = 13  # card numbers differ in length, from here on
+LONG_CODE_DIGITS = 9  # Numbers of at least this many digits are codes if all have one length, as amounts seldom do.
+# Numbers of at least this many digits are codes even if their lengths differ, as those of cards do.
+ANY_CODE_DIGITS = 13
 MAX_CODE_DIGITS = 19  # the longest card number, or 64-bit key
 MAX_COUNT_DIGITS = 3  # `card_num` may count cards, if its values are this short
 CUT_SHORT = 0.02  # the share of codes that may have been typed or exported incompletely
 MIN_CODE_ROWS = 20  # fewer amounts may have one length by chance
 MIN_COUNTER_ROWS = 50  # fewer small numbers may all differ by chance
 MAX_COUNTER_SPAN = 2  # times the rows, so that a counter is still found after half of its rows were filtered out
-IN_ORDER = 0.9  # rises less falls from row to row: a counter may jump back where exports were joined
+IN_ORDER = 0.9  # A counter's share of rises less its share of falls. It may jump back where exports were joined.
 YEARS = (1970, 2042)  # with which a time such as 202401311830 starts
 
 

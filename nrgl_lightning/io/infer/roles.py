@@ -19,7 +19,8 @@ __all__ = ["Guess", "currency_column", "guess_roles", "person_column", "with_pla
 
 USUAL_NAMES = {role: role for role in ("id", "label", "time", "label_time", "amount", "split", "verified")}
 USUAL_NAMES["weight"] = "sample_weight"
-ADOPTED = ("id", "time", "label", "label_time", "weight")  # by training, where they are plain
+# `fit` takes the guesses of these roles without `init`, where they are plain.
+ADOPTED = ("id", "time", "label", "label_time", "weight")
 
 
 def guess_roles(

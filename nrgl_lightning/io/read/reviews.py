@@ -35,7 +35,8 @@ CHANCE = "chance"
 TIMES = ("reviewed_at", "review_time", "verified_at", "verified_time", "label_time")
 MAX_NAMED = 5  # cells with one kind of problem in one file. A wrong file would otherwise name every line
 SAME_CHANCE = 1e-3  # relative; a spreadsheet may save fewer digits
-STILL_ANOMALIES = 0.25  # of a queue's anomalies. With fewer, its row numbers are taken to have shifted
+# If a smaller share of a queue's anomalies still are anomalies, its row numbers are taken to have shifted.
+STILL_ANOMALIES = 0.25
 
 
 @dataclass(frozen=True, eq=False)

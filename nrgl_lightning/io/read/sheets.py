@@ -71,7 +71,7 @@ class Sheets:
         return replace(self, nodes=nodes, whole=self)
 
     def ids_among(self, words: Collection[str], id: str | None) -> list[bytes]:
-        """Those of `words` that are in the column `id` of any node table, or are `other_ids`."""
+        """The `words` that are in the column `id` of any node table, or are `other_ids`."""
         found = self.other_ids(words) if self.other_ids else []
         for sheet in (self.whole or self).nodes:
             if cells := sheet.find(id):

@@ -15,8 +15,8 @@ from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.table import Table
 from nrgl_lightning.utils.values import as_list
 
-NAMED_SHARE = 0.5  # of one column's values must be in the other, if their names go together
-UNNAMED_SHARE = 0.9  # and if they do not
+NAMED_SHARE = 0.5  # Columns whose names go together are a key if this share of one's values is in the other.
+UNNAMED_SHARE = 0.9  # The share that is needed where the columns' names say nothing.
 MIN_UNNAMED_KEYS = 20  # fewer values, such as those of two ratings, are equal by chance
 STEM_LETTERS = 4  # by which `cust_id` names the table `customers`
 

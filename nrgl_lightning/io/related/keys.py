@@ -15,7 +15,7 @@ from nrgl_lightning.io.related.entries import OPTION
 from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.io.tables.table import TableColumn
 
-MANY_MATCHES = 20  # if training would have matched this many keys, none is no chance
+MANY_MATCHES = 20  # If training would have matched this many keys, it is no accident that none matches.
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from nrgl_lightning.io.streaming.spool import Spool
 from nrgl_lightning.io.streaming.windows import LabelRows, Windows
 from nrgl_lightning.io.tables.spelling import quote
 
-WINDOWS_IN_MEMORY = 4  # `max_rows` over this is the size of a window, and of the sample's share of each kind of row
+WINDOWS_IN_MEMORY = 4  # A window has `max_rows` divided by this. The sample takes as many rows of each kind.
 
 
 @dataclass(eq=False, kw_only=True)

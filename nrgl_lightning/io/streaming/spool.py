@@ -17,7 +17,7 @@ from nrgl_lightning.io.streaming.rings import time_order
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """One window.
+    """The rows of one window of time.
 
     Args:
         graph: Its rows as they were read, with their reports.

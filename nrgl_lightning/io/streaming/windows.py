@@ -17,7 +17,7 @@ from nrgl_lightning.io.related.sheets import RelatedSheet
 from nrgl_lightning.io.tables.table import ZERO_FRACTION, TableColumn
 from nrgl_lightning.utils.arrays import ranges
 
-MAX_OVERLAP = 4  # times that the windows may pass over a table's rows, before DuckDB sorts it instead
+MAX_OVERLAP = 4  # If the windows would pass over a table's rows more often than this, DuckDB sorts the table instead.
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,8 @@ from nrgl_lightning.io.tables.spelling import EMPTY, PADDING, fold_name, quote
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-SAMPLE_SIZE = 1000  # different values are enough to tell a column's kind
-SAMPLE_LENGTH = 100  # characters hold any number or date
+SAMPLE_SIZE = 1000  # This many different values are enough to tell a column's kind.
+SAMPLE_LENGTH = 100  # This many characters hold any number or date.
 THREAD_MEMORY, COLUMN_MEMORY = 200, 8  # megabytes that DuckDB needs for each thread, and for each column there
 ZERO_FRACTION = r"^(-?\d+)\.0+$"
 _EMPTY_LIST = ", ".join(f"'{word}'" for word in sorted(EMPTY))

@@ -13,7 +13,7 @@ from nrgl_lightning.features.numeric import LARGEST
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.utils.compiled import compiled
 
-BLOCK_ROWS = 1024  # whose features stay in the processor's cache while all trees read them
+BLOCK_ROWS = 1024  # The features of this many rows stay in the processor's cache while all trees read them.
 FEW_ROWS = 8  # fewer than this walk the trees one by one
 
 
@@ -154,7 +154,7 @@ def _leaves_by_split(
     value: np.ndarray,
     total: np.ndarray,
 ) -> None:
-    """The same sums. Each split is put to all rows, and moves those that stand at it, in vector instructions."""
+    """The sums of `_leaves_by_row`, in vector instructions. Each split moves all rows that stand at it."""
     at = np.empty(x.shape[1], np.int32)
     ends = np.append(root[1:], len(left))
     for tree in range(len(root)):

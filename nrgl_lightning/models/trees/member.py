@@ -15,8 +15,9 @@ from nrgl_lightning.models.trees.forest import Forest, tree_matrix
 from nrgl_lightning.models.trees.plan import Plan
 from nrgl_lightning.utils.process_group import ALONE, ProcessGroup
 
-CHUNK_ROWS = 65_536  # whose features are gathered at once
-MANY_ANOMALIES = 20_000  # labels, at which the default learning rate is halfway up
+CHUNK_ROWS = 65_536  # The features of this many rows are gathered at once.
+# At this many anomaly labels, the default learning rate is halfway between its least and its most.
+MANY_ANOMALIES = 20_000
 
 
 @dataclass(eq=False)

@@ -71,7 +71,7 @@ class Events:
             shelf.put(number, fixed[row * width : (row + 1) * width] + spans[ends[row] : ends[row + 1]])
 
     def loaded(self, shelf: Shelf, numbers: Sequence[int]) -> Self:
-        """Those of the events with these `numbers` that are on the shelf. Their arrays are as wide as this one's."""
+        """The events with these `numbers`, if they are on the shelf. Their arrays are as wide as this one's."""
         found = {number: content for number in numbers if (content := shelf.get(number))}
         ends = np.cumsum([1, *(values.shape[1] for values in self.arrays[2:])])
         width = WORD * int(ends[-1])

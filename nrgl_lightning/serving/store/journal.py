@@ -76,7 +76,7 @@ class Entry:
 
 
 class Journal:
-    """Threads may share it.
+    """The SQLite file of all acknowledged changes. Threads may share it.
 
     Args:
         path: Its file.
@@ -160,7 +160,7 @@ class Journal:
         return dict(sorted(self._all(query, json.dumps(list(wanted)))))
 
     def events(self, numbers: Sequence[int]) -> list[Event]:
-        """Those of these events that have not been withdrawn."""
+        """The events with these numbers, except any that were withdrawn."""
         query = f"SELECT number, id, row, batch, place FROM events WHERE number IN {_EACH} AND NOT withdrawn"
         return [Event(*found) for found in self._all(query, json.dumps(numbers))]
 

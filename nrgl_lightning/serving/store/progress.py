@@ -12,13 +12,13 @@ from nrgl_lightning.data.graph import ANOMALY
 from nrgl_lightning.features.history.kernel import NO_TICK
 from nrgl_lightning.serving.store.edits import Edits
 
-QUORUM = 5  # a few wrong times in a row do no harm, and the horizon trails a sound log by only four rows
-RECENT_TIMES = 1000  # are enough to judge the pause after them
+QUORUM = 5  # This many rows in a row must reach a time before the horizon moves, so a few wrong times do no harm.
+RECENT_TIMES = 1000  # This many latest times are enough to judge the pause after them.
 
 
 @dataclass
 class Progress:
-    """It is written out with the histories, so that a start reads no event.
+    """A summary of the log so far. It is written out with the histories, so that a start reads no event.
 
     Args:
         applied: The last of the journal's changes that the histories have.

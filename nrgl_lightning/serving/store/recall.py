@@ -29,7 +29,7 @@ from nrgl_lightning.serving.store.shelf import FIRST, Shelf, TooLong
 from nrgl_lightning.serving.store.streams import NUMBER_BITS, OF_EVENTS, OF_REPORTS, Loaded, Streams, grouped
 from nrgl_lightning.utils.compiled import compiled
 
-MAX_ARCHIVED_CHUNKS = 2000  # of one record, for a reason. More would hold up the next row
+MAX_ARCHIVED_CHUNKS = 2000  # A reason reads at most this many chunks of one record. More would hold up the next row.
 
 
 @dataclass(frozen=True)

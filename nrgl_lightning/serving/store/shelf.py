@@ -17,7 +17,7 @@ _BACKWARDS = (
     "SELECT tick, rank, cells, steps FROM chunks WHERE stream = ? AND (tick, rank) < (?, ?) "
     "ORDER BY tick DESC, rank DESC"
 )
-STREAMS_AT_ONCE = 32  # are written between two pauses
+STREAMS_AT_ONCE = 32  # This many streams are written between two pauses.
 
 Start = tuple[int, int]  # a tick, and a rank among the steps of that tick
 Chunk = tuple[int, int, bytes, bytes]  # its start, its record's cells at that point, and the steps up to the next chunk

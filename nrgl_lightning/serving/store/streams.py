@@ -34,7 +34,7 @@ from nrgl_lightning.serving.store.shelf import END, NO_CHUNK, Chunk, Shelf, Star
 from nrgl_lightning.utils.arrays import ranges
 
 CHUNK_STEPS = 24
-FREE_CHUNKS = 3  # of each stream cost none of a shelf's budget
+FREE_CHUNKS = 3  # This many chunks of each stream do not count against a shelf's budget.
 NUMBER_BITS = 40  # of an event's number. A step's rank is its kind and then that number
 OF_EVENTS, OF_REPORTS = range(2)  # a stream's id ends in this bit. Its *sort* is twice its key, plus this bit
 _TICK_AND_KIND = struct.Struct("=qq")  # the first two columns of every step
@@ -145,7 +145,7 @@ class Streams:
 
     @property
     def rows_at_once(self) -> int:
-        """So many events take a few hundred megabytes to read or to write."""
+        """The number of events that can be read or written in a few hundred megabytes."""
         return 2**24 // (len(self.view_sorts) * max(self._masks.shape[1], self._cell_masks.shape[1]))
 
     def ids(self, keys: np.ndarray) -> np.ndarray:
