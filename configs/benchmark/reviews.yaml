@@ -5,6 +5,7 @@ methods:
   trusted labels (oracle): nrgl_lightning.benchmark.checks.Trusted
   trees with checks: nrgl_lightning.benchmark.checks.CheckedTrees
   cleanlab with checks: nrgl_lightning.benchmark.checks.CheckedCleanlab
+seeds: [3, 4, 5]
 datasets:
   tolokers: {source: tolokers}
   amazon_upu: {source: $NRGL_DATA/amazon_upu.npz}
