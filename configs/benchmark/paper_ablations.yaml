@@ -10,6 +10,7 @@ methods:
   no contrastive step:
     class_path: nrgl_lightning.baselines.nrgl.PaperRecipe
     init_args: {contrastive_step: false}
+seeds: [3, 4, 5]
 datasets:
   yelp: {source: yelp, relations: [net_rur], clean_validation: true}
   elliptic: {source: elliptic_labelled, split: random, clean_validation: true}

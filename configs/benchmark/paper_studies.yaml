@@ -9,6 +9,7 @@ methods:
   GCN, like edges only (oracle):
     class_path: nrgl_lightning.benchmark.studies.OracleGCN
     init_args: {learning_rate: 0.003}
+seeds: [3, 4, 5]
 datasets:
   yelp: {source: yelp, relations: [net_rur], clean_validation: true}
   elliptic: {source: elliptic_labelled, split: random, clean_validation: true}
