@@ -46,10 +46,12 @@ from nrgl_lightning.nn.paper import PaperNetwork
 from nrgl_lightning.refit import Refit
 from nrgl_lightning.sampling.block import SampledBlock
 from nrgl_lightning.sampling.loaders import Batch, sampling_device
+from nrgl_lightning.utils.gradients import GradientExchange, SharedMemoryExchange
 from nrgl_lightning.utils.process_group import ALONE, ProcessGroup
 from nrgl_lightning.utils.values import as_list, plain
 
 MIN_TEMPERATURE = 0.02  # below it, the contrastive loss overflows
+LABEL, CONTRASTIVE = range(2)  # the places of the two steps' optimisers
 
 
 @dataclass
@@ -271,6 +273,9 @@ class NRGL(EnsembleModule):
         self.trainer.should_stop |= self.template.is_absent and self.global_step > 0  # a resumed run has nothing left
         for optimizer, rate in zip(self.trainer.optimizers, self._learning_rates, strict=True):
             optimizer.param_groups[0].update(lr=rate, weight_decay=self.options.weight_decay)  # a resumed run's too
+        is_local = self.device.type == "cpu" and self.trainer.num_nodes == 1
+        exchange = SharedMemoryExchange if is_local else GradientExchange
+        self._exchanges = [exchange(optimizer, self.ranks) for optimizer in self.trainer.optimizers]
 
     @property
     def _learning_rates(self) -> list[float]:
@@ -337,38 +342,37 @@ class NRGL(EnsembleModule):
 
     def training_step(self, batch: Batch, batch_idx: int) -> None:
         torch.manual_seed(batch.seed)
-        block = self.batch_block(batch, self._epoch.node_cache)
+        epoch = self._epoch
+        block = self.batch_block(batch, epoch.node_cache)
         rows = batch.rows.to(self.device)
-        label_optimizer, *contrastive_optimizers = as_list(self.optimizers())
 
         contrastive = torch.zeros((), device=self.device)
-        for optimizer in contrastive_optimizers:
+        if len(self.trainer.optimizers) > CONTRASTIVE:
             count = math.ceil(self.options.contrastive_share * len(rows))
-            low, high = self.network.embed(block)
-            contrastive = contrastive_loss(low[:count], high[:count], self.options.temperature)
-            self._step(optimizer, contrastive)
+            contrasted = block if count == len(rows) else self.batch_block(batch.first(count), epoch.node_cache)
+            contrastive = contrastive_loss(*self.network.embed(contrasted), self.options.temperature)
+            self._step(CONTRASTIVE, contrastive)
 
         logits, edge_loss = self.network.learn(block)
-        epoch = self._epoch
         label = label_loss(logits, epoch.targets[rows], epoch.weights[rows], epoch.rates[rows], epoch.preference)
-        self._step(label_optimizer, label + edge_loss)
+        self._step(LABEL, label + edge_loss)
 
         self._losses.append(torch.stack([contrastive, label]).detach())
         self._update_average()
 
     def batch_block(self, batch: Batch, node_cache: Tensor) -> Block:
-        """What both steps run on: one sample and one gather of features serve the two."""
+        """What a step runs on: the batch's sampled nodes, with their features."""
         return SampledBlock(batch.subgraph, self._features, node_cache, self.device, self._inputs.events)
 
-    def _step(self, optimizer: Optimizer, loss: Tensor) -> None:
+    def _step(self, kind: int, loss: Tensor) -> None:
         self.network.zero_grad()
         if isinstance(strategy := self.trainer.strategy, DDPStrategy):
             with strategy.block_backward_sync():  # DDP would exchange all gradients, in both steps
                 self.manual_backward(loss)
-            self.ranks.average_gradients([weight for group in optimizer.param_groups for weight in group["params"]])
+            self._exchanges[kind].average()
         else:
             self.manual_backward(loss)
-        optimizer.step()
+        as_list(self.optimizers())[kind].step()
 
     @torch.no_grad()
     def _update_average(self) -> None:

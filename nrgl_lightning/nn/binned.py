@@ -193,7 +193,9 @@ class BinnedEncoder(Encoder):
             shares = [shown * shares[0], shown * shares[1], shown[:, self.column]]
         corners, vectors = self._frozen or self._make_tables()
         hidden = weighted_rows(corners, torch.cat([corner, corner + 1], 1), torch.cat(shares[:2], 1))
-        return (hidden + weighted_rows(vectors, bins, shares[2]) if len(self.column) else hidden) + self.bias
+        if len(self.column):
+            hidden += weighted_rows(vectors, bins, shares[2])
+        return hidden.add_(self.bias)
 
     def freeze(self) -> None:
         """Keep the tables, which cost more than one row does, until the weights are loaded or moved.

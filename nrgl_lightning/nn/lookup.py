@@ -18,26 +18,39 @@ def weighted_rows(table: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
 
 
 class _WeightedRows(torch.autograd.Function):
-    """On the CPU, torch's own backward pass sorts all indices first. This one does not."""
+    """A table row's gradient is a weighted sum too: of the gradients of the items that read it.
+
+    Torch's own backward pass finds those items by a comparison sort, which takes longer than the sums.
+    """
 
     @staticmethod
     def forward(context: Any, table: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
         context.save_for_backward(rows, shares)
-        context.shape = table.shape
+        context.num_rows = len(table)
         return weighted_rows(table.detach(), rows, shares)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        total = gradient.new_zeros(context.shape)
-        rows, shares = context.saved_tensors
-        _scatter(total.numpy(), rows.contiguous().numpy(), shares.contiguous().numpy(), gradient.contiguous().numpy())
+        saved = (values.contiguous().numpy() for values in context.saved_tensors)
+        items, starts, shares = map(torch.from_numpy, _readers(*saved, context.num_rows))
+        total = functional.embedding_bag(items, gradient.contiguous(), starts, mode="sum", per_sample_weights=shares)
         return total, None, None
 
 
 @compiled
-def _scatter(total: np.ndarray, rows: np.ndarray, shares: np.ndarray, gradient: np.ndarray) -> None:
-    for place in range(rows.shape[1]):  # outermost, since one place has few distinct rows, which then stay in the cache
-        for item in range(len(rows)):
-            share, target, source = shares[item, place], total[rows[item, place]], gradient[item]
-            for column in range(len(source)):
-                target[column] += share * source[column]
+def _readers(rows: np.ndarray, shares: np.ndarray, num_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The items whose share is not 0, sorted by the row that they read; where each row's items start; their shares."""
+    counts = np.zeros(num_rows, np.int64)
+    for item, place in np.ndindex(rows.shape):
+        counts[rows[item, place]] += shares[item, place] != 0
+    starts = np.cumsum(counts) - counts
+    free = starts.copy()
+    items = np.empty(counts.sum(), np.int64)
+    sorted_shares = np.empty(len(items), shares.dtype)
+    for item, place in np.ndindex(rows.shape):
+        row, share = rows[item, place], shares[item, place]
+        if share != 0:
+            items[free[row]] = item
+            sorted_shares[free[row]] = share
+            free[row] += 1
+    return items, starts, sorted_shares

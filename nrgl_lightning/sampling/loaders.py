@@ -29,6 +29,10 @@ class Batch:
     subgraph: SampledSubgraph
     seed: int  # for the step's own randomness, such as dropout
 
+    def first(self, count: int) -> "Batch":
+        """The batch of the first `count` seeds, with the neighbours that were sampled for them."""
+        return Batch(self.rows[:count], self.subgraph.first(count), self.seed)
+
 
 @dataclass
 class TrainLoader:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -23,6 +24,19 @@ class SampledSubgraph:
     relation: Tensor  # [P - sizes[0]]
     scale: Tensor  # [P - sizes[0]] the parent's degree over its sample size, in that relation
     num_relations: int
+
+    def first(self, count: int) -> "SampledSubgraph":
+        """The part that was reached from the first `count` seeds."""
+        num_seeds = self.sizes[0]
+        is_kept = torch.arange(len(self.nodes), device=self.nodes.device) < count
+        for start, stop in pairwise(self.sizes):
+            is_kept[start:stop] = is_kept.index_select(0, self.parent[start - num_seeds : stop - num_seeds])
+        kept = is_kept.nonzero()[:, 0]
+        place = is_kept.cumsum(0) - 1
+        edges = kept[count:] - num_seeds
+        parent, relation, scale = (values.index_select(0, edges) for values in (self.parent, self.relation, self.scale))
+        sizes = [int(place[size - 1]) + 1 for size in self.sizes]
+        return SampledSubgraph(self.nodes[kept], sizes, place[parent], relation, scale, self.num_relations)
 
 
 class NeighbourSampler:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import torch
 from torch import Tensor, distributed
 
 T = TypeVar("T")
@@ -22,13 +21,6 @@ class ProcessGroup:
         if self.count > 1:
             distributed.all_reduce(part)
         return part
-
-    def average_gradients(self, weights: Sequence[Tensor]) -> None:
-        """Give each of `weights` its mean gradient over the ranks, in one exchange. A missing one counts as 0."""
-        own = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
-        mean = self.total(torch.cat([gradient.flatten() for gradient in own])).div_(self.count)
-        for weight, gradient in zip(weights, mean.split([weight.numel() for weight in weights]), strict=True):
-            weight.grad = gradient.view_as(weight)
 
     def gather(self, own: T) -> list[T]:
         """Each rank's value, on all ranks."""

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 import torch
 
 from nrgl_lightning.data.adjacency import Adjacency
@@ -47,3 +48,11 @@ def test_sampled_sums_average_to_the_exact_ones():
     sampled = weighted_sums(sampled_block(graph, x, seeds.repeat(draws), 1, [3])).view(draws, 5, 2, 3)
     assert sampled.std(0).max() > 10
     torch.testing.assert_close(sampled.mean(0), weighted_sums(exact_block(graph, x, seeds)), rtol=0.04, atol=0.1)
+
+
+@pytest.mark.parametrize("hops", [0, 1, 3])
+@pytest.mark.parametrize("count", [1, 4, 9])
+def test_the_part_of_the_first_seeds_is_their_own_sample(hops, count):
+    sampler, seeds = NeighbourSampler(random_graph(40, 30), [1000], CPU), torch.tensor([7, 0, 7, 39, 2, 11, 5, 30, 21])
+    part = vars(sampler.sample(seeds, hops, torch.Generator()).first(count))
+    torch.testing.assert_close(part, vars(sampler.sample(seeds[:count], hops, torch.Generator())))
