@@ -219,7 +219,7 @@ class NRGL(EnsembleModule):
                 f"With {option('model.network', 'none')} and no other member, nothing would be trained. "
                 f"Keep the trees, or name {option('model.members')}."
             )
-        self._other_logits = other_logits(ensemble, self.folds)
+        self._other_logits = other_logits(ensemble, self.folds, self.ranks)
         return Evaluator(
             ensemble=ensemble,
             data=data,

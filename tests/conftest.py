@@ -1,4 +1,5 @@
 import os
+import socket
 from unittest.mock import patch
 
 import pytest
@@ -18,3 +19,8 @@ def own_environment(tmp_path_factory):
 def own_folder(tmp_path, monkeypatch):
     """For tests that write into the current folder."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def loopback():
+    os.environ.update(MASTER_ADDR="127.0.0.1", GLOO_SOCKET_IFNAME=socket.if_nameindex()[0][1])

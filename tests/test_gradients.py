@@ -33,7 +33,7 @@ torch.multiprocessing.start_processes(work, nprocs=3, start_method="fork")
 """
 
 
-def test_every_rank_gets_the_mean_gradient_and_no_file_is_left(tmp_path, monkeypatch):
+def test_every_rank_gets_the_mean_gradient_and_no_file_is_left(tmp_path, monkeypatch, loopback):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
     subprocess.run([sys.executable, "-c", RANKS, tmp_path], check=True, timeout=120)

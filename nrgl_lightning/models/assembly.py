@@ -62,7 +62,7 @@ def _reference(pipeline: FeaturePipeline, folds: Folds) -> Reference:
     return Reference.of(*watched_columns(graph, rows), np.zeros(1), shares, time)
 
 
-def other_logits(ensemble: Ensemble, folds: Folds) -> dict[str, Tensor]:
+def other_logits(ensemble: Ensemble, folds: Folds, ranks: ProcessGroup = ALONE) -> dict[str, Tensor]:
     """The out-of-fold logits of each member but the network."""
     graphs = [ensemble.pipeline.transform(part.graph) for part in folds.splits()]
-    return {name: one.out_of_fold(graphs, folds) for name, one in ensemble.members.items() if name != NETWORK}
+    return {name: one.out_of_fold(graphs, folds, ranks) for name, one in ensemble.members.items() if name != NETWORK}

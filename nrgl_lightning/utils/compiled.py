@@ -3,9 +3,11 @@
 import pickle
 import zlib
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+import torch
 from numba import njit
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.serialize import dumps
@@ -17,6 +19,17 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
     with suppress(RuntimeError):  # as in a read-only container, where each process then compiles for itself
         kernel._cache = _OptionalCache(function)
     return kernel
+
+
+def on_threads(function: Callable[[int], None], jobs: range) -> None:
+    """Call `function` for each job, on as many threads as torch has. Compiled loops run without Python's lock."""
+    threads = min(torch.get_num_threads(), len(jobs))
+    if threads < 2:
+        for job in jobs:
+            function(job)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(function, jobs))
 
 
 class _CheckedCode(CompileResultCacheImpl):

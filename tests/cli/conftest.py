@@ -1,5 +1,4 @@
 import os
-import socket
 from unittest.mock import patch
 
 import pytest
@@ -28,8 +27,3 @@ def run(source, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def loopback():
-    os.environ.update(MASTER_ADDR="127.0.0.1", GLOO_SOCKET_IFNAME=socket.if_nameindex()[0][1])

@@ -11,7 +11,7 @@ from numba import njit
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.numeric import LARGEST
 from nrgl_lightning.features.table import FeatureTable
-from nrgl_lightning.utils.compiled import compiled
+from nrgl_lightning.utils.compiled import compiled, on_threads
 
 BLOCK_ROWS = 1024  # The features of this many rows stay in the processor's cache while all trees read them.
 FEW_ROWS = 8  # fewer than this walk the trees one by one
@@ -49,11 +49,14 @@ class Forest:
         self._check_width(x)
         add_leaves = _leaves_by_row if len(x) < FEW_ROWS else _leaves_by_split
         outputs = np.empty((len(x), len(self.base)))
-        for start in range(0, len(x), BLOCK_ROWS):
+
+        def fill(start: int) -> None:
             block = np.ascontiguousarray(x[start : start + BLOCK_ROWS].T)
             total = np.zeros((len(self.base), block.shape[1]))
             add_leaves(block, self.fold, self.root, *self._nodes, total)
             outputs[start : start + BLOCK_ROWS] = total.T
+
+        on_threads(fill, range(0, len(x), BLOCK_ROWS))
         return outputs
 
     def contributions(self, x: np.ndarray) -> np.ndarray:

@@ -78,8 +78,8 @@ class BoostedTrees(Member):
         return Plan(settings | (self.settings or {}), self.random_trees)
 
     def fold_logits(self, table: FeatureTable, nodes: Tensor, ranks: ProcessGroup = ALONE) -> Tensor:
-        outputs = [self.forest.outputs(x) for x in _matrices(table, nodes)]
-        return torch.from_numpy(self.forest.base + np.concatenate(outputs))
+        outputs = [self.forest.outputs(x) for x in _matrices(table, nodes.tensor_split(ranks.count)[ranks.rank])]
+        return torch.from_numpy(self.forest.base + np.concatenate(ranks.gather(np.concatenate(outputs))))
 
     def contributions(self, table: FeatureTable, nodes: Tensor, typical: Sequence[float]) -> Tensor:
         parts = [self.forest.contributions(x) for x in _matrices(table, nodes)]
