@@ -74,7 +74,9 @@ model, data = NRGL("none", features=[Neighbours(max_columns=20)]), GraphDataModu
 trainer = Trainer(devices=devices, accelerator="cpu", logger=False, enable_checkpointing=False)
 trainer.fit(model, data)
 table = model.ensemble.pipeline.transform(data.parts["train"].graph)
-found = torch.from_numpy(table.derived), model.ensemble.members["trees"].forest.state()
+trees = model.ensemble.members["trees"]
+logits = trees.fold_logits(table, torch.arange(1499), model.ranks)
+found = torch.from_numpy(table.derived), trees.forest.state(), logits
 torch.save(found, f"{devices}-{threads}-{trainer.global_rank}.pt")
 """
 CPU = "--trainer.accelerator=cpu"
