@@ -12,7 +12,7 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.splits import Split
 from nrgl_lightning.errors import InputError, require, warn
 from nrgl_lightning.labels.division import Division
-from nrgl_lightning.labels.summary import describe_graph, describe_split, training_warnings
+from nrgl_lightning.labels.summary import describe_data, training_warnings
 from nrgl_lightning.sampling.loaders import Once, TrainLoader, batches_per_epoch, sampling_device
 from nrgl_lightning.sampling.neighbours import NeighbourSampler
 from nrgl_lightning.sampling.options import DataOptions
@@ -54,10 +54,9 @@ class GraphDataModule(DataOptions, LightningDataModule):
         if self.announced or not (self.trainer is None or self.trainer.is_global_zero):
             return
         self.announced = True
-        lines = describe_graph(self.source_graph) + (describe_split(self) if self.need_labels else [])
         warnings = self.warnings if stage == "fit" else []
         if self.verbose:
-            print(*lines, *(f"Warning: {line}" for line in warnings), sep="\n", flush=True)
+            print(*describe_data(self), *(f"Warning: {line}" for line in warnings), sep="\n", flush=True)
         else:
             warn(warnings)
 

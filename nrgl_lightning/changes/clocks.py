@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.utils.arrays import sorted_set
 
 MAX_ROWS = 20_000  # a sample of this size still has many rows a day
 MIN_ROWS = 30  # fewer may follow time by chance
@@ -44,7 +45,7 @@ def _is_ordered(in_time_order: np.ndarray) -> bool:
 
 
 def _is_even(values: np.ndarray) -> bool:
-    if (values % 1).any() or len(np.unique(values)) < MIN_STEPS:
+    if (values % 1).any() or len(sorted_set(values)) < MIN_STEPS:
         return False
     even = np.linspace(values.min(), values.max(), len(values))
     return bool(np.abs(np.sort(values) - even).max() < EVEN * np.ptp(values))

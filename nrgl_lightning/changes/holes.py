@@ -5,6 +5,7 @@ import numpy as np
 from nrgl_lightning.changes.times import show_time, without_early
 from nrgl_lightning.data.events import Clock
 from nrgl_lightning.errors import option
+from nrgl_lightning.utils.arrays import is_in, sorted_set
 
 # A hole is this many times training's longest pause. That leaves room for a holiday beside a weekend.
 BEYOND_TRAINING = 2
@@ -32,14 +33,14 @@ def hole_lines(origin: str, past: np.ndarray, later: np.ndarray, clock: Clock, u
         clock: How they are counted.
         usual: The `longest_pause` of training. Without it, a hole must far exceed all the other pauses.
     """
-    ticks = np.union1d(without_early(past), later)
+    ticks = sorted_set(np.concatenate([without_early(past), later]))
     pauses = np.diff(ticks)
     second_longest = int(np.sort(pauses)[:-1].max(initial=0))
     limit = max(LONG_GAP * second_longest if usual is None else BEYOND_TRAINING * usual, rest(clock))
     if not limit:
         return []
     long = np.flatnonzero(pauses > limit)
-    matters = np.isin(ticks[long], past) & (ticks[long] < (later[-1] if len(later) else ticks[-1]))
+    matters = is_in(ticks[long], past) & (ticks[long] < (later[-1] if len(later) else ticks[-1]))
     holes = [place for place in long[matters] if pauses[place] > LONG_GAP * _pause_around(pauses, place)]
     inside = [place for place in holes if ticks[place] < past[-1]]
 

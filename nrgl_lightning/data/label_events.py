@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nrgl_lightning.utils.arrays import is_in
+
 DATED, REVIEW = 1, 2  # an event's rank is the sum of those that apply: it has a time of its own, it is a review
 
 
@@ -42,7 +44,7 @@ class LabelEvents:
         if self.rank.all() or not is_dated.any():
             return self
         statements = 3 * self.rows + self.labels
-        return self.take((self.rank > 0) | ~np.isin(statements, statements[is_dated]))
+        return self.take((self.rank > 0) | ~is_in(statements, statements[is_dated]))
 
     def among(self, nodes: np.ndarray) -> "LabelEvents":
         """The events of `nodes`, in their old order. The nodes are distinct, and are renumbered in the order given."""

@@ -8,6 +8,7 @@ import numpy as np
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError, option, require
+from nrgl_lightning.utils.arrays import sorted_set
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def num_currencies(graph: Graph, nodes: np.ndarray) -> int:
     if graph.money is None or graph.currencies is None:
         return 0
     codes = graph.currencies[nodes]
-    return len(np.unique(codes[codes >= 0]))
+    return len(sorted_set(codes[codes >= 0]))
 
 
 def convert() -> str:

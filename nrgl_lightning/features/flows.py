@@ -18,6 +18,7 @@ from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.feature import Feature, FeatureGroup
 from nrgl_lightning.features.flow_wording import FlowWording, Words
 from nrgl_lightning.features.wording import Wording, escaped
+from nrgl_lightning.utils.arrays import is_in, sorted_set
 
 # A relation is undirected if this share of its edges looks so. A few stray rows do not give it a direction.
 NEARLY_ALL = 0.99
@@ -61,7 +62,7 @@ class FlowFeatures(FeatureGroup):
             return None
         distinct: dict[str, Feature] = {}
         for feature, values, _ in _flows(_mirrored(transfers, undirected, graph.num_nodes), graph.num_nodes):
-            if len(np.unique(values)) > 1:
+            if len(sorted_set(values)) > 1:
                 distinct.setdefault(digest(values), feature)
         return cls(tuple(distinct.values()), tuple(undirected)) if distinct else None
 
@@ -91,7 +92,7 @@ class FlowFeatures(FeatureGroup):
         own = _mirrored(own, self.undirected, graph.num_nodes)
         ends = {"sent": own.source, "received": own.target}
         idle = {side: set(np.setdiff1d(nodes, active).tolist()) for side, active in ends.items()}
-        ends_and_nodes = np.unique(np.concatenate([nodes, own.source, own.target]))
+        ends_and_nodes = sorted_set(np.concatenate([nodes, own.source, own.target]))
         places = ends_and_nodes.searchsorted(nodes)
         flows = {
             feature.name: (feature, dict(zip(nodes.tolist(), exact[places].tolist(), strict=True)), words)
@@ -175,7 +176,7 @@ def _flows(transfers: Transfers, num_nodes: int) -> Iterator[Flow]:
 
 
 def _counts(transfers: Transfers, num_nodes: int) -> Iterator[Flow]:
-    pairs = np.unique(_pairs(transfers.source, transfers.target, num_nodes))
+    pairs = sorted_set(_pairs(transfers.source, transfers.target, num_nodes))
     payer, payee = np.divmod(pairs, num_nodes)
     counts = {}
     for side, nodes, partner_of in (("received", transfers.target, payee), ("sent", transfers.source, payer)):
@@ -190,7 +191,7 @@ def _counts(transfers: Transfers, num_nodes: int) -> Iterator[Flow]:
         yield Flow(repeats, _ratio(counts[side], partners), transfer)
     share = Feature("sent: share of count", phrase="{} of its transfers were sent", unit="share")
     yield Flow(share, _ratio(counts["sent"], counts["sent"] + counts["received"]), Words(side="sent"))
-    mutual = np.isin(_pairs(payee, payer, num_nodes), pairs)
+    mutual = is_in(_pairs(payee, payer, num_nodes), pairs)
     both_ways = Feature("two-way partners", phrase="both sent to and received from {}")
     yield Flow(both_ways, np.bincount(payer[mutual], minlength=num_nodes), Words(noun="account"))
 
@@ -275,12 +276,12 @@ def _by_relation(transfers: Transfers) -> dict[str, Transfers]:
 def _is_returned(transfers: Transfers, num_nodes: int) -> np.ndarray:
     """Whether each transfer has one in the opposite direction."""
     pairs = _pairs(transfers.source, transfers.target, num_nodes)
-    return np.isin(_pairs(transfers.target, transfers.source, num_nodes), pairs)
+    return is_in(_pairs(transfers.target, transfers.source, num_nodes), pairs)
 
 
 def _has_repeats(transfers: Transfers, num_nodes: int) -> bool:
     pairs = _pairs(transfers.source, transfers.target, num_nodes)
-    return len(np.unique(pairs)) < NEARLY_ALL * len(pairs)
+    return len(sorted_set(pairs)) < NEARLY_ALL * len(pairs)
 
 
 def _has_direction(transfers: Transfers, ids: np.ndarray) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from nrgl_lightning.data.bags import NO_KEY
 from nrgl_lightning.data.content import entity_hashes, float_bits, mix
 from nrgl_lightning.data.graph import Graph
+from nrgl_lightning.utils.arrays import sorted_set
 
 MAX_PAIRS = 200
 PAIR_BUDGET = 20_000_000  # pairs × rows that are tried
@@ -35,7 +36,7 @@ def key_columns(graph: Graph) -> list[str]:
         if column.kind != "date" and not column.since:
             values = key_values(graph, column.name)
             values = values[values != NO_KEY]
-            distinct = len(np.unique(values))
+            distinct = len(sorted_set(values))
             found += [column.name] if 1 < distinct <= len(values) / LEAST_REPEATS else []
     return found
 

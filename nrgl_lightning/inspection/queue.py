@@ -31,7 +31,7 @@ class Candidates:
     def of(cls, ensemble: Ensemble, data: LabelledGraph) -> "Candidates":
         """Judge them out of fold."""
         scores, suspicion = judged_labels(ensemble, data)
-        rows = np.setdiff1d(np.arange(len(data.known)), data.known_reviews.nodes)
+        rows = np.delete(np.arange(len(data.known)), data.known_reviews.nodes)
         nodes = data.known.nodes.numpy()[rows]
         columns = (scores, data.known.labels, data.known.labels | data.reported_later, suspicion)
         return cls(nodes, data.ids[nodes], *(values.numpy()[rows] for values in columns))

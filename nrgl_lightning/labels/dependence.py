@@ -80,7 +80,7 @@ def _linear_fit(
     given: np.ndarray, logits: np.ndarray, features: np.ndarray, inputs: NormalScores, drawn: Reviews
 ) -> np.ndarray:
     """The weights [D] of a ridge regression of the given labels, on rows that the test does not use."""
-    others = np.setdiff1d(np.arange(len(given)), drawn.nodes)
+    others = np.delete(np.arange(len(given)), drawn.nodes)
     if not len(others):
         return np.zeros(len(inputs.sources))
     sample, weights = sample_by_label(given[others], logits[others])

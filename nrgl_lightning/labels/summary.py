@@ -21,6 +21,11 @@ def describe_graph(graph: Graph) -> list[str]:
     ]
 
 
+def describe_data(data: LabelledGraph) -> list[str]:
+    """Lines on the graph and, if its labels are needed, on the split."""
+    return describe_graph(data.source_graph) + (describe_split(data) if data.need_labels else [])
+
+
 def describe_split(data: LabelledGraph) -> list[str]:
     """Each part's size and balance, any injected noise, and what else shaped the parts."""
     lines = [f"Split ({data.split_kind}), with the share labelled anomalous:"]

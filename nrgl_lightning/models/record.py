@@ -16,6 +16,7 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError, option, warn
 from nrgl_lightning.io.locations import absolute
 from nrgl_lightning.labels.labelled_graph import FIT_PARTS, LabelledGraph
+from nrgl_lightning.utils.arrays import is_in
 from nrgl_lightning.utils.values import revived
 
 SKETCH_SIZE = 1024  # so many hashes notice almost surely when 1 in 200 of the learned rows comes again
@@ -205,12 +206,12 @@ class TrainingRecord:
 
     def _holds_learned_rows(self, data: LabelledGraph, nodes: np.ndarray) -> bool:
         keeps_ids = self.has_files(data) and data.split_kind == "given"
-        if keeps_ids and np.isin(id_hash(data.graph.ids[nodes]), np.array(self.learned_ids, np.uint64)).any():
+        if keeps_ids and is_in(id_hash(data.graph.ids[nodes]), np.array(self.learned_ids, np.uint64)).any():
             return True
         if self.learned_events and data.graph.time is not None:
             learned = np.frombuffer(b64decode(self.learned_events), EVENT_HASH)
-            equal, by_chance = (np.isin(event_hash(data.graph, nodes, mixed), learned).sum() for mixed in (False, True))
+            equal, by_chance = (is_in(event_hash(data.graph, nodes, mixed), learned).sum() for mixed in (False, True))
             if equal >= BEYOND_CHANCE * (1 + by_chance):
                 return True
-        found = np.isin(np.array(self.learned_rows, np.uint64), row_hash(data.graph)[nodes]).sum()
+        found = is_in(np.array(self.learned_rows, np.uint64), row_hash(data.graph)[nodes]).sum()
         return bool(found >= BEYOND_CHANCE * (1 + self.recurrence * len(self.learned_rows) * len(nodes)))

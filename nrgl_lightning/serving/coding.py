@@ -17,6 +17,7 @@ from nrgl_lightning.io.read.row import Row
 from nrgl_lightning.io.read.ties import RowTies, graph_ties
 from nrgl_lightning.serving.row_table import reads_past
 from nrgl_lightning.serving.store.events import Events
+from nrgl_lightning.utils.arrays import sorted_set
 
 
 class EventCoder:
@@ -54,7 +55,7 @@ class EventCoder:
 
     def keys_of(self, graph: Graph) -> dict[str, list[bytes]]:
         """The different keys in each `link_by` column."""
-        codes = {name: np.unique(graph.entities[name]) for name in self.entities}
+        codes = {name: sorted_set(graph.entities[name]) for name in self.entities}
         return {name: graph.entity_keys[name][own[own != NO_ENTITY]].tolist() for name, own in codes.items()}
 
     def graph_of(self, earlier: Events, rows: Graph, event: Events, row: int) -> Graph:

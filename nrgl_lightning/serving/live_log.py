@@ -28,6 +28,7 @@ from nrgl_lightning.serving.store.journal import Entry, Event, Journal, Label
 from nrgl_lightning.serving.store.recall import Recall, Recalled
 from nrgl_lightning.serving.store.shelf import Shelf
 from nrgl_lightning.serving.store.streams import Streams
+from nrgl_lightning.utils.arrays import sorted_set
 
 _GRAPH_FIELDS = [one.name for one in fields(Graph)]
 
@@ -161,6 +162,6 @@ class LiveLog(Ledger):
     def _past(self, recalled: Recalled, rows: Graph, row: int) -> Graph:
         """The earlier rows of a row's entities in the order of time, and then that row."""
         numbers = np.concatenate([recalled.earlier(row, view)[1][:, ROW] for view in self._entity_views])
-        earlier = self.stored(recalled.shelf, np.unique(numbers).tolist())
+        earlier = self.stored(recalled.shelf, sorted_set(numbers).tolist())
         earlier = earlier.take(np.lexsort((*earlier.ties.T[::-1], earlier.ticks)))
         return self.coder.graph_of(earlier, rows, recalled.events.take(np.array([row])), row)

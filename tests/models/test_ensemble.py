@@ -33,6 +33,8 @@ from nrgl_lightning import Ensemble
 from nrgl_lightning.cli import main
 print(float(Ensemble.load("model.ckpt").score("rows.csv").sum()))
 main(["predict", "--ckpt_path", "model.ckpt", "--top", "3", "--reasons", "2"])
+main(["validate", "--ckpt_path", "model.ckpt"])
+main(["test", "--ckpt_path", "model.ckpt"])
 slow = {"lightning", "torch_geometric", "torchmetrics", "lightgbm", "scipy.stats"}
 print(sorted(slow & sys.modules.keys()))
 """

@@ -25,6 +25,7 @@ from nrgl_lightning.features.encodings.tallies import Tallies, short_hashes
 from nrgl_lightning.features.keys import key_columns, likely_pairs
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.labels.folds import Folds
+from nrgl_lightning.utils.arrays import sorted_set
 
 
 def admitted_encodings(table: FeatureTable, folds: Folds) -> EncodingFeatures | None:
@@ -63,7 +64,7 @@ def admitted_encodings(table: FeatureTable, folds: Folds) -> EncodingFeatures | 
         for key in dict.fromkeys(one.key for one in encodings)
     }
     learned = {
-        name: np.unique(short_hashes(hashes_of(rows, name)))
+        name: sorted_set(short_hashes(hashes_of(rows, name)))
         for name in dict.fromkeys(hashed_by(rows, key) for key in tallies)
     }
     return EncodingFeatures(encodings, tallies, usual_share, learned) if encodings else None

@@ -14,6 +14,7 @@ from nrgl_lightning.features.history.catalogue import define_trait
 from nrgl_lightning.features.history.group import HistoryFeatures
 from nrgl_lightning.features.history.settings import Settings, Trait, level_unit
 from nrgl_lightning.features.keys import key_columns, key_hashes, likely_pairs
+from nrgl_lightning.utils.arrays import sorted_set
 
 TRAITS_AT_ONCE = 24  # bounds the memory of their records
 RECORDS_PER_ROW = 0.5  # In a log on disk, a trait is not tried if it could need more records than this for each row.
@@ -48,7 +49,7 @@ def _batches(graph: Graph, traits: Sequence[Trait]) -> list[tuple[Trait, ...]]:
     """The traits that are tried together. In a log on disk, their records must not outgrow the memory."""
     sizes, limit = [1.0] * len(traits), float(TRAITS_AT_ONCE)
     if graph.excerpt and graph.weights is not None:
-        distinct = cache(lambda name: len(np.unique(key_hashes(graph, name))))
+        distinct = cache(lambda name: len(sorted_set(key_hashes(graph, name))))
         limit = RECORDS_PER_ROW * graph.weights.sum()
         keys = (one.names[: 1 if one.kind == "level" else None] for one in traits)
         sizes = [max(math.prod(map(distinct, key)), limit / TRAITS_AT_ONCE) for key in keys]

@@ -9,6 +9,7 @@ from nrgl_lightning.data.categories import MAX_LISTED
 from nrgl_lightning.data.clock import epoch_unit
 from nrgl_lightning.io.infer import names
 from nrgl_lightning.io.tables.table import TableColumn
+from nrgl_lightning.utils.arrays import sorted_set
 
 LONG_CODE_DIGITS = 9  # Numbers of at least this many digits are codes if all have one length, as amounts seldom do.
 # Numbers of at least this many digits are codes even if their lengths differ, as those of cards do.
@@ -61,7 +62,7 @@ def is_counter(numbers: np.ndarray, num_rows: int) -> bool:
         return False
     steps = np.sign(np.diff(numbers))
     follows_rows = abs(steps.mean()) >= IN_ORDER
-    return bool(follows_rows) and len(np.unique(numbers)) == num_rows and not _are_times(numbers)
+    return bool(follows_rows) and len(sorted_set(numbers)) == num_rows and not _are_times(numbers)
 
 
 def _are_long_codes(numbers: np.ndarray) -> bool:

@@ -82,7 +82,8 @@ class Jobs:
                 refuse_rounded(main.table.origin, cells.name, main.ids(cells).tolist())
         if self._is_settled(name, "id") or (is_unwanted and not self.sheets.names_rows):
             return name
-        likely = likely_id(self.spare)
+        features = {fold_name(column.name) for column in self.known.features}
+        likely = likely_id([cells for cells in self.spare if fold_name(cells.name) not in features])
         offer = (
             f"{quote(likely.name)} differs in each row: {option('data.id_column', likely.name)} takes it."
             if likely

@@ -13,6 +13,7 @@ from nrgl_lightning.io.infer.profiles import Profile, profiles
 from nrgl_lightning.io.infer.suggestions import named_id
 from nrgl_lightning.io.table_options import TableOptions
 from nrgl_lightning.io.tables.table import Table
+from nrgl_lightning.utils.arrays import sorted_set
 from nrgl_lightning.utils.values import as_list
 
 NAMED_SHARE = 0.5  # Columns whose names go together are a key if this share of one's values is in the other.
@@ -42,7 +43,7 @@ class Candidate:
                 hashes = [
                     cells.fetch(f"hash(ltrim(lower({cells.text}), '0'))")[cells.fetch(cells.filled)] for cells in parts
                 ]
-                found[column] = np.unique(np.concatenate(hashes))
+                found[column] = sorted_set(np.concatenate(hashes))
         return found
 
     def has_ids_like(self, column: Profile) -> bool:

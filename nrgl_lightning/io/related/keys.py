@@ -14,6 +14,7 @@ from nrgl_lightning.io.read.sheet import Sheet, emptied
 from nrgl_lightning.io.related.entries import OPTION
 from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.io.tables.table import TableColumn
+from nrgl_lightning.utils.arrays import sorted_set
 
 MANY_MATCHES = 20  # If training would have matched this many keys, it is no accident that none matches.
 
@@ -39,7 +40,7 @@ class Keys:
     @cached_property
     def distinct(self) -> np.ndarray:
         """The different keys, sorted."""
-        return np.unique(self.values[self.values != NO_JOIN])
+        return sorted_set(self.values[self.values != NO_JOIN])
 
     @property
     def are_unique(self) -> bool:
@@ -111,7 +112,7 @@ def _refuse_twins(main: Keys, own: Keys, wanted: np.ndarray, present: np.ndarray
     of_digits = twins[np.strings.isdigit(lone[twins])]
     if not len(twins) or (not len(of_digits) and 2 * len(twins) < min(len(lone), len(spare))):
         return
-    if all(len(np.unique(_bare(keys))) >= (1 - FEW_TWINS) * len(keys) for keys in (wanted, present)):
+    if all(len(sorted_set(_bare(keys))) >= (1 - FEW_TWINS) * len(keys) for keys in (wanted, present)):
         shown = (of_digits if len(of_digits) else twins)[0]
         key, twin = spare[first[places[shown]]], lone[shown]
         raise InputError(

@@ -13,6 +13,7 @@ from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.data.spans import report_spans, with_reports
 from nrgl_lightning.io.streaming.rings import Rings, joined, of_rows
 from nrgl_lightning.io.streaming.spool import Piece, Spool
+from nrgl_lightning.utils.arrays import is_in, sorted_set
 
 MAX_ARCHIVED_ROWS = 5_000_000  # bounds the memory of the earlier rows from which reasons are worded
 
@@ -56,7 +57,7 @@ class Drawn:
 
     def archives(self, features: Any, rows: np.ndarray) -> Any:
         if self._archive is None or self._archive[0] is not features or not np.isin(rows, self._archive[1]).all():
-            distinct = np.unique(rows)
+            distinct = sorted_set(rows)
             self._archive = features, distinct, self._gather(features, self.positions[distinct])
         _, distinct, (archive, is_kept) = self._archive
         places = np.searchsorted(distinct, rows)
@@ -106,9 +107,7 @@ class Drawn:
         sizes = np.zeros(len(wanted), np.int64)
         for piece in self._pieces("Counting rows"):
             keys = own_keys(piece)[:, : len(layout.blanks)]
-            sizes += np.bincount(
-                np.searchsorted(wanted, keys[np.isin(keys, wanted) & (keys > 0)]), minlength=len(sizes)
-            )
+            sizes += np.bincount(np.searchsorted(wanted, keys[is_in(keys, wanted) & (keys > 0)]), minlength=len(sizes))
         is_kept = np.sort(sizes).cumsum()[np.argsort(sizes).argsort()] <= MAX_ARCHIVED_ROWS
 
         parts = []
@@ -116,7 +115,7 @@ class Drawn:
         for piece, values in self._swept(features):
             graph = piece.graph
             assert graph.log is not None
-            is_read: Any = np.isin(own_keys(piece)[:, : len(layout.blanks)], wanted[is_kept & (wanted > 0)]).any(1)
+            is_read: Any = is_in(own_keys(piece)[:, : len(layout.blanks)], wanted[is_kept & (wanted > 0)]).any(1)
             is_read[positions[piece.among(positions)] - piece.start] = True
             rows = np.flatnonzero(is_read)
             log = graph.log.take(rows)

@@ -5,6 +5,7 @@ import numpy as np
 from nrgl_lightning.data.content import entity_hashes
 from nrgl_lightning.data.events import NEVER
 from nrgl_lightning.data.graph import NO_ENTITY, Graph
+from nrgl_lightning.utils.arrays import is_in
 
 NOT_SEEN = np.empty(0, np.uint64), np.empty(0), np.empty(0)
 
@@ -22,7 +23,7 @@ class Exposure:
         for name, codes in graph.entities.items():
             hashes = entity_hashes(graph, name)
             known, known_frauds, known_rows = self._seen.get(name, NOT_SEEN)
-            rows = np.flatnonzero((codes != NO_ENTITY) & np.isin(hashes, np.append(known, hashes[is_fraud])))
+            rows = np.flatnonzero((codes != NO_ENTITY) & is_in(hashes, np.append(known, hashes[is_fraud])))
             keys, ticks = np.append(known, hashes[rows]), np.append(np.full(len(known), -NEVER), graph.log.ticks[rows])
             order = np.lexsort((ticks, keys))
             keys, ticks, frauds = keys[order], ticks[order], np.append(known_frauds, is_fraud[rows])[order]

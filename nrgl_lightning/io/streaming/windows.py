@@ -15,7 +15,7 @@ from nrgl_lightning.io.read.sheet import Sheet
 from nrgl_lightning.io.read.sheets import Sheets
 from nrgl_lightning.io.related.sheets import RelatedSheet
 from nrgl_lightning.io.tables.table import ZERO_FRACTION, TableColumn
-from nrgl_lightning.utils.arrays import ranges
+from nrgl_lightning.utils.arrays import ranges, sorted_set
 
 MAX_OVERLAP = 4  # If the windows would pass over a table's rows more often than this, DuckDB sorts the table instead.
 
@@ -80,7 +80,7 @@ class Windows:
         parts = np.split(places, np.searchsorted(places, self._starts[1:-1]))
         nodes = [self._sheet(number, own - self._starts[number]) for number, own in enumerate(parts) if len(own)]
         ids = [cells for sheet in nodes if (cells := sheet.find(self.schema.id))] if self.label_files else []
-        hashes = np.unique(np.concatenate([np.zeros(0, np.uint64), *map(_bare_hashes, ids)]))
+        hashes = sorted_set(np.concatenate([np.zeros(0, np.uint64), *map(_bare_hashes, ids)]))
         sheets = Sheets(
             nodes, labels=[rows.naming(hashes) for rows in self.label_files], other_ids=self.sheets.other_ids
         )
