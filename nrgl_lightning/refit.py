@@ -54,7 +54,7 @@ def _train(trainer: Trainer, model: EnsembleModule, whole: GraphDataModule) -> E
     backtest = model.ensemble
     assert backtest.schedule is not None
     if whole.verbose:
-        print(f"Learning from all {len(whole.known):,} known labels.", flush=True)
+        print(f"Learning from all {len(whole.known):,} rows, with the labels known so far.", flush=True)
     torch.manual_seed(derive_seed(whole.seed, "refit"))
     template = model.template.for_refit()
     fresh = fit_preprocessing(whole, template, model.feature_makers, True, backtest.noise_model)

@@ -52,7 +52,8 @@ def run(argv: Sequence[str]) -> None:
         f"Compared on {len(outcomes):,} rows, of which {outcomes.labels.sum():,} are anomalies.",
         *found.notes,
         found.sentence,
-        f"With {alerts}, only the model catches {counted(ours, 'case')}, and only the other {theirs:,}.",
+        f"With {alerts}, the model catches {counted(ours, 'case')} that the other misses, and misses {theirs:,} "
+        "that the other catches.",
         f"Wrote {out} and {page}.",
         sep="\n",
     )

@@ -61,7 +61,7 @@ def _report(ensemble: Ensemble, found: Alerts, out: Path, top: int | None) -> No
     written = f"the top {len(found.table['id']):,} of " if top else ""
     print(describe_scores(ensemble.decision))
     scores = counted(found.num_scored, "score")
-    print(f"Wrote {written}{scores} to {out}; {found.num_flagged:,} are flagged, at {found.rule}.")
+    print(f"Wrote {written}{scores} to {out}, with {found.num_flagged:,} flagged at {found.rule}.")
 
 
 def _alone(trained: Trained) -> tuple[Graph, Tensor | None]:

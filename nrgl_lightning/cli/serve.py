@@ -58,7 +58,7 @@ def run(argv: Sequence[str]) -> None:
 
     logging.basicConfig(format="%(asctime)s nrgl: %(message)s", level=logging.INFO)
     history, labels, related = (config.data[name] for name in TABLES)
-    logging.getLogger("nrgl").info("Opening the state. A new history takes about a minute for each million rows.")
+    logging.getLogger("nrgl").info("Opening the state. A new history takes a few minutes for each million rows.")
     with (
         bound(config.host, config.port) as listener,
         Scorer(load(), history or NO_SOURCE, labels, related, state=config.state, max_gap=config.max_gap) as scorer,

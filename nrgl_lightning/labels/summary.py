@@ -14,8 +14,10 @@ from nrgl_lightning.labels.leaks import leak_warnings
 def describe_graph(graph: Graph) -> list[str]:
     """Counts, and how the source was read."""
     edges = ", ".join(f"{name} {relation.num_edges:,}" for name, relation in graph.relations.items())
+    earlier = graph.num_nodes - len(graph.scored)
+    history = f" ({earlier:,} of them from the history)" if earlier else ""
     return [
-        f"Loaded {graph.origin}: {graph.num_nodes:,} nodes, {len(graph.columns)} features",
+        f"Loaded {graph.origin}: {graph.num_nodes:,} nodes{history}, {len(graph.columns)} features",
         *([] if graph.excerpt else [f"Edges: {edges or 'none'}"]),
         *graph.notes,
     ]
@@ -36,7 +38,7 @@ def describe_split(data: LabelledGraph) -> list[str]:
             continue
         line = f"  {name:<5} {len(part):>9,} nodes  {part.mean(part.labels) if len(part) else 0:6.1%}"
         if part.maturity is not None and len(part):
-            line += f"  about {part.mean(part.maturity):.0%} of its reports have come"
+            line += f"  about {part.mean(part.maturity):.0%} of its reports have come {_counted_when(data, name)}"
         flips = int((part.labels != data.original_labels(name)).sum())
         if flips and data.noise_rate:
             line += f"  {flips:,} labels flipped on purpose ({data.noise_kind} noise, rate {data.noise_rate})"
@@ -57,10 +59,15 @@ def split_notes(data: LabelledGraph) -> list[str]:
             )
     if data.training_date is not None:
         late = data.num_assigned - sum(map(len, data.parts.values()))
-        when = "when the test period begins" if len(data.parts["test"]) else "at the table's date"
         if late:
+            when = _counted_when(data, "train")
             lines.append(f"{late:,} labels are not yet known {when}, so the measured model does not learn them.")
     return lines
+
+
+def _counted_when(data: LabelledGraph, part: str) -> str:
+    is_before_test = part != "test" and data.training_date is not None and len(data.parts["test"])
+    return "when the test period begins" if is_before_test else "at the table's date"
 
 
 def training_warnings(data: LabelledGraph, parts: Sequence[str] = SPLIT_NAMES) -> list[str]:

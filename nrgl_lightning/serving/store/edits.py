@@ -39,7 +39,7 @@ class Edits:
             for number in self.removed.numbers.tolist():
                 shelf.put(number, b"")
         if self.added:
-            summed = Recall.of(streams, shelf, self.added).summed(streams) if self.summed is None else self.summed
+            summed = Recall.summed_of(streams, shelf, self.added) if self.summed is None else self.summed
             steps = streams.steps(self.added, _actions(self.added), Edit.ADD, summed)
             if len(self.added) > 1 or not streams.append(shelf, steps):
                 _change(streams, shelf, steps)
@@ -95,5 +95,5 @@ def _change(streams: Streams, shelf: Shelf, steps: Steps) -> None:
         keys[:, streams.entity_places] = part[:, streams.entities].view(np.uint64)
         values = part.view(np.float64)[:, RECORDS : streams.summed.start].copy()
         later = Events(part[:, ROW], part[:, TICK], values, keys, part[:, streams.ties], keys[:, :0], NO_SPANS)
-        summed = Recall.of(streams, shelf, later).summed(streams)
+        summed = Recall.summed_of(streams, shelf, later)
         streams.write(shelf, streams.steps(later, _actions(later), Edit.AMEND, summed))

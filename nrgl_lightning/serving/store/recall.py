@@ -53,9 +53,18 @@ class Recall:
     @classmethod
     def of(cls, streams: Streams, shelf: Shelf, events: Events, links: int = 0) -> "Recall":
         """Read the records of `events`, and enough of their entities' streams for so many `links`."""
+        return cls._of_sorts(streams, shelf, events, streams.exists, links)
+
+    @classmethod
+    def summed_of(cls, streams: Streams, shelf: Shelf, events: Events) -> np.ndarray:
+        """`summed` for `events`. It reads only the few streams that those features need."""
+        return cls._of_sorts(streams, shelf, events, streams.exists & streams.gives_summed, 0).summed(streams)
+
+    @classmethod
+    def _of_sorts(cls, streams: Streams, shelf: Shelf, events: Events, is_read: np.ndarray, links: int) -> "Recall":
         ids = streams.ids(events.keys)
         sorts = streams.view_sorts[:, None] + np.array([OF_EVENTS, OF_REPORTS])
-        rows, views, halves = ((ids != 0)[..., None] & streams.exists[sorts]).nonzero()
+        rows, views, halves = ((ids != 0)[..., None] & is_read[sorts]).nonzero()
         wanted = ids[rows, views] + halves
         order, firsts, owners = grouped(wanted, events.ticks[rows])
         rows, views, halves = rows[order], views[order], halves[order]
