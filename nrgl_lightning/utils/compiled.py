@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-import torch
 from numba import njit
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.serialize import dumps
@@ -21,10 +20,9 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
     return kernel
 
 
-def on_threads(function: Callable[[int], None], jobs: range) -> None:
-    """Call `function` for each job, on as many threads as torch has. Compiled loops run without Python's lock."""
-    threads = min(torch.get_num_threads(), len(jobs))
-    if threads < 2:
+def on_threads(function: Callable[[int], None], jobs: range, threads: int) -> None:
+    """Call `function` for each job, on so many `threads`. Compiled loops run without Python's lock."""
+    if min(threads, len(jobs)) < 2:
         for job in jobs:
             function(job)
         return

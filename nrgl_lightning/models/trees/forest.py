@@ -56,7 +56,7 @@ class Forest:
             add_leaves(block, self.fold, self.root, *self._nodes, total)
             outputs[start : start + BLOCK_ROWS] = total.T
 
-        on_threads(fill, range(0, len(x), BLOCK_ROWS))
+        on_threads(fill, range(0, len(x), BLOCK_ROWS), torch.get_num_threads())
         return outputs
 
     def contributions(self, x: np.ndarray) -> np.ndarray:
