@@ -3,13 +3,16 @@ BIN := .venv/bin
 
 LOWEST := build/lowest
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo test test-all test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/nrgl fit --data.source demo_log
 
 test: .venv/installed
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal -m 'not slow'
+
+test-all: .venv/installed
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # Tests with each dependency at its lower bound in pyproject.toml, in a new environment.
 # KEEP="torch numpy" leaves those at their versions in constraints.txt, and TESTS=tests/data runs just those tests.

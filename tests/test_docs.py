@@ -59,6 +59,7 @@ def test_the_log_tutorial_ends_in_alerts_with_reasons(tmp_path):
     assert alerts.reason_1.notna().all()
 
 
+@pytest.mark.slow
 def test_a_team_gets_from_its_export_to_a_verdict(tmp_path):
     follow("evidence.md", tmp_path)
     assert len(json.loads((tmp_path / "backtest/metrics.json").read_text())["periods"]) == 2
@@ -94,6 +95,7 @@ def test_the_api_reference_is_up_to_date():
     assert runpy.run_path(ROOT / "docs/make_api.py")["page"]() == (ROOT / "docs/api.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_extensions_run(tmp_path):
     follow("extending.md", tmp_path)
     assert len(pd.read_csv(tmp_path / "scores.csv")) == 4000

@@ -30,6 +30,7 @@ def test_whole_commands_are_compared_in_pairs(monkeypatch):
     assert [row["seconds ×"] for row in speed.Speed().ranks().values()] == [1, 0.5, 1]
 
 
+@pytest.mark.slow
 def test_a_job_runs_in_its_own_process_and_its_failure_is_one_line():
     assert speed._probe("train", source="demo", recipe="default")["edges"] == 23_725
     with pytest.raises(ValueError, match=r"status 1: .*absent\.npz"):

@@ -113,6 +113,7 @@ def test_two_devices_train_with_a_callback_from_the_current_folder_and_predict(s
     assert scores.score.tolist() == pytest.approx(NRGL.load_from_checkpoint(run / "best.ckpt").score(source).tolist())
 
 
+@pytest.mark.slow
 def test_a_plain_trainer_shares_out_chunks_and_scores_as_one_process():
     Path("plain.py").write_text(PLAIN)
     python("plain.py")
@@ -133,6 +134,7 @@ def test_features_and_trees_do_not_depend_on_who_did_which_share():
         torch.testing.assert_close(torch.load(name), expected, atol=0, rtol=0, equal_nan=True)
 
 
+@pytest.mark.slow
 def test_two_ranks_fit_and_score_a_streamed_log():
     write_table(Path("log.parquet"), demo_log(6000).columns)
     two = "--trainer.devices=2", CPU
@@ -145,12 +147,14 @@ def test_two_ranks_fit_and_score_a_streamed_log():
     assert shared.score.tolist() == pytest.approx(one.score.tolist(), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_ddp_trains_on_one_device_too(source):
     options = ["--data.source", source, "--trainer.strategy=ddp", "--trainer.max_epochs=1", "--out=run"]
     python("-m", "nrgl_lightning", "fit", *options)
     assert_one_process_agrees(Path("run"))
 
 
+@pytest.mark.slow
 def test_two_machines_under_torchrun(source):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
@@ -185,6 +189,7 @@ def test_the_ranks_of_torchrun_are_followed_into_one_folder(source):
 
 
 @pytest.mark.parametrize("strategy", ["ddp_spawn", "ddp_notebook"])
+@pytest.mark.slow
 def test_a_plain_trainer_that_spawns_or_forks_hands_back_the_trained_model(strategy, source):
     Path("spawned.py").write_text(SPAWNED)
     python("spawned.py", strategy, source)

@@ -255,6 +255,7 @@ def test_each_period_equals_a_fit_on_an_export_of_its_date(delay):
         assert period["test/average_precision"] == pytest.approx(average_precision_score(own.label, own.score))
 
 
+@pytest.mark.slow
 def test_a_stopped_backtest_resumes_and_no_other_is_replaced():
     def run(out, periods=3, log=LOG, **options):
         data = GraphDataModule(log, link_by=LINKS, verbose=False, seed=0)

@@ -72,6 +72,7 @@ def test_bad_input_on_any_rank_ends_the_command_with_its_message_alone(source, h
 
 
 @pytest.mark.parametrize(("hook", "rank"), [("start", 0), (STEP, 1)])
+@pytest.mark.slow
 def test_so_it_does_under_torchrun(source, hook, rank):
     with socket.create_server(("127.0.0.1", 0)) as server:
         launch = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={server.getsockname()[1]}"]
@@ -83,6 +84,7 @@ def test_so_it_does_under_torchrun(source, hook, rank):
 
 
 @pytest.mark.parametrize(("rank", "kind"), [(1, "KeyError"), (0, "SystemExit")])
+@pytest.mark.slow
 def test_any_exception_ends_the_ranks_of_a_plain_trainer(source, rank, kind):
     Path("own.py").write_text(f"{OWN_TRAINER}\nfit(Fail({STEP!r}, [{rank}], {kind!r}, stuck=True))")
     status, errors = ended("own.py", source)
@@ -91,6 +93,7 @@ def test_any_exception_ends_the_ranks_of_a_plain_trainer(source, rank, kind):
     assert errors.count("Traceback") == (kind == "KeyError")
 
 
+@pytest.mark.slow
 def test_ranks_may_catch_an_error_and_outlive_the_first(source):
     script = """
 try:

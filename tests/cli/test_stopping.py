@@ -102,6 +102,7 @@ def start_and_wait(*options):
 
 @pytest.mark.usefixtures("loopback")
 @pytest.mark.parametrize("to_all", [False, True], ids=["first", "all"])
+@pytest.mark.slow
 def test_two_ranks_end_together(like_run, to_all):
     first = start_and_wait(*like_run, "--trainer.devices=2", "--trainer.accelerator=cpu")
     (second,) = first.children()

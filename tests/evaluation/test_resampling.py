@@ -15,6 +15,7 @@ WORLDS = {"cards": World(), "few bursts": World(0.4), "campaigns": World(campaig
 
 
 @pytest.mark.parametrize("world", WORLDS.values(), ids=WORLDS)
+@pytest.mark.slow
 def test_ranges_hold_the_truth_and_equal_models_are_seldom_called_different(world):
     truth = plain_figures(world.log(5000, 0, budget=5)[0])
     held, values, widths, called = [], [], [], []

@@ -18,12 +18,14 @@ def warnings_of(world, days, seed):
     return [check for check in checks(*world.log(days, seed + 1000, mature=False), expectation) if check.warns]
 
 
+@pytest.mark.slow
 def test_an_unchanged_month_seldom_warns():
     warned = np.mean([bool(warnings_of(USUAL, 30, seed)) for seed in range(3, 203)])
     print(warned)
     assert warned <= 0.05
 
 
+@pytest.mark.slow
 def test_a_fall_in_precision_from_a_half_to_a_quarter_is_reported_within_two_weeks_of_its_labels():
     for world, precision in ((USUAL, 0.5), (FALLEN, 0.25)):
         assert plain_figures(world.log(500, 0, budget=20)[0])["daily_precision"] == pytest.approx(precision, abs=0.02)

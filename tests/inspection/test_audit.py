@@ -32,6 +32,7 @@ def test_like_edges_come_to_weigh_more():
     assert edges["edges/like_weight"] > edges["edges/unlike_weight"] + 0.05
 
 
+@pytest.mark.slow
 def test_out_of_fold_scores_have_not_memorised_random_labels():
     """Many columns and few rows, where chance makes some columns look relevant."""
     found = []

@@ -27,6 +27,7 @@ def test_the_pages_command_answers_its_requests(folder):
     assert answers[0][1].keys() == {"id", "score", "flagged", "reasons"}
 
 
+@pytest.mark.slow
 def test_the_studies_of_serving_give_their_rows(folder, tmp_path, monkeypatch):
     pytest.importorskip("xgboost")
     checkpoint = folder / "run/best.ckpt"
