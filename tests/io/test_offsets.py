@@ -65,6 +65,15 @@ def test_a_time_of_day_in_a_column_of_its_own_brings_its_zone():
     assert offsets.tolist() == [reader.row(row).offset for row in table.to_dict("records")] == [7200, -18_000]
 
 
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_stored_times_keep_their_zone_in_every_unit(unit, tmp_path):
+    times = pd.to_datetime(["2024-01-31 23:30:00.5", "2024-07-01 06:00:00.0"]).tz_localize("Europe/Paris")
+    log(times.as_unit(unit)).to_parquet(tmp_path / "rows.parquet")
+    stored, frame = (SourceOptions(table, link_by=["card"]).read() for table in (tmp_path / "rows.parquet", log(times)))
+    assert stored.schema.time.zone == frame.schema.time.zone == "any"
+    assert stored.rows.log.ticks.tolist() == frame.rows.log.ticks.tolist()
+
+
 def test_offsets_pass_through_history_and_the_cache(tmp_path):
     log(["2024-02-02T12:00:00+01:00"]).to_csv(tmp_path / "today.csv", index=False)
     log([pd.Timestamp("2024-01-01", tz="UTC")]).to_parquet(tmp_path / "first.parquet")

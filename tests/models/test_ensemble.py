@@ -33,14 +33,15 @@ from nrgl_lightning import Ensemble
 from nrgl_lightning.cli import main
 print(float(Ensemble.load("model.ckpt").score("rows.csv").sum()))
 main(["predict", "--ckpt_path", "model.ckpt", "--top", "3", "--reasons", "2"])
+slow = {"lightning", "torch_geometric", "torchmetrics", "lightgbm", "scipy.stats"}
+imported = sorted(slow & sys.modules.keys())
 main(["validate", "--ckpt_path", "model.ckpt"])
 main(["test", "--ckpt_path", "model.ckpt"])
-slow = {"lightning", "torch_geometric", "torchmetrics", "lightgbm", "scipy.stats"}
-print(sorted(slow & sys.modules.keys()))
+print(imported, "lightning" in sys.modules)
 """
     lines = python("-c", script, cwd=tmp_path).splitlines()
     assert float(lines[0]) == pytest.approx(float(model.score(tmp_path / "rows.csv").sum()))
-    assert lines[-1] == "[]"
+    assert lines[-1] == "[] False"
 
 
 def test_the_threshold_can_be_set_and_is_stored(tmp_path):

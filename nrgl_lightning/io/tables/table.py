@@ -61,16 +61,13 @@ class Table:
 
         Any further column of `rows` is stored too, but is not one of `columns`.
         """
-        types = rows.types
-        _make_room(self.database, len(types))
-        cells = ", ".join(f"{_cleaned(f'#{i + 1}', kind.id)} AS c{i}" for i, kind in enumerate(types))
+        kinds = [kind.id for kind in rows.types]
+        _make_room(self.database, len(kinds))
+        rows = rows.project(", ".join(f"{_cleaned(f'#{i + 1}', kind)} AS c{i}" for i, kind in enumerate(kinds)))
         self.columns = [
-            TableColumn(
-                self, f"c{i}", name.strip(PADDING), kind.id, storage="VARCHAR" if kind.id in TEXTS else str(kind)
-            )
-            for i, (name, kind) in enumerate(zip(names, types, strict=False))
+            TableColumn(self, f"c{i}", name.strip(PADDING), kind if kind in TEXTS else stored.id, storage=str(stored))
+            for i, (name, kind, stored) in enumerate(zip(names, kinds, rows.types, strict=False))
         ]
-        rows = rows.project(cells)
         (rows if keep_empty else rows.filter(self._holds_anything)).create(self.sql)
 
     @property
@@ -319,6 +316,8 @@ def _cleaned(cell: str, kind: str) -> str:
     """SQL for a cell without padding, and with NULL for NaN or empty text."""
     if kind in FLOATS:
         return f"CASE WHEN NOT isnan({cell}) THEN {cell} END"
+    if kind == "timestamptz_ns":  # as pandas 2 saves times with a zone. DuckDB has few functions for this type
+        return f"{cell}::TIMESTAMPTZ"
     if kind not in TEXTS:
         return cell
     text = f"{cell}::VARCHAR"
