@@ -1,5 +1,6 @@
 """Averaging one optimiser's gradients over the ranks."""
 
+import os
 from functools import cached_property
 from tempfile import NamedTemporaryFile
 
@@ -50,6 +51,7 @@ class SharedMemoryExchange(GradientExchange):
                 file.write(bytes(rows * sum(weight.nbytes for weight in self.weights)))  # a full disk fails here
                 file.flush()
             path = self.ranks.gather(file.name)[0]
-            memory = torch.from_file(path, shared=True, size=rows * sum(self.sizes), dtype=self.weights[0].dtype)
+            size = os.path.getsize(path)  # fails if this rank cannot see the file, where torch would make another
+            memory = torch.from_file(path, shared=True, size=size, dtype=torch.uint8)
             distributed.barrier()
-        return memory.view(rows, -1)
+        return memory.view(self.weights[0].dtype).view(rows, -1)
