@@ -1,7 +1,7 @@
 """Averaging one optimiser's gradients over the ranks."""
 
-import os
 from functools import cached_property
+from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import torch
@@ -51,7 +51,7 @@ class SharedMemoryExchange(GradientExchange):
                 file.write(bytes(rows * sum(weight.nbytes for weight in self.weights)))  # a full disk fails here
                 file.flush()
             path = self.ranks.gather(file.name)[0]
-            size = os.path.getsize(path)  # fails if this rank cannot see the file, where torch would make another
+            size = Path(path).stat().st_size  # fails if this rank cannot see the file, where torch would make another
             memory = torch.from_file(path, shared=True, size=size, dtype=torch.uint8)
             distributed.barrier()
         return memory.view(self.weights[0].dtype).view(rows, -1)
