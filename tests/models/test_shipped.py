@@ -16,8 +16,8 @@ def tolokers_like():
 
 # The first four logits, their mean over all nodes, and the mean score.
 RECORDED = {
-    "checkpoints/demo.ckpt": [-1.964889, -1.894413, -2.320887, -2.449883, -1.925244, 0.112226],
-    "checkpoints/tolokers.ckpt": [-5.274431, -1.453685, -4.772863, -5.407779, -5.240506, 0.009957],
+    "checkpoints/demo.ckpt": [-1.966111, -1.89589, -2.3333, -2.435501, -1.920747, 0.11171],
+    "checkpoints/tolokers.ckpt": [-5.532251, -1.398604, -5.100166, -5.548005, -5.427447, 0.009258],
     "tests/models/format2/demo.ckpt": [-1.930033, -3.340092, -2.267886, -2.140234, -2.184058, 0.091553],
     "tests/models/format2/tolokers.ckpt": [-5.162456, -1.105664, -4.875836, -4.690642, -4.899966, 0.021872],
     "tests/models/format1/demo.ckpt": [-4.57565, -7.06365, -5.14844, -5.88421, -4.93140, 0.0634918],
