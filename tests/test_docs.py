@@ -38,6 +38,7 @@ def follow(page, folder):
             assert done.returncode == 0, code + done.stderr
 
 
+@pytest.mark.slow
 def test_the_tutorial_goes_from_two_tables_to_scores_for_new_accounts(tmp_path):
     follow("tutorial.md", tmp_path)
     accounts = pd.read_csv(tmp_path / "april_accounts.csv", index_col="account")

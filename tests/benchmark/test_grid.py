@@ -81,6 +81,7 @@ def test_every_shipped_grid_is_valid(config, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "settings"), METHODS.values(), ids=[name for name, _ in METHODS.values()])
+@pytest.mark.slow
 def test_every_shipped_method_runs(name, settings, source, tmp_path):
     data = {"source": source}
     if "velocity" in str(settings) or "Deployed" in str(settings):

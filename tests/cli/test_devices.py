@@ -123,6 +123,7 @@ def test_a_plain_trainer_shares_out_chunks_and_scores_as_one_process():
         torch.testing.assert_close(torch.load(f"scores{rank}.pt"), expected, atol=1e-6, rtol=0)
 
 
+@pytest.mark.slow
 def test_features_and_trees_do_not_depend_on_who_did_which_share():
     Path("shared.py").write_text(SHARED)
     for devices, threads in ((1, 1), (1, 3), (2, 1)):

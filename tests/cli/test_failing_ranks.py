@@ -62,7 +62,13 @@ def fit_options(source, **failure):
 
 @pytest.mark.parametrize(
     ("hook", "ranks", "stuck"),
-    [(STEP, [0], True), (STEP, [1], False), (STEP, [0, 1], False), ("on_test_end", [1], False), ("start", [1], False)],
+    [
+        (STEP, [0], True),
+        pytest.param(STEP, [1], False, marks=pytest.mark.slow),
+        pytest.param(STEP, [0, 1], False, marks=pytest.mark.slow),
+        pytest.param("on_test_end", [1], False, marks=pytest.mark.slow),
+        pytest.param("start", [1], False, marks=pytest.mark.slow),
+    ],
 )
 def test_bad_input_on_any_rank_ends_the_command_with_its_message_alone(source, hook, ranks, stuck):
     status, errors = ended(*fit_options(source, hook=hook, ranks=ranks, stuck=stuck), "--trainer.devices=2")

@@ -18,6 +18,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_pages_command_answers_its_requests(folder):
     page = (ROOT / "docs/serving.md").read_text(encoding="utf-8")
     with Server(folder, *shlex.split(re.search(r"^nrgl serve (.*)", page, re.M)[1])) as server:
