@@ -38,7 +38,6 @@ def trained(signal, is_log):
 
 
 @pytest.mark.parametrize(("signal", "is_log"), CASES)
-@pytest.mark.slow
 def test_the_signal_is_found_and_named(signal, is_log):
     data, ensemble = trained(signal, is_log)
     test = data.parts["test"]
