@@ -1,8 +1,8 @@
 """Times that have lost or gained a time zone. A time without one is read as UTC, so either change can shift it."""
 
 import re
-from collections.abc import Collection
-from datetime import datetime
+from collections.abc import Mapping
+from datetime import datetime, timezone, tzinfo
 
 from nrgl_lightning.data.columns import Zone
 from nrgl_lightning.data.text import quote
@@ -11,30 +11,52 @@ from nrgl_lightning.errors import InputError
 # The groups are the end of a time of day, and the zone after it or "". Python and DuckDB read the pattern alike.
 CLOCK_AND_ZONE = r"(?i)(\d(?::\d\d)+(?:[.,]\d+)?(?: ?[ap]m\b)?) *((?:[a-z/_]|-[a-z])*(?:[-+]\d[\d:]*)?)"
 _zone_in = re.compile(CLOCK_AND_ZONE).search
-_is_utc = re.compile(r"(?i)(?:z|(?:etc/)?(?:utc|gmt)|wet)?(?:[-+][0:]+)?").fullmatch
+_UTC = re.compile(r"(?i)(?:z|(?:etc/)?(?:utc|gmt)|wet)?(?:[-+][0:]+)?")
 
 
-def written_zones(time: object) -> list[str]:
-    """The zone that one time is written with, or "" if it has none. A value without a time of day gives no item."""
-    found = _zone_in(time.isoformat() if isinstance(time, datetime) else str(time))
-    return [found[2]] if found else []
+def is_utc(zone: str) -> bool:
+    """Whether a zone is a spelling of UTC, or is "" and so is read as UTC. `Europe/London` is neither."""
+    return bool(_UTC.fullmatch(zone))
 
 
-def checked_zone(origin: str, name: str, written: Collection[str], expected: Zone | None) -> Zone | None:
-    """The `Column.zone` of times with the `written` zones, which must suit those of training or of another table.
+def zone_name(zone: tzinfo, time: datetime | None = None) -> str | None:
+    """A zone's name, or else its offset, such as `UTC+09:00`. None if that takes a `time`, and there is none."""
+    if name := getattr(zone, "key", None) or getattr(zone, "zone", None):  # from zoneinfo, or from pytz
+        return name
+    ahead = zone.utcoffset(time)
+    return None if ahead is None else timezone(ahead).tzname(None)
+
+
+def written_zone(time: object) -> str | None:
+    """The zone of one time, or "" if it has none. A value without a time of day gives None."""
+    if isinstance(time, datetime):
+        return zone_name(time.tzinfo, time) if time.tzinfo else ""
+    found = _zone_in(str(time))
+    return found[2] if found else None
+
+
+def checked_zone(name: str, places: Mapping[str, str], expected: Zone) -> Zone:
+    """The `Column.zone` of some times, which must suit those of training or of another column.
+
+    Args:
+        name: Their column.
+        places: Each zone that they are written with, and where it first stands.
+        expected: The `Column.zone` of the other times.
 
     Raises:
-        InputError: One side has times without a zone, and the other has offsets from UTC.
+        InputError: Some of these or of the other times have offsets from UTC, and some have no zone.
     """
-    offsets = sorted(zone for zone in written if not _is_utc(zone))
-    if expected == "offset" and "" in written:
-        change = "has lost its time zone, which training or another table has. Such a time is read as UTC"
-        remedy = "Write the times with their zone, or convert them to UTC and end them in Z"
-    elif expected == "none" and offsets:
-        change = f"has gained the time zone {offsets[0]}. Training or another table has none, and was read as UTC"
-        remedy = "Write the times without a zone, on the clock of training"
-    elif bool(offsets) == ("" in written):
-        return expected or "any"
+    offset = next((zone for zone in places if not is_utc(zone)), None)
+    if expected == "none" and offset:
+        zone, change = offset, f"has gained the time zone {offset}. Training or the rows' own time has none"
+        remedy = "Write this column without a zone, on that same clock, or train with a zone on all times"
+    elif (expected == "offset" or offset) and "" in places:
+        other = f"Another has {offset}" if offset else "Training or the rows' own time has one"
+        zone, change = "", f"has lost its time zone. {other}"
+        remedy = "Write all times with their zone"
     else:
-        return "offset" if offsets else "none"
-    raise InputError(f"{origin}, column {quote(name)}: a time {change}, so they may be hours apart. {remedy}.")
+        return "offset" if offset else "none" if "" in places else expected
+    raise InputError(
+        f"{places[zone]}, column {quote(name)}: a time {change}. A time without a zone is read as UTC, so they may be "
+        f"hours apart. {remedy}."
+    )

@@ -24,7 +24,7 @@ class Column:
         since: The rows' time column, if the cells are dates and the values are their distance from it, in days.
         epoch: How many units make a second, if dates were written as numbers that count from 1970.
         stored_as: Whether the table held text, or values of a type such as integers.
-        zone: Whether the rows' times had no zone, or offsets from UTC. Times in UTC suit both, and give `any`.
+        zone: Whether dates had no zone, or offsets from UTC. Times in UTC suit both, and give `any`.
         table: The related table that it is made from, if it is not one of the main table's own.
     """
 

@@ -14,6 +14,7 @@ from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.admission import Admission
 from nrgl_lightning.features.feature import Feature, FeatureGroup
 from nrgl_lightning.features.keys import MAX_PAIRS
+from nrgl_lightning.features.local_hours import refuse_converted, tells_local_hours, utc_share
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.features.wording import Wording
 from nrgl_lightning.labels.folds import Folds
@@ -32,12 +33,14 @@ class TimeFeatures(FeatureGroup):
         time_column: What the rows' time is called.
         parts: Which of `hour` and `weekday` it gives.
         local: Whether those are read on the clock of each time's own zone, and not in UTC.
+        utc_share: That of the training rows. It tells times that were converted to UTC from those whose clock shows it.
         gaps: Pairs of date columns. Each gives the days from the first to the second.
     """
 
     time_column: str = "time"
     parts: tuple[str, ...] = ()
     local: bool = False
+    utc_share: float = 0.0
     gaps: tuple[tuple[str, ...], ...] = ()
     row_wise = True
 
@@ -46,10 +49,12 @@ class TimeFeatures(FeatureGroup):
         """A log always gets the hour and the weekday. All else needs evidence."""
         log = table.log
         dates = [column for column in table.columns if column.kind == "date" or column.since]
+        local = tells_local_hours(table)
         every = cls(
             time_column=table.time_column.name if table.time_column else "time",
             parts=("hour", "weekday") if log and log.clock.day else (),
-            local=bool(log and log.offsets is not None and log.offsets.any()),
+            local=local,
+            utc_share=utc_share(table) if local else 0.0,
             gaps=tuple(islice(combinations([column.name for column in dates], 2), MAX_PAIRS)),
         )
         kept: list[Any] = list(every.parts) if table.is_log else []
@@ -60,7 +65,7 @@ class TimeFeatures(FeatureGroup):
                 admission.offer(name, column)
             kept += admission.admit()
         parts, gaps = (tuple(name for name in names if name in kept) for names in (every.parts, every.gaps))
-        return cls(every.time_column, parts, every.local, gaps) if kept else None  # type: ignore[arg-type]
+        return replace(every, parts=parts, gaps=gaps) if kept else None  # type: ignore[arg-type]
 
     @property
     def features(self) -> Sequence[Feature]:
@@ -81,11 +86,8 @@ class TimeFeatures(FeatureGroup):
         if log is None or log.clock.day is None:
             raise InputError(f"{graph.origin}: has no {self.time_column!r}, whose hour or day the model reads. Add it.")
         ticks, day = log.ticks, log.clock.day
-        if self.local and log.offsets is None:
-            raise InputError(
-                f"{graph.origin}, column {self.time_column!r}: the model reads each row's local hour, which these "
-                "times do not tell. Write them as text with their own offsets, such as 2024-01-31T18:30+01:00."
-            )
+        if self.local:
+            refuse_converted(graph, self.time_column, self.utc_share)
         if self.local and log.offsets is not None:
             ticks = ticks + log.offsets.astype(np.int64) * (day // SECONDS_A_DAY)
         days, rest = np.divmod(ticks, day)

@@ -27,7 +27,7 @@ from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.utils.files import atomic, lack_of_room, unwritable, write_text
 from nrgl_lightning.utils.values import revived
 
-CACHE_VERSION = 8  # raise it when the same files would give another graph, or the layout below changes
+CACHE_VERSION = 9  # raise it when the same files would give another graph, or the layout below changes
 KEY_LENGTH = 12  # hex digits: enough to keep one user's graphs apart
 PLAIN_FIELDS = ("origin", "notes", "warnings", "prefers_split", "has_ids", "confirmed_only")
 

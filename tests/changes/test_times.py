@@ -5,9 +5,6 @@ import pytest
 
 from nrgl_lightning import InputError
 from nrgl_lightning.changes.profile import TableProfile
-from nrgl_lightning.data.schema import Schema
-from nrgl_lightning.io.sources import load_graph
-from nrgl_lightning.io.table_options import TableOptions
 from tests.changes.logs import DAY, START, card_log, check, parts, profile_of, reported_by
 
 with_and_without_profile = pytest.mark.parametrize("made", [profile_of, lambda _: TableProfile()], ids=["new", "old"])
@@ -65,42 +62,6 @@ def test_the_unit_of_the_history_and_of_its_labels_is_checked():
 def test_a_log_may_grow_far_beyond_training():
     log = card_log().drop(columns="label_time").assign(time=lambda rows: rows.id)
     assert check(profile_of(log[:22]), log[-50:], log[:-50]) == []
-
-
-ZONES = {
-    "none": lambda time: time.astype(str),
-    "typed": lambda time: time,
-    "typed UTC": lambda time: time.dt.tz_localize("UTC"),
-    "Z": lambda time: time.astype(str) + "Z",
-    "+00:00": lambda time: time.astype(str) + "+00:00",
-    "+02:00": lambda time: (time + DAY / 12).astype(str) + "+02:00",
-    "EST": lambda time: (time - 5 * DAY / 24).astype(str) + " EST",
-}
-
-
-def in_zone(zone, expected=None):
-    rows = card_log()[:20][["time", "card", "amount"]]
-    return load_graph(
-        rows.assign(time=ZONES[zone](rows.time)), options=TableOptions(link_by=["card"]), expected=expected
-    )
-
-
-@pytest.mark.parametrize(
-    ("before", "after", "cause"),
-    [("+02:00", "none", "lost its"), ("EST", "typed", "lost its"), ("none", "+02:00", "gained the")],
-)
-def test_a_change_of_zone_that_can_shift_times_is_refused(before, after, cause):
-    with pytest.raises(InputError, match=f"column 'time': a time has {cause} time zone"):
-        in_zone(after, Schema.of(in_zone(before)))
-
-
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [("Z", "none"), ("none", "+00:00"), ("typed UTC", "none"), ("none", "typed UTC"), ("+02:00", "Z"), ("Z", "EST")],
-)
-def test_any_other_gives_the_same_times(before, after):
-    trained = in_zone(before)
-    assert in_zone(after, Schema.of(trained)).log.ticks.tolist() == trained.log.ticks.tolist()
 
 
 @with_and_without_profile

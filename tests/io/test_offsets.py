@@ -1,6 +1,7 @@
 """How far each row's clock is ahead of UTC, from a table and from one row."""
 
 from datetime import UTC, datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -25,9 +26,8 @@ def read(table, **options):
     ("hours", "options"),
     [
         ({"2024-01-31T23:30:00+05:30": 5.5, "2024-01-31T01:00:00.25-10:00": -10, "2024-01-31 01:00+14:00": 14}, {}),
-        ({"2024-01-31T23:30:00Z": 0, "2024-02-01T23:30:00Z": 0}, {}),
         ({"2024-01-31 23:30:00 -0800": -8, "2024-01-31 23:30:00+02": 2}, {}),
-        ({"1/31/2024 6:30 PM EST": -5, "7/1/2024 6:30 AM CEST": 2, "7/2/2024 6:30 AM UTC": 0}, {}),
+        ({"1/31/2024 6:30 PM EST": -5, "7/1/2024 6:30 AM CEST": 2}, {}),
         ({"2024-01-31 12:00:00 Europe/London": 0, "2024-07-31 12:00:00 America/Port-au-Prince": -4}, {}),
         (
             {"31/Jan/2024:12:00:00 +0100": 1, "01/Feb/2024:02:00:00 -0330": -3.5},
@@ -45,17 +45,22 @@ def test_a_table_and_a_row_give_each_times_offset(hours, options):
 
 
 @pytest.mark.parametrize(
-    "times", [["2024-01-31 12:00:00"], ["2024-01-31"], ["1/31/2024 6:30 PM"], [5], [pd.Timestamp("2024-01-31 12:00")]]
+    "time",
+    [
+        *("2024-01-31 12:00:00", "2024-01-31", "1/31/2024 6:30 PM", 5, pd.Timestamp("2024-01-31 12:00")),
+        *("2024-01-31T23:30:00Z", "2024-01-31 23:30:00+00:00", "7/20/2024 6:30 AM UTC"),
+        pd.Timestamp("2024-01-31 12:00", tz="UTC"),
+    ],
 )
-def test_times_without_a_zone_have_none(times):
-    offsets, reader = read(log(times))
+def test_times_in_utc_or_without_a_zone_have_none(time):
+    offsets, reader = read(log([time]))
     assert offsets is None
-    assert reader.row(log(times).to_dict("records")[0]).offset is None
+    assert reader.row(log([time]).to_dict("records")[0]).offset is None
 
 
 def test_an_aware_datetime_has_its_offset():
     reader = read(log(["2024-01-31T12:00:00+01:00"]))[1]
-    for zone, seconds in ((timezone(timedelta(hours=-3)), -10_800), (UTC, 0)):
+    for zone, seconds in ((timezone(timedelta(hours=-3)), -10_800), (ZoneInfo("Europe/London"), 0), (UTC, None)):
         assert reader.row({"time": datetime(2024, 2, 1, tzinfo=zone), "card": "a", "size": 1}).offset == seconds
 
 
@@ -70,7 +75,7 @@ def test_stored_times_keep_their_zone_in_every_unit(unit, tmp_path):
     times = pd.to_datetime(["2024-01-31 23:30:00.5", "2024-07-01 06:00:00.0"]).tz_localize("Europe/Paris")
     log(times.as_unit(unit)).to_parquet(tmp_path / "rows.parquet")
     stored, frame = (SourceOptions(table, link_by=["card"]).read() for table in (tmp_path / "rows.parquet", log(times)))
-    assert stored.schema.time.zone == frame.schema.time.zone == "any"
+    assert stored.schema.time.zone == frame.schema.time.zone == "offset"
     assert stored.rows.log.ticks.tolist() == frame.rows.log.ticks.tolist()
 
 

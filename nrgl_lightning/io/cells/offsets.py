@@ -4,41 +4,39 @@ from dataclasses import replace
 
 import numpy as np
 
-from nrgl_lightning.changes.zones import CLOCK_AND_ZONE, checked_zone, written_zones
+from nrgl_lightning.changes.zones import CLOCK_AND_ZONE, checked_zone, is_utc
+from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.events import SECONDS_A_DAY
 from nrgl_lightning.io.cells.dates import local_seconds
 from nrgl_lightning.io.cells.times import Times
-from nrgl_lightning.io.tables.table import SAMPLE_SIZE, TEXTS
+from nrgl_lightning.io.tables.stored_zones import minutes_ahead
+from nrgl_lightning.io.tables.table import TableColumn
 
-_AFTER_CLOCK = r":\d\d[.,\d]* *[-+a-zA-Z]"  # a quick test that spares most cells without a zone the full pattern
 
-
-def with_zone(times: Times) -> Times:
-    """The rows' times with their `Column.zone`. They are refused if they do not suit the zone that their rules had."""
-    cells = times.cells
-    if not times.dates:
-        return times
-    if cells.type in ("varchar", "enum"):
-        step = cells.table.num_rows // SAMPLE_SIZE + 1
-        query = f"SELECT {cells.text} FROM {cells.table.sql} WHERE rowid % {step} = 0"
-        written = [zone for (text,) in cells.table.database.execute(query).fetchall() for zone in written_zones(text)]
-    else:
-        written = {"date": [], "timestamp with time zone": ["Z"]}.get(cells.type, [""])
-    zone = checked_zone(cells.table.origin, cells.name, written, times.column.zone)
-    return replace(times, column=replace(times.column, zone=zone))
+def with_zone(cells: TableColumn, column: Column, days: np.ndarray) -> Column:
+    """The `column` with the zone of `cells`, which were read as these `days`. They must suit any zone that it had."""
+    if column.kind != "date":
+        return column
+    first_rows = dict(cells.zones)
+    if "" in first_rows and column.whole_days:  # midnight then stands for a whole day, which needs no zone
+        del first_rows[""]
+        if (has_hours := cells.fetch(f"coalesce({cells.zone_of_cell} = '', false)") & (days % 1 > 0)).any():
+            first_rows[""] = int(has_hours.argmax())
+    places = {zone: cells.table.where(row) for zone, row in first_rows.items()}
+    return replace(column, zone=checked_zone(cells.name, places, column.zone or "any"))
 
 
 def utc_offsets(times: Times, date_format: str | None) -> np.ndarray | None:
-    """Int32: the seconds by which each time is ahead of UTC, or None unless some are text with a zone.
+    """Int32: the seconds by which each time is ahead of UTC, or None if all are in UTC or without a zone.
 
-    A time without a zone is read as UTC, so it has 0.
+    Such times may have been converted, so they do not tell the local hour.
     """
-    if not times.dates or times.cells.type not in TEXTS:
+    cells = times.cells
+    if not times.dates or all(map(is_utc, cells.zones)):
         return None
-    cells = times.cells.unquoted
-    zone = f"regexp_extract({cells.text}, '{CLOCK_AND_ZONE}', 2)"
-    if not cells.any(f"CASE WHEN regexp_matches({cells.text}, '{_AFTER_CLOCK}') THEN {zone} <> '' END"):
-        return None
+    if cells.zone:
+        return cells.fetch(f"coalesce(60 * {minutes_ahead(cells.sql, cells.zone)}, 0)::INTEGER")
+    cells = cells.unquoted
     without_zone = rf"regexp_replace({cells.text}, '{CLOCK_AND_ZONE}', '\1')"
     ahead = local_seconds(cells, without_zone, times.column, date_format) - times.values * SECONDS_A_DAY
     return np.rint(np.nan_to_num(ahead)).astype(np.int32)

@@ -22,6 +22,7 @@ class Times:
     column: Column  # the rules that they were read by
     values: np.ndarray  # float64: numbers as they are, and dates as days. NaN is an empty cell
     date_ticks: np.ndarray | None = None
+    offsets: np.ndarray | None = None  # their `utc_offsets`, once a `Sheet` has read them
 
     @property
     def dates(self) -> bool:
@@ -29,9 +30,11 @@ class Times:
 
     @property
     def are_whole_days(self) -> bool:
-        """Whether all are dates at midnight."""
+        """Whether all are dates at midnight, on their own clocks."""
         ticks = self.date_ticks
-        return ticks is not None and not (ticks[ticks != NEVER] % TICKS_PER_DAY).any()
+        if ticks is None:
+            return False
+        return not (_local(ticks, self.offsets, TICKS_PER_DAY)[ticks != NEVER] % TICKS_PER_DAY).any()
 
     def ticks(self, clock: Clock) -> np.ndarray:
         """The times as int64 ticks, with NEVER for an empty cell."""
@@ -64,8 +67,23 @@ def read_times(cells: TableColumn, rules: Column | None, options: TableOptions, 
     return Times(cells, column, seconds / SECONDS_A_DAY, ticks)
 
 
-def known_from(label_ticks: np.ndarray, column: Column, clock: Clock) -> np.ndarray:
-    """When labels count as known. One that is dated by its day alone may have come at that day's very end."""
+def known_from(
+    label_ticks: np.ndarray, column: Column, clock: Clock, offsets: np.ndarray | int | None = None
+) -> np.ndarray:
+    """When labels count as known. One that is dated by its day alone may have come at that day's very end.
+
+    Beside times with offsets, a day is a midnight on the label's own clock, given its `offsets`. It ends with the
+    last zone, 12 hours after UTC.
+    """
     if not (column.whole_days and clock.day):
         return label_ticks
-    return label_ticks + ((label_ticks != NEVER) & (label_ticks % clock.day == 0)) * (clock.day - 1)
+    start, length = label_ticks, clock.day
+    if column.zone == "offset":
+        start, length = _local(label_ticks, offsets, clock.day), clock.day * 3 // 2
+    is_day = (label_ticks != NEVER) & (start % clock.day == 0)
+    return label_ticks + is_day * (start - label_ticks + length - 1)
+
+
+def _local(ticks: np.ndarray, offsets: np.ndarray | int | None, day: int) -> np.ndarray:
+    """The `ticks` on their own clocks."""
+    return ticks if offsets is None else ticks + np.asarray(offsets, np.int64) * (day // SECONDS_A_DAY)

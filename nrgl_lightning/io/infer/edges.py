@@ -1,10 +1,13 @@
 """Which column of an edge table does which job."""
 
-from nrgl_lightning.data.columns import Column
+from dataclasses import replace
+
+from nrgl_lightning.data.columns import Column, Zone
 from nrgl_lightning.data.schema import EdgeSchema
 from nrgl_lightning.data.transfers import TransferRules
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.io.cells.kinds import infer_kind
+from nrgl_lightning.io.cells.offsets import with_zone
 from nrgl_lightning.io.infer.jobs import Jobs
 from nrgl_lightning.io.infer.suggestions import SOURCE_NAMES, TARGET_NAMES, likely_end
 from nrgl_lightning.io.read.nodes import way_out
@@ -15,8 +18,11 @@ from nrgl_lightning.io.tables.table import TableColumn
 _USUAL_NAMES = {"source": SOURCE_NAMES, "target": TARGET_NAMES}
 
 
-def infer_edges(jobs: Jobs, trained: EdgeSchema | None) -> EdgeSchema:
-    """The schema of the first edge table. A `trained` one keeps its transfers, under any new names."""
+def infer_edges(jobs: Jobs, trained: EdgeSchema | None, zone: Zone | None = None) -> EdgeSchema:
+    """The schema of the first edge table. A `trained` one keeps its transfers, under any new names.
+
+    Otherwise their times must suit the `zone` of the nodes' times.
+    """
     options = jobs.options
     known = trained or EdgeSchema()
     if not jobs.sheets.edges:
@@ -30,7 +36,7 @@ def infer_edges(jobs: Jobs, trained: EdgeSchema | None) -> EdgeSchema:
             own.take(cells, "the relation")
     rules = known.transfers
     if trained is None:
-        rules = TransferRules(None, _transfer_column(own, sheet, "time"), _transfer_column(own, sheet, "amount"))
+        rules = TransferRules(None, *(_transfer_column(own, sheet, role, zone) for role in ("time", "amount")))
     elif rules is not None:
         rules = TransferRules(rules.clock, *(_renamed(own, sheet, role, rules) for role in ("time", "amount")))
     return EdgeSchema(source, target, relation, rules)
@@ -68,10 +74,10 @@ def _named(jobs: Jobs, sheet: Sheet, role: str) -> TableColumn | None:
 def _renamed(jobs: Jobs, sheet: Sheet, role: str, rules: TransferRules) -> Column | None:
     column = getattr(rules, f"{role}_column")
     cells = column and _named(jobs, sheet, role)
-    return Column(**{**vars(column), "name": cells.name}) if cells else column
+    return replace(column, name=cells.name) if cells else column
 
 
-def _transfer_column(jobs: Jobs, sheet: Sheet, role: str) -> Column | None:
+def _transfer_column(jobs: Jobs, sheet: Sheet, role: str, zone: Zone | None) -> Column | None:
     """The edges' times or amounts. A column that is merely called `amount` counts only if it holds numbers."""
     with jobs.problems.collect():
         named = _named(jobs, sheet, role)
@@ -80,7 +86,8 @@ def _transfer_column(jobs: Jobs, sheet: Sheet, role: str) -> Column | None:
             return None
         remedy, fix = way_out(cells, role)
         if role == "time":
-            return sheet.times(cells, None, f"Times are numbers or dates. {remedy}", fix).column
+            times = sheet.times(cells, None, f"Times are numbers or dates. {remedy}", fix)
+            return with_zone(cells, replace(times.column, zone=zone), times.values) if times.dates else times.column
         if named or infer_kind(cells, jobs.options) == "number":
             return sheet.values(cells, Column(cells.name), f"Amounts are numbers. {remedy}", fix)[0]
     return None

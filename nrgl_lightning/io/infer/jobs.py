@@ -146,9 +146,9 @@ class Jobs:
                 remedy, fix = way_out(cells, "time", may_be_empty=not self.options.link_by)
                 kinds = f"{rules.kind}s here" if rules else "numbers or dates"
                 times = main.times(cells, rules, f"Times are {kinds}. {remedy}", None if rules else fix)
-                times = with_zone(times) if self.options.link_by and not self.trained else times
+                column = times.column if self.trained else with_zone(cells, times.column, times.values)
                 first = main.table.require_role("time", names[0])
-                return replace(times, column=replace(times.column, name=first.name, time_of_day=time_of_day))
+                return replace(times, column=replace(column, name=first.name, time_of_day=time_of_day))
         return None
 
     def clock(self, column: Column) -> Clock:

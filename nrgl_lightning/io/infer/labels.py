@@ -12,6 +12,7 @@ from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
 from nrgl_lightning.data.schema import LabelFile, LabelSchema, LabelWords, Schema
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.cells.labels import count_words, meanings_of
+from nrgl_lightning.io.cells.offsets import with_zone
 from nrgl_lightning.io.cells.times import Times
 from nrgl_lightning.io.infer.blanks import Tally, infer_blank
 from nrgl_lightning.io.infer.event_times import as_dates
@@ -170,14 +171,15 @@ def _time(
         ]
         return None
     has_hours = times.dates and not times.are_whole_days
-    column = replace(times.column, name=name or "label_time", time_of_day=None, zone=None, whole_days=has_hours)
+    column = replace(times.column, name=name or "label_time", time_of_day=None, whole_days=has_hours)
     written = as_dates(Profile(filled[0][1], jobs.options)) if filled else None
     if written and clock and clock.day and written.epoch != clock.epoch:  # as with dates beside times since 1970
-        column = replace(written, name=column.name, whole_days=has_hours or not times.dates)
+        column = replace(written, name=column.name, zone=column.zone, whole_days=has_hours or not times.dates)
     for sheet, cells in filled:
         remedy, fix = way_out(cells, "label_time")
         remedy = f"It must be a {column.kind}, as in {quote(times.column.name)}. {remedy}"
-        column = sheet.times(cells, column, remedy, fix if sheet is main else None).column
+        read = sheet.times(cells, column, remedy, fix if sheet is main else None)
+        column = with_zone(cells, read.column, read.values)
     return column if name or jobs.sheets.labels else None
 
 

@@ -32,7 +32,7 @@ def infer_schema(jobs: Jobs, need_labels: bool, is_split_at_random: bool) -> Sch
         verified=jobs.verified(),
         weight=jobs.claim("weight"),
         missing_values=options.empty_words(),
-        edges=infer_edges(jobs, None),
+        edges=infer_edges(jobs, None, times.column.zone if times else None),
         id=jobs.id(),
     )
     schema = _with_clocks(jobs, replace(schema, reuses_ids=not schema.is_log or bool(jobs.sheets.edges)))

@@ -34,4 +34,4 @@ def _values(cells: TableColumn) -> np.ndarray:
         return cells.floats(cells.text)
     if cells.type in INTEGERS and "huge" not in cells.type and not cells.any(f"{cells.sql} IS NULL"):
         return cells.fetch(cells.sql)
-    return cells.fetch(f"coalesce({cells.text}, '')")
+    return cells.fetch(f"coalesce({cells.written}, '')")

@@ -117,7 +117,7 @@ def _rows(stack: Stack) -> Graph:
 def _log(stack: Stack) -> EventLog:
     schema = stack.schema
     assert schema.clock is not None
-    has_zones = any(rows.offsets is not None for rows in stack.parts)
+    has_zones = stack.parts[0].offsets is not None  # no feature reads the local hour of a row of history
     return EventLog(
         clock=schema.clock,
         ticks=stack.of_nodes(stack.ticks),

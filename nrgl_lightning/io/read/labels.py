@@ -15,6 +15,7 @@ from nrgl_lightning.io.tables.spelling import quote
 from nrgl_lightning.io.tables.table import TableColumn
 
 ABSENT = -4  # in place of a label, in a table that has no label column
+HOURS_AHEAD = (-12, 0, 14)  # of the last zone, UTC and the first. Every zone is on the day of one of these
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,15 +66,17 @@ def read_label_times(sheet: Sheet, cells: TableColumn, schema: Schema) -> np.nda
     if not cells.sample:
         return np.full(sheet.table.num_rows, NEVER)
     remedy = f"It must be a {column.kind}, as in {quote(schema.time.name)}. Correct it or leave it empty."
-    return known_from(sheet.times(cells, column, remedy).ticks(schema.clock), column, schema.clock)
+    times = sheet.times(cells, column, remedy)
+    return known_from(times.ticks(schema.clock), column, schema.clock, times.offsets)
 
 
 def is_instant(ticks: Any, row_ticks: Any, schema: Schema) -> Any:
-    """Which labels are dated at their own row's time, or by its day alone."""
+    """Which labels are dated at their own row's time, or by its day alone: with offsets, its day in any zone."""
     column, clock = schema.labels.time, schema.clock
     if not (column and column.whole_days and clock and clock.day):
         return ticks == row_ticks
-    return (ticks == row_ticks) | (ticks == known_from(row_ticks - row_ticks % clock.day, column, clock))
+    clocks = np.add.outer(np.array(HOURS_AHEAD if column.zone == "offset" else [0]) * clock.day // 24, row_ticks)
+    return (ticks == row_ticks) | (ticks == known_from(clocks - clocks % clock.day, column, clock)).any(0)
 
 
 def own_times(cells: TableColumn, ticks: np.ndarray, row_ticks: np.ndarray, schema: Schema) -> np.ndarray:

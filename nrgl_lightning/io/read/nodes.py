@@ -1,7 +1,7 @@
 """One node table under a schema: its ids, times, features, entities and other columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from nrgl_lightning.data.events import NEVER, days_of
 from nrgl_lightning.data.graph import NO_SPLIT, TEST, TRAIN, VAL, row_ids
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, Problems, option
-from nrgl_lightning.io.cells.offsets import utc_offsets, with_zone
 from nrgl_lightning.io.cells.readings import Fix
 from nrgl_lightning.io.cells.times import Times
 from nrgl_lightning.io.read.features import read_features
@@ -35,7 +34,6 @@ class NodeRows:
     ids: np.ndarray = field(init=False)
     times: Times | None = None
     ticks: np.ndarray | None = None
-    offsets: np.ndarray | None = None
     columns: tuple[Column, ...] = ()
     x: np.ndarray = field(init=False)
     entities: dict[str, TableColumn] = field(default_factory=dict)
@@ -59,13 +57,16 @@ class NodeRows:
         """Numbers as they are, and dates as days."""
         return self.times.values if self.times else None
 
+    @property
+    def offsets(self) -> np.ndarray | None:
+        return self.times.offsets if self.times else None
+
 
 def read_nodes(sheet: Sheet, schema: Schema, problems: Problems, is_history: bool) -> NodeRows:
     """Read as much as can be read, and add what is wrong to `problems`. A history has no split and no weights."""
     rows = NodeRows(sheet)
     with problems.collect():
         rows.times, rows.ticks = read_row_times(sheet, schema)
-        rows.offsets = utc_offsets(rows.times, sheet.spelling.date_format) if rows.times else None
     with problems.collect():
         rows.id_cells = sheet.find(schema.id)
         tells_apart = rows.times.cells if rows.times and is_history and schema.reuses_ids else None
@@ -104,8 +105,6 @@ def read_row_times(sheet: Sheet, schema: Schema) -> tuple[Times | None, np.ndarr
             raise no_time(sheet, "the model's links or features depend on the order of time")
         return None, None
     times = sheet.times(cells, column, f"Times are {column.kind}s here. Correct it.")
-    if column.zone:
-        times = with_zone(replace(times, column=column))
     ticks = times.ticks(schema.clock)
     missing = ticks == NEVER
     if schema.is_log:

@@ -17,12 +17,12 @@ from typing import Any
 
 import numpy as np
 
-from nrgl_lightning.changes.zones import checked_zone, written_zones
+from nrgl_lightning.changes.zones import checked_zone, is_utc, written_zone
 from nrgl_lightning.data.bags import Bag
 from nrgl_lightning.data.clock import TICKS_PER_SECOND, epoch_unit, is_missing, to_ticks
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.dataset import after_delay
-from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, Clock, days_of
+from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, TICKS_PER_DAY, Clock, days_of
 from nrgl_lightning.data.graph import NORMAL, UNLABELLED
 from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.related import NO_JOIN
@@ -31,7 +31,6 @@ from nrgl_lightning.errors import InputError, nearest
 from nrgl_lightning.io.cells.conventions import with_shared_mark
 from nrgl_lightning.io.cells.keys import cell_text, entity_key
 from nrgl_lightning.io.cells.labels import BLANK, NO_MEANING, label_word, meaning_of, no_label
-from nrgl_lightning.io.cells.offsets import utc_offsets
 from nrgl_lightning.io.cells.times import known_from
 from nrgl_lightning.io.cells.units import MIN_BARE_PERCENTAGE
 from nrgl_lightning.io.read.cautions import rounded_times, undated_labels, without_label_times
@@ -173,7 +172,8 @@ class RowReader:
         clock = self.schema.clock
         own = NEVER
         if labels.time and clock:
-            own = int(known_from(np.array(self._ticks(time, labels.time)[0]), labels.time, clock))
+            given, _, offset = self._ticks(time, labels.time)
+            own = int(known_from(np.array(given), labels.time, clock, offset))
         if own < ticks != NEVER:
             raise InputError(
                 f"{ORIGIN}: its label time {quote(str(time))} is before its time, but a label cannot be known before "
@@ -191,10 +191,6 @@ class RowReader:
             cells.require(column.name)
         time, time_of_day = cells.get(column.name, None), cells.get(column.time_of_day, _ABSENT)
         found = self._ticks(time, column, time_of_day)
-        if column.zone:
-            checked_zone(
-                ORIGIN, column.name, written_zones(time if time_of_day is _ABSENT else time_of_day), column.zone
-            )
         if found[0] == NEVER and self.schema.is_log:
             raise InputError(f"{ORIGIN}: has no {quote(column.name)}, and each row of a log needs a time. Add it.")
         return found
@@ -215,18 +211,18 @@ class RowReader:
         )
         if not is_spelled or self._is_clear(cell_text(value), column):
             try:
-                if column.kind == "date":
-                    ticks = to_ticks(value, Clock())
-                    return ticks if clock.dates else int(clock.from_dates(np.array(ticks))), False, _offset(value)
-                return to_ticks(value, clock), is_whole and float(value) % 1 > 0, None
+                if column.kind != "date":
+                    return to_ticks(value, clock), is_whole and float(value) % 1 > 0, None
+                ticks = to_ticks(value, Clock())
             except InputError as error:
                 raise InputError(f"{ORIGIN}, column {quote(column.name)}: {error}") from None
+            _check_zone(value, ticks, column)
+            return ticks if clock.dates else int(clock.from_dates(np.array(ticks))), False, _offset(value)
         with self._sheet(written) as sheet:
             times = sheet.times(
                 sheet.time_cells(column.name, column.time_of_day) or sheet.table.columns[0], column, "Correct it."
             )
-            offsets = utc_offsets(times, self.spelling.date_format)
-            offset = None if offsets is None else int(offsets[0])
+            offset = None if times.offsets is None else int(times.offsets[0])
             return int(times.ticks(clock)[0]), is_whole and times.values[0] % 1 > 0, offset
 
     def _values(self, given: list[Any], days: float) -> np.ndarray:
@@ -262,7 +258,8 @@ class RowReader:
         if column.kind == "date" or column.since:
             if is_clear or isinstance(value, _DATES):
                 with suppress(InputError):
-                    return to_ticks(value, Clock()) / TICKS_PER_SECOND / SECONDS_A_DAY - (days if column.since else 0)
+                    _check_zone(value, ticks := to_ticks(value, Clock()), column)
+                    return ticks / TICKS_PER_SECOND / SECONDS_A_DAY - (days if column.since else 0)
             return None
         if isinstance(value, timedelta):
             return value.total_seconds()
@@ -357,11 +354,17 @@ def _as_date(value: Any, column: Column) -> Any:
     return value
 
 
+def _check_zone(time: Any, ticks: int, column: Column) -> None:
+    """As `with_zone`, for one `time` that was read as `ticks`."""
+    zone = written_zone(time) if column.zone else None
+    if column.zone and zone is not None and (zone or not column.whole_days or ticks % TICKS_PER_DAY):
+        checked_zone(column.name, {zone: ORIGIN}, column.zone)
+
+
 def _offset(time: Any) -> int | None:
-    """The seconds by which a datetime or ISO text is ahead of UTC, or None if it has no zone."""
+    """As `utc_offsets`, for a datetime or ISO text."""
     time = datetime.fromisoformat(time.strip()) if isinstance(time, str) else time
-    ahead = time.utcoffset() if isinstance(time, datetime) else None
-    return None if ahead is None else round(ahead.total_seconds())
+    return None if is_utc(written_zone(time) or "") else round(time.utcoffset().total_seconds())
 
 
 def flat_cells(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

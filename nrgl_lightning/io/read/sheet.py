@@ -8,6 +8,7 @@ import numpy as np
 
 from nrgl_lightning.data.columns import Column
 from nrgl_lightning.io.cells.kinds import read_column
+from nrgl_lightning.io.cells.offsets import utc_offsets, with_zone
 from nrgl_lightning.io.cells.readings import Fix
 from nrgl_lightning.io.cells.times import Times, read_times
 from nrgl_lightning.io.table_options import TableOptions
@@ -20,6 +21,7 @@ class Sheet:
     """A table, and the options on how its cells are spelled, such as the decimal mark and the date format.
 
     In training, inference parses a column to learn its rules. Reading it by those same rules then reuses the values.
+    Dates are refused if they do not suit the `Column.zone` of their rules.
     """
 
     table: Table
@@ -47,14 +49,17 @@ class Sheet:
         key = (fold_name(cells.name), column.kind)
         if key not in self._values:
             self._values[key] = read_column(cells, column, self.spelling, remedy, fix)
-        return self._values[key]
+        read, values = self._values[key]
+        return _checked(cells, column, read, values), values
 
     def times(self, cells: TableColumn, column: Column | None, remedy: str, fix: Fix = None) -> Times:
         """The cells as times, by the rules of `column` or else as the dates or numbers that they seem to be."""
         key = fold_name(cells.name)
         if key not in self._times:
-            self._times[key] = read_times(cells, column, self.spelling, remedy, fix)
-        return self._times[key]
+            times = read_times(cells, column, self.spelling, remedy, fix)
+            self._times[key] = replace(times, offsets=utc_offsets(times, self.spelling.date_format))
+        times = self._times[key]
+        return replace(times, column=_checked(cells, column, times.column, times.values))
 
     def read_times(self) -> list[Times]:
         """The columns that have been read as times, the first one first."""
@@ -80,6 +85,14 @@ class Sheet:
         if cells not in self._ids:
             self._ids[cells] = np.array(list(map(str.encode, cells.fetch(f"coalesce({cells.text}, '')"))), bytes)
         return self._ids[cells]
+
+
+def _checked(cells: TableColumn, rules: Column | None, read: Column, days: np.ndarray) -> Column:
+    """The column that was `read`, with the zone of its `rules`, which the cells must suit."""
+    if rules is None or rules.zone is None:
+        return read
+    with_zone(cells, rules, days)
+    return replace(read, zone=rules.zone)
 
 
 def is_same_name(wanted: str, found: str) -> bool:

@@ -9,7 +9,6 @@ from nrgl_lightning.data.related import Related
 from nrgl_lightning.data.schema import Schema, without_categories
 from nrgl_lightning.data.summaries import source_of
 from nrgl_lightning.errors import InputError, nearest, option
-from nrgl_lightning.io.cells.offsets import with_zone
 from nrgl_lightning.io.infer.event_times import guess_time
 from nrgl_lightning.io.infer.features import FEW_VALUES, check_single, infer_feature, left_out_notes
 from nrgl_lightning.io.infer.jobs import Jobs
@@ -63,7 +62,7 @@ def infer_related(
     """Complete the `table` of each of `loaded`, and return those without a problem. `named` is from `take_names`."""
     completed = []
     times = jobs.times() if loaded else None
-    inference = _Inference(jobs, schema, named, with_zone(times).column.zone if times else None)
+    inference = _Inference(jobs, schema, named, times.column.zone if times else None)
     for one in loaded:
         with jobs.problems.collect():
             is_by_id = fold_name(one.table.main_key) == fold_name(schema.id or "")

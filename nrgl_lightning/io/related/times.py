@@ -22,7 +22,7 @@ MANY_MIDNIGHTS = 20  # if so many times are all at midnight, an export has cut o
 def infer_time(sheet: Sheet, names: list[str], clock: Clock, zone: Zone | None) -> Column:
     """The rules for the time in the columns `names`. It must suit the events' `clock` and `zone`."""
     first = sheet.table.require(names[0], _correct())
-    column = Column(first.name, time_of_day=names[1] if len(names) > 1 else None, zone=zone)
+    column = Column(first.name, time_of_day=names[1] if len(names) > 1 else None)
     cells = _cells(sheet, column)
     if infer_kind(cells, sheet.spelling) == "date":
         if not clock.day:
@@ -35,8 +35,8 @@ def infer_time(sheet: Sheet, names: list[str], clock: Clock, zone: Zone | None) 
         column = column if unit == clock.epoch else replace(column, kind="date", epoch=unit)
     times = sheet.times(cells, column, _correct())
     ticks = times.ticks(clock)
-    whole_days = bool(clock.day) and not (ticks[ticks != NEVER] % clock.day).any()
-    return replace(times.column, whole_days=whole_days)
+    whole_days = times.are_whole_days or (bool(clock.day) and not (ticks[ticks != NEVER] % clock.day).any())
+    return with_zone(cells, replace(times.column, whole_days=whole_days, zone=zone), times.values)
 
 
 def read_time(sheet: Sheet, column: Column, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
@@ -45,13 +45,11 @@ def read_time(sheet: Sheet, column: Column, clock: Clock) -> tuple[np.ndarray, n
     times = sheet.times(cells, column, f"Times are {column.kind}s here. Correct it.")
     if not times.dates and not np.isnan(times.values).all() and clock.epoch not in (None, _unit(times.values)):
         raise _unlike(cells, "numbers in another unit", f"times since 1970 with {clock.epoch:,} to a second")
-    if column.zone and not column.epoch:
-        with_zone(replace(times, column=column))
     ticks = times.ticks(clock)
     is_day = np.array(bool(column.whole_days) or (times.are_whole_days and len(ticks) >= MANY_MIDNIGHTS))
     if times.dates and not column.epoch:
         is_day = is_day | cells.fetch(f"coalesce(NOT contains({cells.text}, ':'), false)")
-    return ticks, np.where(is_day, known_from(ticks, replace(column, whole_days=True), clock), ticks)
+    return ticks, np.where(is_day, known_from(ticks, replace(column, whole_days=True), clock, times.offsets), ticks)
 
 
 def _cells(sheet: Sheet, column: Column) -> TableColumn:

@@ -1,13 +1,17 @@
-"""Handing data frames to DuckDB, with their own column names."""
+"""Handing data frames to DuckDB, with their own column names and time zones."""
 
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nrgl_lightning.changes.zones import written_zone, zone_name
+from nrgl_lightning.data.clock import is_missing
 from nrgl_lightning.io.tables.spelling import fold_name
+from nrgl_lightning.io.tables.stored_zones import zone_sql
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -52,34 +56,40 @@ def take_rows(frame: Any, rows: np.ndarray) -> Any:
     return frame.take(rows) if hasattr(type(frame), "take") else frame[rows]  # polars has no `take`
 
 
-def open_frame(database: "DuckDBPyConnection", frame: Any) -> tuple["DuckDBPyRelation", list[str]]:
-    """A frame's rows and its column names. DuckDB's own names differ, since it numbers a repeated one.
+def open_frame(database: "DuckDBPyConnection", frame: Any) -> tuple["DuckDBPyRelation", list[str], dict[int, str]]:
+    """A frame's rows, its column names and its `zones`, as `Table.load` takes them. DuckDB numbers a repeated name.
 
     Durations become microseconds first, because DuckDB fails on an empty cell in a coarser unit.
     """
     polars = sys.modules.get("polars")
     names = None
+    named_zones: list[str | None] = []
+    zones = {}
     if isinstance(frame, NamedColumns):
         frame = dict(frame.columns)
     elif _is_pandas(frame):
         frame = _plain_pandas(frame)
         names = list(map(str, frame.columns))
+        zones = _add_pandas_zones(database, frame)
     elif polars and isinstance(frame, polars.DataFrame):
         names = frame.columns
+        named_zones = [getattr(dtype, "time_zone", None) for dtype in frame.dtypes]
         frame = _ArrowStream(frame.cast({polars.Duration: polars.Duration("us")}))
     elif hasattr(getattr(frame, "schema", None), "names"):
         names = frame.schema.names
+        named_zones = list(map(_arrow_zone, getattr(frame.schema, "types", ())))
         frame = _plain_arrow(frame)
     database.register("frame", frame)
     rows = database.view("frame")
-    return rows, names or rows.columns
+    zones |= {position: zone_sql(database, name) for position, name in enumerate(named_zones) if name}
+    return rows, names or rows.columns, zones
 
 
 def column_names(own_names: Sequence[str], numbered_names: Sequence[str], keys: Collection[str]) -> list[str]:
     """DuckDB calls a second `label` `label_1`. That name holds only where a model or an option asks for it."""
     wanted = set(map(fold_name, keys))
     names = []
-    for own, numbered in zip(own_names, numbered_names, strict=True):
+    for own, numbered in zip(own_names, numbered_names, strict=False):
         repeated = own and numbered.startswith(f"{own}_") and fold_name(numbered) not in wanted
         names.append(own if repeated else numbered)
     return names
@@ -98,6 +108,32 @@ class _ArrowStream:
 def _is_pandas(frame: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(frame, pandas.DataFrame)
+
+
+def _arrow_zone(kind: Any) -> str | None:
+    return getattr(getattr(kind, "value_type", kind), "tz", None)
+
+
+def _add_pandas_zones(database: "DuckDBPyConnection", frame: Any) -> dict[int, str]:
+    """The `zones` of a pandas frame. Where no one name covers a column, its cells' zones become a further column."""
+    zones = {}
+    for position, dtype in enumerate(frame.dtypes):
+        dtype = dtype.categories.dtype if dtype == "category" else dtype
+        zone = getattr(dtype, "tz", None)
+        if name := zone_name(zone) if zone else _arrow_zone(getattr(dtype, "pyarrow_dtype", None)):
+            zones[position] = zone_sql(database, name)
+        elif zone or dtype == np.dtype(object):
+            cells = frame.iloc[:, position]
+            first = next((cell for cell in cells if not is_missing(cell)), None)
+            if isinstance(first, datetime) and first.tzinfo:
+                zones[position] = f"c{frame.shape[1]}"
+                frame.insert(
+                    frame.shape[1],
+                    "zone",
+                    cells.map(written_zone, na_action="ignore").astype(object),
+                    allow_duplicates=True,
+                )
+    return zones
 
 
 def _plain_arrow(frame: Any) -> Any:

@@ -117,12 +117,13 @@ class Loader:
         return _with_cells(table, run.folder_cells)
 
     def _load_frame(self, frame: Any, origin: str) -> Table:
-        rows, own_names = open_frame(self.database, frame)
+        rows, own_names, zones = open_frame(self.database, frame)
         check_width(origin, len(own_names))
         names = column_names(own_names, rows.columns, self.keys)
         table = self._new_table(origin)
         # In a frame without ids, a row is known by its place alone, so none may vanish.
-        table.load(rows, names, keep_empty=bool(self.keys) and fold_name(self.keys[0]) not in map(fold_name, names))
+        keep_empty = bool(self.keys) and fold_name(self.keys[0]) not in map(fold_name, names)
+        table.load(rows, names, keep_empty, zones)
         return table
 
     def _new_table(self, origin: str) -> Table:

@@ -1,6 +1,7 @@
-"""Loading Parquet files, with their own column names and with their durations."""
+"""Loading Parquet files, with their own column names their durations and their time zones."""
 
 import glob
+import json
 import struct
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -8,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nrgl_lightning.data.clock import TICKS_PER_SECOND
-from nrgl_lightning.io.tables.durations import duration_units
+from nrgl_lightning.io.tables.arrow_schema import units_and_zones
 from nrgl_lightning.io.tables.frames import column_names
+from nrgl_lightning.io.tables.stored_zones import zone_sql
 from nrgl_lightning.io.tables.table import Table, check_width
 
 if TYPE_CHECKING:
@@ -24,12 +26,13 @@ class Parquet:
     origin: str
     names: list[str]
     types: list[str]
-    units: dict[int, int]  # the `duration_units` of its integers
+    units: dict[int, int]  # by position: how many of a duration's integers make a second
+    zones: dict[int, str]  # by position: the name of a time's zone
 
     @property
     def layout(self) -> object:
         """What files must share to be loaded together."""
-        return self.names, self.types, self.units
+        return self.names, self.types, self.units, self.zones
 
     def trace(self, row: int) -> tuple[str, str]:
         return self.origin, f"row {row + 1}"
@@ -45,7 +48,8 @@ def load_parquet(table: Table, parts: Sequence[Parquet], keys: Collection[str]) 
     cells = [f"#{position + 1}" for position in range(len(names))]
     for position, unit in first.units.items():
         cells[position] = f"to_microseconds(({cells[position]}::HUGEINT * {TICKS_PER_SECOND} // {unit})::BIGINT)"
-    table.load(rows.project(", ".join(cells)), names, keep_empty=True)
+    zones = {position: zone_sql(table.database, name) for position, name in first.zones.items()}
+    table.load(rows.project(", ".join(cells)), names, keep_empty=True, zones=zones)
     for position, unit in first.units.items():
         table.columns[position].units_a_second = unit
     if len(parts) > 1:
@@ -69,14 +73,22 @@ def open_parquet(database: "DuckDBPyConnection", path: Path, origin: str) -> Par
         else:
             names.append(name)
         nested += children
-    query = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'ARROW:schema'"
-    schemas = database.execute(query, [pattern]).fetchall()
+    metadata = dict(database.execute("SELECT key, value FROM parquet_kv_metadata(?)", [pattern]).fetchall())
     try:
-        units = duration_units(schemas[0][0]) if schemas else {}
-    except (ValueError, struct.error):  # the rows do not depend on this schema
-        units = {}
+        units, zones = _units_and_zones(metadata, names)
+    except (ValueError, LookupError, struct.error):  # the rows do not depend on this metadata
+        units, zones = {}, {}
     types = list(map(str, rows.types))
     durations = {
         position: units[position] for position, kind in enumerate(types) if position in units and kind == "BIGINT"
     }
-    return Parquet(pattern, origin, names, types, durations)
+    return Parquet(pattern, origin, names, types, durations, zones)
+
+
+def _units_and_zones(metadata: dict[bytes, bytes], names: Sequence[str]) -> tuple[dict[int, int], dict[int, str]]:
+    """As `units_and_zones`. fastparquet stores no Arrow schema, and gives the zones in that of pandas."""
+    if b"ARROW:schema" in metadata:
+        return units_and_zones(metadata[b"ARROW:schema"])
+    columns = json.loads(metadata[b"pandas"])["columns"] if b"pandas" in metadata else []
+    zones = {column["field_name"]: (column["metadata"] or {}).get("timezone", "") for column in columns}
+    return {}, {position: zones[name] for position, name in enumerate(names) if zones.get(name)}

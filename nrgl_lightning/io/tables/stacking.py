@@ -26,9 +26,13 @@ def stack(table: Table, parts: Sequence[Table]) -> None:
         pieces = [own[key] for own in columns if key in own]
         kind, cast = _shared_type(pieces, table.notes)
         unit = next((piece.units_a_second for piece in pieces if piece.units_a_second), None)
-        table.columns.append(TableColumn(table, f"c{number}", pieces[0].name, kind, unit))
+        zone = _shared_zone(pieces, f"zone{number}") if kind.startswith("timestamp") else None
+        table.columns.append(TableColumn(table, f"c{number}", pieces[0].name, kind, unit, zone=zone))
         for selection, own in zip(selections, columns, strict=True):
-            selection.append(f"{_cells(own.get(key), cast)} AS c{number}")
+            piece = own.get(key)
+            selection.append(f"{_cells(piece, cast)} AS c{number}")
+            if zone == f"zone{number}":
+                selection.append(f"{(piece and piece.zone) or 'NULL'}::VARCHAR AS {zone}")
 
     queries = [f"SELECT {', '.join(cells)} FROM {part.sql}" for cells, part in zip(selections, parts, strict=True)]
     for start in range(0, len(parts), PARTS_AT_ONCE):
@@ -99,6 +103,12 @@ def _shared_type(pieces: Sequence[TableColumn], notes: list[str]) -> tuple[str, 
     return "varchar", "VARCHAR"
 
 
+def _shared_zone(pieces: Sequence[TableColumn], further_column: str) -> str:
+    """The `TableColumn.zone` of stacked times: the name that all pieces have, or else the `further_column`."""
+    zone, *others = {piece.zone for piece in pieces}
+    return zone if zone and zone.startswith("'") and not others else further_column
+
+
 def _is_long(piece: TableColumn) -> str:
     return f"coalesce(abs({piece.sql}::DOUBLE) >= {EXACT_WHOLE} AND isfinite({piece.sql}::DOUBLE), false)"
 
@@ -113,4 +123,4 @@ def _cells(piece: TableColumn | None, cast: str) -> str:
         return f"NULL::{cast}"
     if piece.storage == cast:
         return piece.sql
-    return piece.text if cast == "VARCHAR" else f"CASE WHEN {piece.filled} THEN try_cast({piece.sql} AS {cast}) END"
+    return piece.written if cast == "VARCHAR" else f"CASE WHEN {piece.filled} THEN try_cast({piece.sql} AS {cast}) END"

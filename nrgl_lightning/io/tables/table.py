@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nrgl_lightning.changes.zones import CLOCK_AND_ZONE
 from nrgl_lightning.errors import InputError, nearest, option
 from nrgl_lightning.io.tables.joining import joined_text
 from nrgl_lightning.io.tables.limits import MAX_CELL_LENGTH, MAX_COLUMNS
 from nrgl_lightning.io.tables.spelling import EMPTY, PADDING, fold_name, quote
+from nrgl_lightning.io.tables.stored_zones import NO_ZONE, UTC, local_text
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -24,6 +26,7 @@ THREAD_MEMORY, COLUMN_MEMORY = 200, 8  # megabytes that DuckDB needs for each th
 ZERO_FRACTION = r"^(-?\d+)\.0+$"
 _EMPTY_LIST = ", ".join(f"'{word}'" for word in sorted(EMPTY))
 _QUOTED = r"^(?:'(.*?)'?|=\"(.*)\")$"  # as databases and spreadsheets mark text
+_AFTER_CLOCK = r":\d\d[.,\d]* *[-+a-zA-Z]"  # a quick test that spares most cells without a zone the full pattern
 
 # DuckDB's names for the types that a source may store.
 INTEGERS = tuple(sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint"))
@@ -56,10 +59,17 @@ class Table:
     part_numbers: np.ndarray | None = None  # each row's part, if it has been stacked
     place_in_part: Callable[[int], tuple[str, str]] | None = None  # a row's own file, and its place there
 
-    def load(self, rows: "DuckDBPyRelation", names: Sequence[str], keep_empty: bool = False) -> None:
+    def load(
+        self,
+        rows: "DuckDBPyRelation",
+        names: Sequence[str],
+        keep_empty: bool = False,
+        zones: Mapping[int, str] | None = None,
+    ) -> None:
         """Copy `rows` into the database, as the columns called `names`. Empty rows are skipped unless `keep_empty`.
 
-        Any further column of `rows` is stored too, but is not one of `columns`.
+        Any further column of `rows` is stored too, but is not one of `columns`. `zones` has the `TableColumn.zone` of
+        each position for which the source names one.
         """
         kinds = [kind.id for kind in rows.types]
         _make_room(self.database, len(kinds))
@@ -68,6 +78,9 @@ class Table:
             TableColumn(self, f"c{i}", name.strip(PADDING), kind if kind in TEXTS else stored.id, storage=str(stored))
             for i, (name, kind, stored) in enumerate(zip(names, kinds, rows.types, strict=False))
         ]
+        for position, cells in enumerate(self.columns):
+            if cells.type.startswith("timestamp"):
+                cells.zone = (zones or {}).get(position, UTC if cells.type.endswith("zone") else NO_ZONE)
         (rows if keep_empty else rows.filter(self._holds_anything)).create(self.sql)
 
     @property
@@ -205,12 +218,39 @@ class TableColumn:
     type: str  # DuckDB's name for the type that the source stores
     units_a_second: int | None = None  # for durations that a Parquet file stores as integers
     storage: str = "VARCHAR"  # the full SQL type, which stacking needs
+    zone: str | None = None  # SQL for the zones of typed times: one name in quotes, or a further column of the table
 
     @property
     def text(self) -> str:
         """SQL for the cells as text. Floats lose a final .0: pandas makes floats of integers with gaps."""
         text = f"({self.sql})::VARCHAR"
         return rf"regexp_replace({text}, '\.0$', '')" if self.type in FLOATS else text
+
+    @property
+    def has_offsets(self) -> bool:
+        """Whether the cells are typed times that may be in a zone other than UTC."""
+        return self.zone not in (None, NO_ZONE, UTC)
+
+    @property
+    def written(self) -> str:
+        """As `text`, which gives typed times in UTC, but with each such time on the clock of its own zone."""
+        return local_text(self.sql, self.zone) if self.zone and self.has_offsets else self.text
+
+    @property
+    def zone_of_cell(self) -> str:
+        """SQL for each time's zone. It is "" if the time has none, and NULL if the cell has no time of day."""
+        if self.type not in TEXTS:
+            return f"CASE WHEN {self.filled} THEN {self.zone or 'NULL'} END"
+        return (
+            f"CASE WHEN regexp_matches({self.text}, '{_AFTER_CLOCK}') "
+            f"THEN regexp_extract({self.text}, '{CLOCK_AND_ZONE}', 2) WHEN contains({self.text}, ':') THEN '' END"
+        )
+
+    @cached_property
+    def zones(self) -> dict[str, int]:
+        """Each value of `zone_of_cell`, with its first row."""
+        query = f"SELECT {self.zone_of_cell}, min(rowid) FROM {self.table.sql} GROUP BY 1 ORDER BY 2"
+        return {zone: row for zone, row in self.table.database.execute(query).fetchall() if zone is not None}
 
     @property
     def filled(self) -> str:

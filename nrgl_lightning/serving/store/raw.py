@@ -54,7 +54,9 @@ def table_bytes(table: Table, left_out: Collection[str] = ()) -> bytes:
 
     columns = [group[0] for name, group in table.by_name.items() if name and len(group) == 1]
     fields = [
-        duckdb.SQLExpression(cells.text if "huge" in cells.type else cells.sql).alias(cells.name)
+        duckdb.SQLExpression(cells.written if "huge" in cells.type or cells.has_offsets else cells.sql).alias(
+            cells.name
+        )
         for cells in columns
         if cells.name not in left_out
     ]
