@@ -17,6 +17,7 @@ from nrgl_lightning.report.findings import Findings
 from tests import runs, shop
 from tests.helpers import fit, nrgl, quiet_data
 from tests.serving.logs import KINDS, events, trained
+from tests.serving.test_watch import heard
 
 pytestmark = [pytest.mark.filterwarnings("ignore:Warning"), pytest.mark.usefixtures("own_folder")]
 SMALL = {"max_rows": 200}
@@ -32,6 +33,16 @@ def test_windows_give_the_scores_of_the_whole_log(kind, has_ids):
     found, expected = (model.score(table, history="none", **size) for size in (SMALL, {}))
     assert expected.std() > 0.01
     torch.testing.assert_close(found, expected, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("frauds", [0, 1])
+def test_one_fraud_in_a_sampled_log_counts_as_a_known_label(frauds):
+    table = events("silent", 6000, span=40)
+    stays = table.index.isin(table.index[table.label == 1][:frauds])
+    table = table.assign(label=stays.astype(int), label_time=table.label_time.where(stays))
+    with heard() as lines:
+        trained("silent").score(table[5000:], history=table[:5000], max_rows=2000)
+    assert sum("has a known label" in line for line in lines) == 1 - frauds
 
 
 def reversed_later(table):

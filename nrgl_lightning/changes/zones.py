@@ -48,11 +48,11 @@ def checked_zone(name: str, places: Mapping[str, str], expected: Zone) -> Zone:
     """
     offset = next((zone for zone in places if not is_utc(zone)), None)
     if expected == "none" and offset:
-        zone, change = offset, f"has gained the time zone {offset}. Training or the rows' own time has none"
+        zone, change = offset, f"has the time zone {offset}, but training's times have none"
         remedy = "Write this column without a zone, on that same clock, or train with a zone on all times"
     elif (expected == "offset" or offset) and "" in places:
-        other = f"Another has {offset}" if offset else "Training or the rows' own time has one"
-        zone, change = "", f"has lost its time zone. {other}"
+        other = f"another has {offset}" if offset else "training's times have one"
+        zone, change = "", f"lacks a time zone, but {other}"
         remedy = "Write all times with their zone"
     else:
         return "offset" if offset else "none" if "" in places else expected

@@ -19,7 +19,8 @@ class Column:
         decimal_option: The `decimal` option that the column was read under. Only another value overrules `decimal`.
         unit: A unit such as `€`, `%` or `months`, or "" for bare numbers.
         date_order: `%d/%m` or `%m/%d`.
-        whole_days: Whether a label that is dated at midnight counts from the end of that day.
+        whole_days: Whether a midnight stands for its whole day. A label then counts from that day's end.
+        zoned_days: Whether all dates were midnights with offsets from UTC.
         time_of_day: The column that holds the time of day, if this one holds just the date.
         since: The rows' time column, if the cells are dates and the values are their distance from it, in days.
         epoch: How many units make a second, if dates were written as numbers that count from 1970.
@@ -36,6 +37,7 @@ class Column:
     unit: str | None = field(default=None, compare=False)
     date_order: str | None = field(default=None, compare=False)
     whole_days: bool | None = field(default=None, compare=False)
+    zoned_days: bool | None = field(default=None, compare=False)
     time_of_day: str | None = field(default=None, compare=False)
     since: str | None = field(default=None, compare=False)
     epoch: int | None = field(default=None, compare=False)

@@ -17,12 +17,14 @@ from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.features.cells import CellWording
 from nrgl_lightning.features.feature import Feature, FeatureGroup, FeatureMaker
 from nrgl_lightning.features.history import HistoryFeatures
+from nrgl_lightning.features.hour_clock import HourClock
 from nrgl_lightning.features.makers import Neighbours
 from nrgl_lightning.features.neighbour_wording import NeighbourWording
 from nrgl_lightning.features.neighbours import NeighbourFeatures
 from nrgl_lightning.features.ranks import KNOTS, knots_of
 from nrgl_lightning.features.reach import reaches_far
 from nrgl_lightning.features.table import FeatureTable
+from nrgl_lightning.features.times import TimeFeatures
 from nrgl_lightning.features.wording import Wording
 from nrgl_lightning.labels.folds import Folds
 from nrgl_lightning.utils.classes import class_path, import_class
@@ -82,6 +84,12 @@ class FeaturePipeline:
         pipeline.typical = typical_values(table)
         pipeline._transformed[labels.graph] = table
         return pipeline
+
+    @property
+    def hour_clock(self) -> HourClock:
+        """The clock on which the hour and the weekday are read."""
+        clocks = (group.clock for group in self.groups if isinstance(group, TimeFeatures) and group.parts)
+        return next(clocks, HourClock())
 
     def transform(self, graph: Graph) -> FeatureTable:
         """The graph with all features. It is kept while `graph` lives."""

@@ -1,20 +1,20 @@
 """The hour and the weekday of a row, and the gaps between its dates."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations, islice
 from typing import Any, Self
 
 import numpy as np
 
 from nrgl_lightning.data.clock import show_span
-from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, TICKS_PER_DAY, Clock
+from nrgl_lightning.data.events import NEVER, TICKS_PER_DAY, Clock
 from nrgl_lightning.data.graph import Graph
 from nrgl_lightning.errors import InputError
 from nrgl_lightning.features.admission import Admission
 from nrgl_lightning.features.feature import Feature, FeatureGroup
+from nrgl_lightning.features.hour_clock import HourClock
 from nrgl_lightning.features.keys import MAX_PAIRS
-from nrgl_lightning.features.local_hours import refuse_converted, tells_local_hours, utc_share
 from nrgl_lightning.features.table import FeatureTable
 from nrgl_lightning.features.wording import Wording
 from nrgl_lightning.labels.folds import Folds
@@ -32,15 +32,13 @@ class TimeFeatures(FeatureGroup):
     Args:
         time_column: What the rows' time is called.
         parts: Which of `hour` and `weekday` it gives.
-        local: Whether those are read on the clock of each time's own zone, and not in UTC.
-        utc_share: That of the training rows. It tells times that were converted to UTC from those whose clock shows it.
+        clock: What those are read on.
         gaps: Pairs of date columns. Each gives the days from the first to the second.
     """
 
     time_column: str = "time"
     parts: tuple[str, ...] = ()
-    local: bool = False
-    utc_share: float = 0.0
+    clock: HourClock = field(default_factory=HourClock)
     gaps: tuple[tuple[str, ...], ...] = ()
     row_wise = True
 
@@ -49,12 +47,10 @@ class TimeFeatures(FeatureGroup):
         """A log always gets the hour and the weekday. All else needs evidence."""
         log = table.log
         dates = [column for column in table.columns if column.kind == "date" or column.since]
-        local = tells_local_hours(table)
         every = cls(
             time_column=table.time_column.name if table.time_column else "time",
             parts=("hour", "weekday") if log and log.clock.day else (),
-            local=local,
-            utc_share=utc_share(table) if local else 0.0,
+            clock=HourClock.of(log, table.scored) if log else HourClock(),
             gaps=tuple(islice(combinations([column.name for column in dates], 2), MAX_PAIRS)),
         )
         kept: list[Any] = list(every.parts) if table.is_log else []
@@ -69,7 +65,7 @@ class TimeFeatures(FeatureGroup):
 
     @property
     def features(self) -> Sequence[Feature]:
-        time, zone = self.time_column, "in its own zone" if self.local else "in UTC"
+        time, zone = self.time_column, "in UTC" if self.clock.is_utc else "in local time"
         parts = [
             Feature(f"{time}: {part} of event", (time,), definition=f"The row's {part}, {zone}") for part in self.parts
         ]
@@ -85,17 +81,13 @@ class TimeFeatures(FeatureGroup):
         log = graph.log
         if log is None or log.clock.day is None:
             raise InputError(f"{graph.origin}: has no {self.time_column!r}, whose hour or day the model reads. Add it.")
-        ticks, day = log.ticks, log.clock.day
-        if self.local:
-            refuse_converted(graph, self.time_column, self.utc_share)
-        if self.local and log.offsets is not None:
-            ticks = ticks + log.offsets.astype(np.int64) * (day // SECONDS_A_DAY)
-        days, rest = np.divmod(ticks, day)
+        day = log.clock.day
+        days, rest = np.divmod(self.clock.ticks(log), day)
         parts = {"hour": rest * HOURS_A_DAY // day, "weekday": (days + FIRST_WEEKDAY) % len(WEEKDAYS)}
         return {part: np.where(log.ticks == NEVER, np.nan, values) for part, values in parts.items()}
 
     def reword(self, plain: Sequence[Wording], graph: Graph, values: np.ndarray, nodes: np.ndarray) -> list[Wording]:
-        zone = "local time" if self.local else "UTC"
+        zone = "UTC" if self.clock.is_utc else "local time"
         parts = [*self.parts, *["gap"] * len(self.gaps)]
         return [_TimeWording(**vars(one), part=part, zone=zone) for one, part in zip(plain, parts, strict=True)]
 

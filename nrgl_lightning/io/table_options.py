@@ -1,6 +1,6 @@
 """What a user can say about their tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, cast, get_args
 
@@ -83,6 +83,7 @@ class TableOptions:
         for name in LIST_OPTIONS:
             value = getattr(self, name)
             require(not isinstance(value, str), f"data.{name}", value, f"a list, such as [{value!r}]")
+            require(isinstance(value, Iterable), f"data.{name}", value, "a list, which may be empty")
         require(1 <= self.max_links <= MAX_LINKS, "data.max_links", self.max_links, f"a count from 1 to {MAX_LINKS}")
         require(self.decimal in (None, "point", "comma"), "data.decimal", self.decimal, "point or comma")
         require(_is_encoding(self.encoding), "data.encoding", self.encoding, "a text encoding, such as cp1252")

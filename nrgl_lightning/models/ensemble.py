@@ -192,7 +192,7 @@ class Ensemble:
         assert graph.excerpt is not None
         even = graph.subgraph(np.flatnonzero(sample.is_even[graph.excerpt.rows]))
         assert even.excerpt is not None
-        warnings = self.check(even, has_history)
+        warnings = self.check(even, has_history, graph)
         scores, shares = streamed_scores(self, sample, ranks)
         if self.reference and not self.record.is_training_graph(graph):
             shown = scores[sample.places[even.excerpt.rows[even.scored]]].numpy()
@@ -214,8 +214,8 @@ class Ensemble:
             f"The model reads no past labels, so scores do not depend on {name}. Train again with it." for name in new
         ]
 
-    def check(self, graph: Graph, has_history: bool) -> list[str]:
-        """Lines on what in `graph` the model does not know.
+    def check(self, graph: Graph, has_history: bool, labelled: Graph | None = None) -> list[str]:
+        """Lines on what in `graph` the model does not know. If it is a sample, `labelled` has the rows with labels.
 
         Raises:
             InputError: The scores would be wrong: most of a column is unknown, keys or times are written in another
@@ -223,12 +223,15 @@ class Ensemble:
         """
         history = np.delete(np.arange(graph.num_nodes), graph.scored)
         lines = [*graph.warnings, *self.pipeline.inputs.check(graph, graph.scored), *self.changes(graph, history)]
-        if self.schema.is_log and self.schema.labels.are_evidence and lacks_reports(graph):
+        if self.schema.is_log and self.schema.labels.are_evidence and lacks_reports(labelled or graph):
             lines.append(no_known_labels(graph.origin))
         return lines if has_history else lines + self.record.links.check(graph)
 
     def changes(self, graph: Graph, history: np.ndarray) -> list[str]:
         """The part of `check` that is about keys and times, and about the rows of `history`."""
+        if graph.log and graph.time_column:
+            scored = np.delete(np.arange(graph.num_nodes), history)
+            self.pipeline.hour_clock.check(graph.origin, graph.time_column.name, graph.log, scored)
         lines = self.record.profile.check(graph, history, self.schema.missing_values)
         return lines + column_lines(graph, history, self.pipeline.inputs, self.reference)
 

@@ -69,7 +69,7 @@ class Engine:
         self.spelling = SourceOptions.among(ensemble.record.settings).table_options()
         self.reader = RowReader(schema, pipeline.inputs, self.spelling)
         self.related = LiveRelated(schema, pipeline.inputs, self.spelling, journal)
-        self.watch = Watch(schema, pipeline.inputs, ensemble.record.profile)
+        self.watch = Watch(schema, pipeline.inputs, ensemble.record.profile, pipeline.hour_clock)
         self.recent = RecentRows(ensemble)
         self.log = None
         if history:

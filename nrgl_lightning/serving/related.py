@@ -192,7 +192,7 @@ class LiveRelated:
             time = table.time
             has_clock = time.epoch or time.time_of_day or ":" in cell_text(Cells(row).require(time.name))
             is_day = time.whole_days or (time.kind == "date" and not has_clock)
-            known = known_from(ticks, replace(time, whole_days=is_day), schema.clock, found.offset)
+            known = known_from(ticks, replace(time, whole_days=is_day), schema.clock)
         cells = [
             np.array(["" if np.isnan(value) else found.words[column.name]], object)
             if column.kind == "category"

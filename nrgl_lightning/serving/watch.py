@@ -1,6 +1,6 @@
 """The refusals and warnings of `predict`, for rows that come one at a time. No warning is given twice."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
@@ -12,11 +12,13 @@ from nrgl_lightning.changes.part import Part
 from nrgl_lightning.changes.profile import TableProfile
 from nrgl_lightning.changes.reports import LEAST_ROWS, LEAST_ROWS_WITH_HISTORY, stopped_lines
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import Clock, EventLog
 from nrgl_lightning.data.graph import UNLABELLED, Graph, row_ids
 from nrgl_lightning.data.inputs import Inputs
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.data.unknown import MAX_NAMED, MOST
 from nrgl_lightning.errors import InputError
+from nrgl_lightning.features.hour_clock import HourClock
 from nrgl_lightning.io.read.cautions import no_known_labels
 from nrgl_lightning.io.read.row import ORIGIN, Row
 from nrgl_lightning.io.tables.spelling import quote
@@ -36,11 +38,13 @@ class Watch:
         schema: The model's schema.
         inputs: Its categories.
         profile: That of its training table.
+        clock: That of its hours.
     """
 
-    def __init__(self, schema: Schema, inputs: Inputs, profile: TableProfile) -> None:
+    def __init__(self, schema: Schema, inputs: Inputs, profile: TableProfile, clock: HourClock) -> None:
         self.schema = schema
         self._log = _LogWatch(schema, profile)
+        self._zones = _ZoneWatch(self._log.time_name, clock)
         self._least_rows = LEAST_ROWS
         self._past = np.empty(0)  # the last times of the history, until a later row has come
         self._said: set[str] = set()
@@ -63,6 +67,7 @@ class Watch:
 
     def check(self, row: Row) -> None:
         """Refuse a row whose keys or time are written in a way that would change the scores."""
+        self._zones.check(row)
         for name, known in self._log.known.items():
             if (key := row.entities[name]) and not known.has(key):
                 if self._log.profile.has_numbers(name):
@@ -83,7 +88,7 @@ class Watch:
 
     def scored(self, row: Row) -> list[str]:
         """Note a row that has been scored. Its categories are checked now, and not when it is added."""
-        lines = self._seen(row)
+        lines = self._seen(row) + self._zones.see(row)
         for place, watch in self._columns.items():
             if not np.isnan(row.x[place]):
                 lines += watch.see(row.words[watch.column.name], int(row.x[place]))
@@ -175,6 +180,36 @@ class _LogWatch:
         except InputError as error:
             return {None: str(error)}
         return dict([*busy.items(), *((None, line) for line in lines)])
+
+
+class _ZoneWatch:
+    """Notices rows that were converted to one zone, where the model reads each on its own clock."""
+
+    def __init__(self, name: str, clock: HourClock) -> None:
+        self.name = name
+        self.clock = clock
+        self._latest: deque[tuple[int, int]] = deque(maxlen=max(WINDOW, 2 * clock.longest_run))
+        self._count = 0
+        self._alarmed = False
+
+    def check(self, row: Row) -> None:
+        if self.clock.is_own and row.offset is None:
+            self.clock.check(ORIGIN, self.name, EventLog(Clock(), np.array([row.ticks])), np.arange(1))
+
+    def see(self, row: Row) -> list[str]:
+        """What `predict` would refuse the latest rows for, if it is time to judge them."""
+        if self._alarmed or not self.clock.is_own:
+            return []
+        self._latest.append((row.ticks, row.offset or 0))
+        self._count += 1
+        if self._count % BATCH_CELLS == 0:
+            ticks, offsets = np.array(self._latest).T
+            try:
+                self.clock.check(LATEST, self.name, EventLog(Clock(), ticks, offsets=offsets), np.arange(len(ticks)))
+            except InputError as error:
+                self._alarmed = True
+                return [str(error)]
+        return []
 
 
 class _ColumnWatch:

@@ -36,7 +36,7 @@ def test_sound_rows_get_no_word():
     [
         ({"card": 10}, "'10' is '000010' in other rows"),
         ({"card": 4e17}, "lost its last digits"),
-        ({"time": ROW["time"].tz_localize("Asia/Tokyo")}, "gained the time zone"),
+        ({"time": ROW["time"].tz_localize("Asia/Tokyo")}, "has the time zone Asia/Tokyo"),
         ({"time": "1970-01-20T19:00:00"}, "1,000 times too small"),
     ],
 )

@@ -19,12 +19,13 @@ from nrgl_lightning.io.read.row import RowReader
 from nrgl_lightning.io.table_options import TableOptions
 from tests.changes.logs import DAY, card_log, parts
 from tests.helpers import fit, quiet_data
+from tests.serving.test_watch import heard
 
 pytestmark = pytest.mark.filterwarnings("ignore:Warning")
 TOKYO = "Asia/Tokyo"
 ROWS = card_log()[:20][["id", "time", "card", "amount"]]
 PAST, TODAY = parts(card_log())
-LOST, GAINED = "has lost its time zone", "has gained the time zone"
+LOST, GAINED = "lacks a time zone", "has the time zone"
 
 
 def shown(time, zone):
@@ -44,6 +45,7 @@ SPELLINGS = {
     "Z": lambda time: time.astype(str) + "Z",
     "+00:00": lambda time: as_text(time, "UTC"),
     "+09:00": lambda time: as_text(time, TOKYO),
+    "several": lambda time: as_text(time, TOKYO).where(time.index % 2 == 0, as_text(time, "America/Lima")),
     "EST": lambda time: (time - 5 * DAY / 24).astype(str) + " EST",
 }
 
@@ -233,7 +235,7 @@ def test_a_table_and_a_scorer_refuse_each_column_that_lost_its_zone(spelling):
 
 
 @pytest.mark.parametrize(
-    ("before", "after"), [("typed Tokyo", "typed UTC"), ("typed Tokyo", "EST"), ("+09:00", "typed Tokyo")]
+    ("before", "after"), [("typed Tokyo", "typed UTC"), ("+09:00", "EST"), ("+09:00", "Z"), ("+09:00", "typed Tokyo")]
 )
 def test_the_same_times_get_the_same_scores(before, after, tmp_path):
     trained = model(before)
@@ -251,14 +253,57 @@ def test_a_state_keeps_its_zone_for_the_next_model(tmp_path):
         Scorer.load(model("typed"), tmp_path / "state")
 
 
-@pytest.mark.parametrize("utc", ["Z", "+00:00", "typed UTC"])
-def test_a_model_of_local_hours_refuses_times_in_utc_except_in_its_history(utc):
-    trained = model("+09:00")
-    past, today = (zoned(rows, SPELLINGS["+09:00"]) for rows in (PAST, TODAY[:5]))
-    converted = spelled(utc, today.assign(time=TODAY.time))
-    with pytest.raises(InputError, match="converted to UTC"):
-        trained.score(converted, history=past)
-    with pytest.raises(InputError, match="converted to UTC"):
-        Scorer(trained, past).score(converted.iloc[0].to_dict())
-    history = spelled(utc, past.assign(time=PAST.time))
+@pytest.mark.parametrize("converted", ["Z", "typed UTC", "typed Tokyo"])
+def test_a_model_of_several_zones_refuses_rows_in_one_except_in_its_history(converted):
+    trained = model("several")
+    past, today = (zoned(rows, SPELLINGS["several"]) for rows in (PAST, TODAY))
+    with pytest.raises(InputError, match="400 times are in one zone"):
+        trained.score(zoned(TODAY, SPELLINGS[converted]), history=past)
+    history = zoned(PAST, SPELLINGS[converted])
     np.testing.assert_array_equal(trained.score(today, history=history), trained.score(today, history=past))
+
+
+@pytest.mark.parametrize(("spelling", "count"), [("several", 0), ("+09:00", 1)])
+def test_its_scorer_refuses_a_row_in_utc_and_warns_of_many_in_one_zone(spelling, count):
+    scorer = Scorer(model("several"), zoned(PAST, SPELLINGS["several"]))
+    with pytest.raises(InputError, match="a time in UTC does not tell it"):
+        scorer.score(zoned(TODAY[:1], SPELLINGS["Z"]).iloc[0].to_dict())
+    with heard() as lines:
+        for row in zoned(TODAY, SPELLINGS[spelling]).to_dict("records"):
+            scorer.score(row)
+    assert sum("in one zone" in line for line in lines) == count
+
+
+SAVED_DAYS = {
+    "in UTC": lambda day: day.dt.tz_convert("UTC"),
+    "in another zone": lambda day: day.dt.tz_convert("Asia/Kolkata"),
+    "without the zone": lambda day: day.dt.tz_localize(None),
+    "as dates": lambda day: day.dt.strftime("%F"),
+}
+
+
+@pytest.mark.parametrize("zone", [TOKYO, "Pacific/Auckland", "Pacific/Honolulu"])
+@pytest.mark.parametrize("saved_as", SAVED_DAYS)
+def test_midnights_with_a_zone_stay_their_days(zone, saved_as):
+    def with_days(save, schema=None):
+        def day(time):
+            return save(shown(time, zone).dt.normalize())
+
+        rows = spelled("typed Tokyo", PAST[:300])
+        rows = rows.assign(opened=day(PAST.time - 9 * DAY), label_time=day(PAST.label_time + 3 * DAY))
+        logins = pd.DataFrame({"card": PAST.card, "day": day(PAST.time), "tries": PAST.id % 3})
+        return rows, read(rows, schema, related=[{"source": logins, "key": "card", "time_column": "day"}])
+
+    trained = with_days(lambda day: day)[1]
+    rows, found = with_days(SAVED_DAYS[saved_as], trained.schema)
+    np.testing.assert_array_equal(found.graph.x, trained.graph.x)
+    np.testing.assert_array_equal(found.graph.log.report_ticks, trained.graph.log.report_ticks)
+    place = int(rows.label.argmax())
+    row = RowReader(trained.schema, None, TableOptions()).row(rows.iloc[place].to_dict())
+    assert row.report_tick == trained.graph.log.report_ticks[place]
+    assert row.x[-1] == pytest.approx(trained.graph.x[place, len(row.x) - 1])
+
+
+def test_a_date_with_a_zone_can_be_joined_to_a_time_of_day():
+    rows = ROWS.assign(day=ROWS.time.dt.normalize().dt.tz_localize("Asia/Kolkata"), time=ROWS.time.dt.strftime("%T"))
+    assert read(rows, time_column=["day", "time"]).rows.log.ticks.tolist() == read(ROWS).rows.log.ticks.tolist()

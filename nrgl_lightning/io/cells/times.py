@@ -6,7 +6,7 @@ import numpy as np
 
 from nrgl_lightning.data.clock import EXACT_WHOLE, TICKS_PER_SECOND, number_ticks, out_of_range
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, TICKS_PER_DAY, Clock
+from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, Clock
 from nrgl_lightning.io.cells.dates import parse_seconds
 from nrgl_lightning.io.cells.kinds import infer_kind, read_column, stores_dates
 from nrgl_lightning.io.cells.readings import Fix
@@ -27,14 +27,6 @@ class Times:
     @property
     def dates(self) -> bool:
         return self.date_ticks is not None
-
-    @property
-    def are_whole_days(self) -> bool:
-        """Whether all are dates at midnight, on their own clocks."""
-        ticks = self.date_ticks
-        if ticks is None:
-            return False
-        return not (_local(ticks, self.offsets, TICKS_PER_DAY)[ticks != NEVER] % TICKS_PER_DAY).any()
 
     def ticks(self, clock: Clock) -> np.ndarray:
         """The times as int64 ticks, with NEVER for an empty cell."""
@@ -67,23 +59,12 @@ def read_times(cells: TableColumn, rules: Column | None, options: TableOptions, 
     return Times(cells, column, seconds / SECONDS_A_DAY, ticks)
 
 
-def known_from(
-    label_ticks: np.ndarray, column: Column, clock: Clock, offsets: np.ndarray | int | None = None
-) -> np.ndarray:
+def known_from(label_ticks: np.ndarray, column: Column, clock: Clock) -> np.ndarray:
     """When labels count as known. One that is dated by its day alone may have come at that day's very end.
 
-    Beside times with offsets, a day is a midnight on the label's own clock, given its `offsets`. It ends with the
-    last zone, 12 hours after UTC.
+    Beside times with offsets, the day's own zone is unknown. It then ends with the last zone, 12 hours after UTC.
     """
     if not (column.whole_days and clock.day):
         return label_ticks
-    start, length = label_ticks, clock.day
-    if column.zone == "offset":
-        start, length = _local(label_ticks, offsets, clock.day), clock.day * 3 // 2
-    is_day = (label_ticks != NEVER) & (start % clock.day == 0)
-    return label_ticks + is_day * (start - label_ticks + length - 1)
-
-
-def _local(ticks: np.ndarray, offsets: np.ndarray | int | None, day: int) -> np.ndarray:
-    """The `ticks` on their own clocks."""
-    return ticks if offsets is None else ticks + np.asarray(offsets, np.int64) * (day // SECONDS_A_DAY)
+    length = clock.day * 3 // 2 if column.zone == "offset" else clock.day
+    return label_ticks + ((label_ticks != NEVER) & (label_ticks % clock.day == 0)) * (length - 1)

@@ -9,7 +9,6 @@ from nrgl_lightning.data.columns import Column
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, option
 from nrgl_lightning.io.cells.kinds import infer_kind
-from nrgl_lightning.io.cells.offsets import with_zone
 from nrgl_lightning.io.infer import names
 from nrgl_lightning.io.infer.event_times import as_dates
 from nrgl_lightning.io.infer.identifiers import has_id_name, has_id_values, is_small_code
@@ -96,7 +95,7 @@ def infer_feature(sheet: Sheet, cells: TableColumn, forced: bool, kept: bool, is
     column, values = sheet.values(cells, rules, remedy, _fix_for_bad_cell(cells))
     is_identifier = not kept and column.kind == "number" and not column.unit and has_id_values(cells.name, values)
     with suppress(InputError):  # a feature may mix times with and without a zone. It then has no zone to lose
-        column = with_zone(cells, column, values)
+        column = sheet.with_zone(cells, column, values)
     return _IDENTIFIER if is_identifier else column
 
 

@@ -11,6 +11,7 @@ from nrgl_lightning.data.events import NEVER, Clock
 from nrgl_lightning.data.graph import ANOMALY, NORMAL, UNLABELLED
 from nrgl_lightning.data.schema import LabelFile, LabelSchema, LabelWords, Schema
 from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.io.cells.days import with_days
 from nrgl_lightning.io.cells.labels import count_words, meanings_of
 from nrgl_lightning.io.cells.offsets import with_zone
 from nrgl_lightning.io.cells.times import Times
@@ -170,7 +171,7 @@ def _time(
             if sheet is main
         ]
         return None
-    has_hours = times.dates and not times.are_whole_days
+    has_hours = times.dates and not with_days(times.column, times.values, times.offsets).whole_days
     column = replace(times.column, name=name or "label_time", time_of_day=None, whole_days=has_hours)
     written = as_dates(Profile(filled[0][1], jobs.options)) if filled else None
     if written and clock and clock.day and written.epoch != clock.epoch:  # as with dates beside times since 1970
@@ -178,8 +179,9 @@ def _time(
     for sheet, cells in filled:
         remedy, fix = way_out(cells, "label_time")
         remedy = f"It must be a {column.kind}, as in {quote(times.column.name)}. {remedy}"
-        read = sheet.times(cells, column, remedy, fix if sheet is main else None)
-        column = with_zone(cells, read.column, read.values)
+        read = sheet.times(cells, replace(column, zone=None), remedy, fix if sheet is main else None)
+        found = replace(read.column, zone=column.zone, whole_days=column.whole_days, zoned_days=column.zoned_days)
+        column = (sheet.with_zone if column.whole_days else with_zone)(cells, found, read.values)
     return column if name or jobs.sheets.labels else None
 
 

@@ -66,8 +66,7 @@ def read_label_times(sheet: Sheet, cells: TableColumn, schema: Schema) -> np.nda
     if not cells.sample:
         return np.full(sheet.table.num_rows, NEVER)
     remedy = f"It must be a {column.kind}, as in {quote(schema.time.name)}. Correct it or leave it empty."
-    times = sheet.times(cells, column, remedy)
-    return known_from(times.ticks(schema.clock), column, schema.clock, times.offsets)
+    return known_from(sheet.times(cells, column, remedy).ticks(schema.clock), column, schema.clock)
 
 
 def is_instant(ticks: Any, row_ticks: Any, schema: Schema) -> Any:

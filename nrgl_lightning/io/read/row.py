@@ -29,6 +29,7 @@ from nrgl_lightning.data.related import NO_JOIN
 from nrgl_lightning.data.schema import Schema
 from nrgl_lightning.errors import InputError, nearest
 from nrgl_lightning.io.cells.conventions import with_shared_mark
+from nrgl_lightning.io.cells.days import plain_days
 from nrgl_lightning.io.cells.keys import cell_text, entity_key
 from nrgl_lightning.io.cells.labels import BLANK, NO_MEANING, label_word, meaning_of, no_label
 from nrgl_lightning.io.cells.times import known_from
@@ -172,8 +173,7 @@ class RowReader:
         clock = self.schema.clock
         own = NEVER
         if labels.time and clock:
-            given, _, offset = self._ticks(time, labels.time)
-            own = int(known_from(np.array(given), labels.time, clock, offset))
+            own = int(known_from(np.array(self._ticks(time, labels.time)[0]), labels.time, clock))
         if own < ticks != NEVER:
             raise InputError(
                 f"{ORIGIN}: its label time {quote(str(time))} is before its time, but a label cannot be known before "
@@ -216,7 +216,7 @@ class RowReader:
                 ticks = to_ticks(value, Clock())
             except InputError as error:
                 raise InputError(f"{ORIGIN}, column {quote(column.name)}: {error}") from None
-            _check_zone(value, ticks, column)
+            ticks = _in_zone(value, ticks, column)
             return ticks if clock.dates else int(clock.from_dates(np.array(ticks))), False, _offset(value)
         with self._sheet(written) as sheet:
             times = sheet.times(
@@ -258,7 +258,7 @@ class RowReader:
         if column.kind == "date" or column.since:
             if is_clear or isinstance(value, _DATES):
                 with suppress(InputError):
-                    _check_zone(value, ticks := to_ticks(value, Clock()), column)
+                    ticks = _in_zone(value, to_ticks(value, Clock()), column)
                     return ticks / TICKS_PER_SECOND / SECONDS_A_DAY - (days if column.since else 0)
             return None
         if isinstance(value, timedelta):
@@ -354,11 +354,15 @@ def _as_date(value: Any, column: Column) -> Any:
     return value
 
 
-def _check_zone(time: Any, ticks: int, column: Column) -> None:
-    """As `with_zone`, for one `time` that was read as `ticks`."""
-    zone = written_zone(time) if column.zone else None
-    if column.zone and zone is not None and (zone or not column.whole_days or ticks % TICKS_PER_DAY):
+def _in_zone(time: Any, ticks: int, column: Column) -> int:
+    """The `ticks` of one `time` under what the `column` says of zones, as a `Sheet` would give or refuse them."""
+    if not column.zone or (zone := written_zone(time)) is None:
+        return ticks
+    if zone or not column.whole_days or ticks % TICKS_PER_DAY:
         checked_zone(column.name, {zone: ORIGIN}, column.zone)
+    days = ticks / TICKS_PER_DAY
+    plain = plain_days(column, days, _offset(time)) if column.whole_days else days
+    return ticks if plain == days else int(plain) * TICKS_PER_DAY
 
 
 def _offset(time: Any) -> int | None:

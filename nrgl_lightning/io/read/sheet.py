@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
+from nrgl_lightning.data.events import TICKS_PER_DAY
+from nrgl_lightning.io.cells.days import plain_days, with_days
 from nrgl_lightning.io.cells.kinds import read_column
 from nrgl_lightning.io.cells.offsets import utc_offsets, with_zone
 from nrgl_lightning.io.cells.readings import Fix
@@ -28,6 +30,7 @@ class Sheet:
     spelling: TableOptions
     _values: dict[tuple[str, str], tuple[Column, np.ndarray]] = field(default_factory=dict)
     _times: dict[str, Times] = field(default_factory=dict)
+    _offsets: dict[str, np.ndarray | None] = field(default_factory=dict)
     _words: dict[TableColumn, tuple[list[str], np.ndarray]] = field(default_factory=dict)
     _joined: dict[str, TableColumn] = field(default_factory=dict)
     _ids: dict[TableColumn, np.ndarray] = field(default_factory=dict)
@@ -49,17 +52,44 @@ class Sheet:
         key = (fold_name(cells.name), column.kind)
         if key not in self._values:
             self._values[key] = read_column(cells, column, self.spelling, remedy, fix)
-        read, values = self._values[key]
-        return _checked(cells, column, read, values), values
+        return self._in_zone(cells, column, *self._values[key])
 
     def times(self, cells: TableColumn, column: Column | None, remedy: str, fix: Fix = None) -> Times:
         """The cells as times, by the rules of `column` or else as the dates or numbers that they seem to be."""
         key = fold_name(cells.name)
         if key not in self._times:
-            times = read_times(cells, column, self.spelling, remedy, fix)
-            self._times[key] = replace(times, offsets=utc_offsets(times, self.spelling.date_format))
+            self._times[key] = read_times(cells, column, self.spelling, remedy, fix)
         times = self._times[key]
-        return replace(times, column=_checked(cells, column, times.column, times.values))
+        if times.date_ticks is None:
+            return times
+        read, days = self._in_zone(cells, column, times.column, times.values)
+        ticks = times.date_ticks
+        if (is_moved := np.abs(days - times.values) > 0).any():
+            ticks = np.where(is_moved, np.nan_to_num(days).astype(np.int64) * TICKS_PER_DAY, ticks)
+        return Times(times.cells, read, days, ticks, self.offsets(cells, times.column, times.values))
+
+    def offsets(self, cells: TableColumn, column: Column, days: np.ndarray) -> np.ndarray | None:
+        """The `utc_offsets` of cells that were read by the rules of `column` as these `days`."""
+        key = fold_name(cells.name)
+        if key not in self._offsets:
+            self._offsets[key] = utc_offsets(cells, column, days, self.spelling.date_format)
+        return self._offsets[key]
+
+    def with_zone(self, cells: TableColumn, column: Column, days: np.ndarray) -> Column:
+        """The rules for training's cells, with their zone and whether they are whole days."""
+        column = with_days(column, days, self.offsets(cells, column, days)) if column.kind == "date" else column
+        return with_zone(cells, column, days)
+
+    def _in_zone(
+        self, cells: TableColumn, rules: Column | None, read: Column, days: np.ndarray
+    ) -> tuple[Column, np.ndarray]:
+        """What was `read`, under what the `rules` say of zones. Cells that do not suit those are refused."""
+        if rules is None or rules.zone is None or rules.kind != "date":
+            return read, days
+        with_zone(cells, rules, days)
+        if rules.whole_days:
+            days = plain_days(rules, days, self.offsets(cells, read, days))
+        return replace(read, zone=rules.zone, whole_days=rules.whole_days, zoned_days=rules.zoned_days), days
 
     def read_times(self) -> list[Times]:
         """The columns that have been read as times, the first one first."""
@@ -85,14 +115,6 @@ class Sheet:
         if cells not in self._ids:
             self._ids[cells] = np.array(list(map(str.encode, cells.fetch(f"coalesce({cells.text}, '')"))), bytes)
         return self._ids[cells]
-
-
-def _checked(cells: TableColumn, rules: Column | None, read: Column, days: np.ndarray) -> Column:
-    """The column that was `read`, with the zone of its `rules`, which the cells must suit."""
-    if rules is None or rules.zone is None:
-        return read
-    with_zone(cells, rules, days)
-    return replace(read, zone=rules.zone)
 
 
 def is_same_name(wanted: str, found: str) -> bool:

@@ -8,8 +8,8 @@ from nrgl_lightning.data.clock import epoch_unit
 from nrgl_lightning.data.columns import Column, Zone
 from nrgl_lightning.data.events import NEVER, Clock
 from nrgl_lightning.errors import InputError, option
+from nrgl_lightning.io.cells.days import with_days
 from nrgl_lightning.io.cells.kinds import infer_kind
-from nrgl_lightning.io.cells.offsets import with_zone
 from nrgl_lightning.io.cells.times import known_from, read_times
 from nrgl_lightning.io.read.sheet import Sheet
 from nrgl_lightning.io.related.entries import OPTION
@@ -35,8 +35,8 @@ def infer_time(sheet: Sheet, names: list[str], clock: Clock, zone: Zone | None) 
         column = column if unit == clock.epoch else replace(column, kind="date", epoch=unit)
     times = sheet.times(cells, column, _correct())
     ticks = times.ticks(clock)
-    whole_days = times.are_whole_days or (bool(clock.day) and not (ticks[ticks != NEVER] % clock.day).any())
-    return with_zone(cells, replace(times.column, whole_days=whole_days, zone=zone), times.values)
+    whole_days = bool(clock.day) and not (ticks[ticks != NEVER] % clock.day).any()
+    return sheet.with_zone(cells, replace(times.column, whole_days=whole_days, zone=zone), times.values)
 
 
 def read_time(sheet: Sheet, column: Column, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
@@ -46,10 +46,13 @@ def read_time(sheet: Sheet, column: Column, clock: Clock) -> tuple[np.ndarray, n
     if not times.dates and not np.isnan(times.values).all() and clock.epoch not in (None, _unit(times.values)):
         raise _unlike(cells, "numbers in another unit", f"times since 1970 with {clock.epoch:,} to a second")
     ticks = times.ticks(clock)
-    is_day = np.array(bool(column.whole_days) or (times.are_whole_days and len(ticks) >= MANY_MIDNIGHTS))
+    if len(ticks) >= MANY_MIDNIGHTS and with_days(column, times.values, times.offsets).whole_days:
+        column = replace(column, whole_days=True)
+        ticks = sheet.times(cells, column, _correct()).ticks(clock)
+    is_day = np.array(bool(column.whole_days))
     if times.dates and not column.epoch:
         is_day = is_day | cells.fetch(f"coalesce(NOT contains({cells.text}, ':'), false)")
-    return ticks, np.where(is_day, known_from(ticks, replace(column, whole_days=True), clock, times.offsets), ticks)
+    return ticks, np.where(is_day, known_from(ticks, replace(column, whole_days=True), clock), ticks)
 
 
 def _cells(sheet: Sheet, column: Column) -> TableColumn:

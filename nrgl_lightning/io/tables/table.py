@@ -324,7 +324,7 @@ class TableColumn:
 
     def error(self, row: int, problem: str, fix: Mapping[str, object] | None = None) -> InputError:
         """An error about one cell. `problem` follows the cell's value."""
-        query = f"SELECT {self.text} FROM {self.table.sql} WHERE rowid = {row}"
+        query = f"SELECT {self.written} FROM {self.table.sql} WHERE rowid = {row}"
         value = self.table.database.execute(query).fetchall()[0][0]
         return InputError(
             f"{self.table.where(row)}, column {quote(self.name)}: "

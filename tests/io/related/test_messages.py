@@ -94,7 +94,7 @@ def test_a_model_needs_just_its_own_tables():
         ({"shops": SHOPS.assign(size=[*range(39), "1O"])}, r"line 41.*To go on, use: \w+=\['shops.size'\]"),
         (
             {"shops": SHOPS.assign(at="2024-01-01T00:00:00+02:00"), "time_column": "at"},
-            "column 'at': a time has gained the time zone",
+            "column 'at': a time has the time zone",
         ),
     ],
 )

@@ -68,6 +68,7 @@ def test_a_default_column_can_be_dropped(read, refusal, table):
         ({"link_by": ["x"]}, "correct link_by"),
         ({"link_by": ["label"]}, "is both 'label' in link_by and the label column"),
         ({"link_by": "device"}, "Give a list"),
+        ({"link_by": None}, "Give a list"),
         ({"max_links": 0}, "Give a count from 1 to 1000"),
         ({"id_column": "key"}, "no column 'key'"),
         ({"encoding": "rot13"}, "Give a text encoding"),
