@@ -42,11 +42,11 @@ SPELLINGS = {
     "typed": lambda time: time,
     "typed UTC": lambda time: shown(time, "UTC"),
     "typed Tokyo": lambda time: shown(time, TOKYO),
-    "Z": lambda time: time.astype(str) + "Z",
+    "Z": lambda time: time.dt.strftime("%F %TZ"),
     "+00:00": lambda time: as_text(time, "UTC"),
     "+09:00": lambda time: as_text(time, TOKYO),
     "several": lambda time: as_text(time, TOKYO).where(time.index % 2 == 0, as_text(time, "America/Lima")),
-    "EST": lambda time: (time - 5 * DAY / 24).astype(str) + " EST",
+    "EST": lambda time: (time - 5 * DAY / 24).dt.strftime("%F %T EST"),
 }
 
 
