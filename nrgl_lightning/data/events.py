@@ -11,6 +11,8 @@ from nrgl_lightning.utils.arrays import ranges
 
 NEVER = np.iinfo(np.int64).max  # the time of a label that is never known
 SECONDS_A_DAY = 86_400
+SECONDS_AN_HOUR = 3600
+QUARTER_HOUR = 900  # seconds. Zones are a multiple of this apart, and change their clocks at one
 TICKS_PER_DAY = SECONDS_A_DAY * 1_000_000  # dates are counted in microseconds
 
 

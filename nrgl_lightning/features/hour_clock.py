@@ -8,10 +8,9 @@ from zoneinfo import ZoneInfo, available_timezones
 import numpy as np
 
 from nrgl_lightning.changes.times import FEW_ROWS
-from nrgl_lightning.data.events import NEVER, SECONDS_A_DAY, EventLog
+from nrgl_lightning.data.events import NEVER, QUARTER_HOUR, SECONDS_A_DAY, SECONDS_AN_HOUR, EventLog
 from nrgl_lightning.errors import InputError
 
-HOUR, QUARTER = 3600, 900  # in seconds. Clocks change at a quarter of an hour
 PROBES = 200  # the rows that a zone is tried on
 _YEARS = (-6 * 10**10, 2 * 10**11)  # seconds since 1970 that a datetime can hold
 
@@ -44,7 +43,8 @@ class HourClock:
         seconds, offsets = _in_order(log, rows)
         if _are_several_zones(seconds, offsets):
             starts = np.flatnonzero(np.diff(offsets, prepend=-SECONDS_A_DAY, append=-SECONDS_A_DAY))
-            return cls(is_own=True, longest_run=int(np.diff(starts).max()), shows_utc=bool(abs(offsets).min() <= HOUR))
+            shows_utc = bool(abs(offsets).min() <= SECONDS_AN_HOUR)
+            return cls(is_own=True, longest_run=int(np.diff(starts).max()), shows_utc=shows_utc)
         probes = np.linspace(0, len(seconds) - 1, PROBES, dtype=int)
         seconds, offsets = seconds[probes], offsets[probes]
         values, counts = np.unique(offsets, return_counts=True)
@@ -109,7 +109,7 @@ def _are_several_zones(seconds: np.ndarray, offsets: np.ndarray) -> bool:
 
 def _offsets_in(zone: str, seconds: np.ndarray) -> np.ndarray:
     """The seconds by which a `zone` is ahead of UTC at these times."""
-    quarters, places = np.unique(seconds.clip(*_YEARS) // QUARTER, return_inverse=True)
+    quarters, places = np.unique(seconds.clip(*_YEARS) // QUARTER_HOUR, return_inverse=True)
     place = ZoneInfo(zone)
-    ahead = (datetime.fromtimestamp(quarter * QUARTER, place).utcoffset() for quarter in quarters.tolist())
+    ahead = (datetime.fromtimestamp(quarter * QUARTER_HOUR, place).utcoffset() for quarter in quarters.tolist())
     return np.array([one.total_seconds() if one else 0 for one in ahead], np.int64)[places]

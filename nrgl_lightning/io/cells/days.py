@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from nrgl_lightning.data.columns import Column
-from nrgl_lightning.data.events import SECONDS_A_DAY
+from nrgl_lightning.data.events import QUARTER_HOUR, SECONDS_A_DAY
 
-QUARTER = 900  # seconds. Every zone's offset is a multiple of this
 EASTMOST = 13.5 / 24  # days. A midnight that was converted is taken to be from a zone between -10:00 and +13:00.
 
 
@@ -22,13 +21,13 @@ def with_days(column: Column, days: np.ndarray, offsets: np.ndarray | None) -> C
 def plain_days(column: Column, days: Any, offsets: Any) -> Any:
     """The `days` since 1970, with each that stands for a whole day moved to that date's midnight in UTC.
 
-    That is a midnight on its own clock or, if the `column` has `zoned_days`, in any zone.
+    The `column` has `whole_days`. Such a day is a midnight on its own clock or, under `zoned_days`, in any zone.
     """
-    if not (column.whole_days and column.zone) or (offsets is None and not column.zoned_days):
+    if offsets is None and not column.zoned_days:
         return days
     seconds = _local_seconds(days, offsets)
     if column.zoned_days:
-        days = np.where(seconds % QUARTER == 0, np.floor(days + EASTMOST), days)
+        days = np.where(seconds % QUARTER_HOUR == 0, np.floor(days + EASTMOST), days)
     return np.where(seconds % SECONDS_A_DAY == 0, seconds / SECONDS_A_DAY, days)
 
 

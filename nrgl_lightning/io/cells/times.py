@@ -22,7 +22,6 @@ class Times:
     column: Column  # the rules that they were read by
     values: np.ndarray  # float64: numbers as they are, and dates as days. NaN is an empty cell
     date_ticks: np.ndarray | None = None
-    offsets: np.ndarray | None = None  # their `utc_offsets`, once a `Sheet` has read them
 
     @property
     def dates(self) -> bool:

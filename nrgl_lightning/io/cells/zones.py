@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from nrgl_lightning.data.events import SECONDS_AN_HOUR
 from nrgl_lightning.io.cells.readings import Fix
 from nrgl_lightning.io.tables.table import TableColumn
-
-SECONDS_AN_HOUR = 3600
 
 _BY_HOURS_AHEAD = {
     -10: "HST",

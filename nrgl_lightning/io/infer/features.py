@@ -95,7 +95,7 @@ def infer_feature(sheet: Sheet, cells: TableColumn, forced: bool, kept: bool, is
     column, values = sheet.values(cells, rules, remedy, _fix_for_bad_cell(cells))
     is_identifier = not kept and column.kind == "number" and not column.unit and has_id_values(cells.name, values)
     with suppress(InputError):  # a feature may mix times with and without a zone. It then has no zone to lose
-        column = sheet.with_zone(cells, column, values)
+        column = sheet.with_days_and_zone(cells, column, values)
     return _IDENTIFIER if is_identifier else column
 
 

@@ -171,7 +171,8 @@ def _time(
             if sheet is main
         ]
         return None
-    has_hours = times.dates and not with_days(times.column, times.values, times.offsets).whole_days
+    offsets = main.offsets(times.cells, times.column, times.values)
+    has_hours = times.dates and not with_days(times.column, times.values, offsets).whole_days
     column = replace(times.column, name=name or "label_time", time_of_day=None, whole_days=has_hours)
     written = as_dates(Profile(filled[0][1], jobs.options)) if filled else None
     if written and clock and clock.day and written.epoch != clock.epoch:  # as with dates beside times since 1970
@@ -180,8 +181,8 @@ def _time(
         remedy, fix = way_out(cells, "label_time")
         remedy = f"It must be a {column.kind}, as in {quote(times.column.name)}. {remedy}"
         read = sheet.times(cells, replace(column, zone=None), remedy, fix if sheet is main else None)
-        found = replace(read.column, zone=column.zone, whole_days=column.whole_days, zoned_days=column.zoned_days)
-        column = (sheet.with_zone if column.whole_days else with_zone)(cells, found, read.values)
+        found = replace(read.column, zone=column.zone)
+        column = (sheet.with_days_and_zone if column.whole_days else with_zone)(cells, found, read.values)
     return column if name or jobs.sheets.labels else None
 
 

@@ -59,7 +59,8 @@ class NodeRows:
 
     @property
     def offsets(self) -> np.ndarray | None:
-        return self.times.offsets if self.times else None
+        times = self.times
+        return self.sheet.offsets(times.cells, times.column, times.values) if times else None
 
 
 def read_nodes(sheet: Sheet, schema: Schema, problems: Problems, is_history: bool) -> NodeRows:

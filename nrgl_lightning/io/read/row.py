@@ -222,7 +222,8 @@ class RowReader:
             times = sheet.times(
                 sheet.time_cells(column.name, column.time_of_day) or sheet.table.columns[0], column, "Correct it."
             )
-            offset = None if times.offsets is None else int(times.offsets[0])
+            offsets = sheet.offsets(times.cells, times.column, times.values)
+            offset = None if offsets is None else int(offsets[0])
             return int(times.ticks(clock)[0]), is_whole and times.values[0] % 1 > 0, offset
 
     def _values(self, given: list[Any], days: float) -> np.ndarray:

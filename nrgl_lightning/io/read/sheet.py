@@ -66,16 +66,16 @@ class Sheet:
         ticks = times.date_ticks
         if (is_moved := np.abs(days - times.values) > 0).any():
             ticks = np.where(is_moved, np.nan_to_num(days).astype(np.int64) * TICKS_PER_DAY, ticks)
-        return Times(times.cells, read, days, ticks, self.offsets(cells, times.column, times.values))
+        return Times(times.cells, read, days, ticks)
 
     def offsets(self, cells: TableColumn, column: Column, days: np.ndarray) -> np.ndarray | None:
-        """The `utc_offsets` of cells that were read by the rules of `column` as these `days`."""
+        """The `utc_offsets` of cells that this sheet has read as these `days`. Text takes a second parse for them."""
         key = fold_name(cells.name)
         if key not in self._offsets:
             self._offsets[key] = utc_offsets(cells, column, days, self.spelling.date_format)
         return self._offsets[key]
 
-    def with_zone(self, cells: TableColumn, column: Column, days: np.ndarray) -> Column:
+    def with_days_and_zone(self, cells: TableColumn, column: Column, days: np.ndarray) -> Column:
         """The rules for training's cells, with their zone and whether they are whole days."""
         column = with_days(column, days, self.offsets(cells, column, days)) if column.kind == "date" else column
         return with_zone(cells, column, days)

@@ -36,7 +36,7 @@ def infer_time(sheet: Sheet, names: list[str], clock: Clock, zone: Zone | None) 
     times = sheet.times(cells, column, _correct())
     ticks = times.ticks(clock)
     whole_days = bool(clock.day) and not (ticks[ticks != NEVER] % clock.day).any()
-    return sheet.with_zone(cells, replace(times.column, whole_days=whole_days, zone=zone), times.values)
+    return sheet.with_days_and_zone(cells, replace(times.column, whole_days=whole_days, zone=zone), times.values)
 
 
 def read_time(sheet: Sheet, column: Column, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
@@ -46,7 +46,8 @@ def read_time(sheet: Sheet, column: Column, clock: Clock) -> tuple[np.ndarray, n
     if not times.dates and not np.isnan(times.values).all() and clock.epoch not in (None, _unit(times.values)):
         raise _unlike(cells, "numbers in another unit", f"times since 1970 with {clock.epoch:,} to a second")
     ticks = times.ticks(clock)
-    if len(ticks) >= MANY_MIDNIGHTS and with_days(column, times.values, times.offsets).whole_days:
+    may_be_cut = not column.whole_days and len(ticks) >= MANY_MIDNIGHTS
+    if may_be_cut and with_days(column, times.values, sheet.offsets(cells, times.column, times.values)).whole_days:
         column = replace(column, whole_days=True)
         ticks = sheet.times(cells, column, _correct()).ticks(clock)
     is_day = np.array(bool(column.whole_days))

@@ -1,4 +1,4 @@
-"""Loading Parquet files, with their own column names their durations and their time zones."""
+"""Loading Parquet files, with their own column names, their durations and their time zones."""
 
 import glob
 import json
